@@ -1,5 +1,7 @@
 """The standard's rules, written slowly and obviously. Shares no code with the product."""
 
+from itertools import pairwise
+
 
 def line_end(data, at):
     """The length of the line end at this offset, or 0."""
@@ -53,7 +55,7 @@ def events(data):
 def cut(data, offsets):
     """The data in pieces, cut at these offsets (taken modulo its length)."""
     edges = [0, *sorted(offset % (len(data) + 1) for offset in offsets), len(data)]
-    return [data[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    return [data[start:end] for start, end in pairwise(edges)]
 
 
 def pieces(data, size):

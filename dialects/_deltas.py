@@ -1,0 +1,97 @@
+"""Neutral deltas: what a stream says, in no dialect. Readers make them and writers take them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from dialects._json import Json
+
+# One is made per token, so they are not frozen, which would take three times as long.
+
+
+@dataclass(slots=True)
+class Delta:
+    """A piece of the answer. More kinds may be added, so let a `match` pass over unknown ones."""
+
+    choice: int = field(default=0, kw_only=True)
+
+
+@dataclass(slots=True)
+class Text(Delta):
+    text: str
+
+
+@dataclass(slots=True)
+class Reasoning(Delta):
+    text: str
+
+
+@dataclass(slots=True)
+class Refusal(Delta):
+    text: str
+
+
+@dataclass(slots=True)
+class ToolCallStart(Delta):
+    index: int
+    """Counts the choice's calls from 0."""
+    id: str | None
+    name: str
+
+
+@dataclass(slots=True)
+class ToolCallArguments(Delta):
+    index: int
+    text: str
+
+
+PUBLIC = (Text, Reasoning, Refusal, ToolCallStart, ToolCallArguments)
+
+
+@dataclass(slots=True)
+class Start(Delta):
+    id: str
+    model: str
+    created: int = 0
+
+
+@dataclass(slots=True)
+class FreeText(Delta):
+    """The call that starts next is a custom one, whose input is any text and not JSON."""
+
+
+@dataclass(slots=True)
+class ToolCallEnd(Delta):
+    index: int
+
+
+@dataclass(slots=True)
+class Finish(Delta):
+    reason: str
+    """A public finish reason, or "paused" (to be resumed), or "malformed" (bad output)."""
+
+
+@dataclass(slots=True)
+class Dropped(Delta):
+    """Something that no delta can carry."""
+
+    code: str
+    detail: str = ""
+
+
+@dataclass(slots=True)
+class Retracted(Delta):
+    """Deltas that are already out have turned out wrong."""
+
+    why: str
+
+
+class Reader(ABC):
+    """Turns well-formed events into deltas. It knows no provider's mistakes."""
+
+    @abstractmethod
+    def read(self, event: Json) -> Iterator[Delta]: ...
+
+    def end(self) -> Iterator[Delta]:
+        """What it still holds when the stream is over."""
+        return iter(())

@@ -1,0 +1,74 @@
+"""A dialect: its parts for the machinery, and its face for callers."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sse
+from dialects._deltas import Reader
+from dialects._failure import as_failure, may_report, reported
+from dialects._fields import read_fields, report_outside_data
+from dialects._fold import Fold
+from dialects._json import Json, load, mapping
+from dialects._mend import Mend
+from dialects._result import Failure
+from dialects._wire import Wire
+from dialects._writer import Writer
+from sse._chunks import BOM, as_bytes
+
+
+@dataclass(frozen=True)
+class Parts:
+    """All that a dialect's folder provides."""
+
+    wire: Wire
+    mend: type[Mend[Any]]
+    fold: type[Fold]
+    unfold: Callable[[Json], Iterator[Json]]
+    reader: type[Reader]
+    writer: type[Writer]
+
+
+class Dialect:
+    """One provider API's way of streaming. Get one from `get` or `for_route`."""
+
+    __slots__ = ("_parts",)
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+
+    def __init_subclass__(cls) -> None:
+        raise TypeError("Dialect is not for subclassing")
+
+    def __repr__(self) -> str:
+        return f"<Dialect {self.name}>"
+
+    @property
+    def name(self) -> str:
+        return self._parts.wire.name
+
+    def streaming(self, body: Mapping[str, Any] | bytes | str | None, path: str = "") -> bool:
+        """Whether a request asks for a stream. `body` is its JSON, parsed or not."""
+        if isinstance(body, (bytes, bytearray, str)):
+            try:
+                body = mapping(load(body.encode() if isinstance(body, str) else bytes(body)))
+            except ValueError:
+                body = None
+        return self._parts.wire.streaming(dict(body) if isinstance(body, Mapping) else {}, path)
+
+    def is_terminal(self, frame: bytes | bytearray | memoryview) -> bool:
+        """Whether the frame ends a stream, well or badly. Text that quotes an ending does not."""
+        wire, frame = self._parts.wire, as_bytes(frame)
+        if wire.ends_with_done and sse.is_done(frame):
+            return True
+        if not (may_report(frame) or any(marker in frame for marker in wire.terminal_markers)):
+            return False
+        fields = read_fields(frame.removeprefix(BOM))
+        event = fields.event()
+        if event is not None and (wire.ends(event) or reported(event, fields.name)):
+            return True
+        return report_outside_data(fields) is not None
+
+    def error_body(self, error: str | Failure) -> dict[str, Any]:
+        """The JSON body of an HTTP error, as this dialect's clients read it."""
+        return self._parts.wire.error_body(as_failure(error))

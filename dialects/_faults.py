@@ -1,0 +1,84 @@
+"""Every fault code, with what it breaks, and the log that a stream's faults go into."""
+
+from typing import Final
+
+from dialects._result import Failure, Fault
+
+CATALOGUE: Final = {
+    # Framing
+    "byte-order-mark": "the body opens with a BOM, so SDKs lose the first event",
+    "invalid-utf8": "an event is not valid UTF-8, on which SDKs raise",
+    "split-surrogate": "a string holds half a surrogate pair, which cannot be encoded",
+    "event-name": "an `event:` line is missing or wrong, so the client drops the event",
+    "unsupported-syntax": "a comment or field is one on which this dialect's SDK raises",
+    "empty-block": "a block has no data, which the SDK reads as an empty event and raises",
+    "stray-event": "a heartbeat or foreign event would reach the client as if it were a chunk",
+    "unterminated-event": "the last event lacks its blank line, so clients drop it",
+    "half-event": "the body ends inside an event, which is dropped",
+    "unstreamed-body": "the body is one JSON response, in which SDKs find no events",
+    # Lost content
+    "unreadable-payload": "a payload is not JSON, so its content is lost",
+    "wrong-type": "a field is of the wrong type, so its content is lost",
+    "nameless-call": "a tool call never gets its name, so it cannot be run",
+    "second-message": "another message starts inside this one, and clients would blend them",
+    "internal-error": "the stream could not be read, through a bug in sse-dialects",
+    # Lifecycle
+    "missing-field": "a field that clients rely on is missing or unusable",
+    "missing-start": "content comes before the event that starts the response",
+    "repeated-start": "a start comes twice or late, which clients misread",
+    "missing-block-start": "a delta has no block, item or part: 'Content block not found'",
+    "missing-block-stop": "a block or item is never closed, so agents discard its content",
+    "stray-stop": "a stop or done event closes nothing that is open",
+    "wrong-block": "a delta does not fit its block, so clients drop or reject it",
+    "late-delta": "a delta comes after its block's stop, where agents no longer read it",
+    "bad-index": "an index is missing, reused or out of order, so clients raise or mix content",
+    "id-changed": "an id changes during the stream, on which clients raise or split the turn",
+    "repeated-field": "a role, id or name is repeated, and the SDK would concatenate it",
+    "erased-field": "a later event would erase the usage or stop reason in the SDK",
+    "content-parts": "content is a list of parts, where clients expect a string",
+    "empty-output": "a closing event lacks the streamed content, so clients see an empty answer",
+    "unstreamed-item": "an item is only in the terminal event, which Codex does not read",
+    "missing-done": "the stream has no `[DONE]`",
+    "doubtful-ending": "the finish reason or `message_stop` is missing from the stream's end",
+    # Tool arguments
+    "arguments-type": "a call's arguments are an object where text is due, or the reverse",
+    "placeholder-arguments": "`{}` comes before the real arguments, which makes them invalid",
+    "repeated-arguments": "arguments are sent again, which makes them invalid when joined",
+    # What a translation has no place for
+    "dropped-signature": "a signature or encrypted reasoning means nothing to another provider",
+    "dropped-choice": "the target has room for one choice",
+    "dropped-citation": "citations and grounding are not translated",
+    "dropped-logprobs": "log probabilities are not translated",
+    "dropped-media": "audio and images are not translated",
+    "dropped-item": "the provider's own tools and other items have no place in the target",
+    "dropped-call": "the target takes only calls whose arguments are a whole JSON object",
+    "dropped-finish-reason": "the target has no such finish reason",
+    "dropped-usage": "the target has no count of cache writes",
+}
+
+
+class Faults:
+    """A stream's faults: one entry per code, so the log cannot grow without bound."""
+
+    __slots__ = ("event", "found", "loss")
+
+    def __init__(self) -> None:
+        self.event = 0  # the number of the event being read
+        self.found: dict[str, Fault] = {}
+        self.loss: Failure | None = None
+
+    def add(self, code: str, detail: str = "") -> None:
+        if code not in self.found:
+            message = f"{CATALOGUE[code]} ({detail})" if detail else CATALOGUE[code]
+            self.found[code] = Fault(code, message, max(self.event, 1))
+
+    def add_for_next(self, code: str) -> None:
+        """For a fault in an event that has not been counted."""
+        self.found.setdefault(code, Fault(code, CATALOGUE[code], self.event + 1))
+
+    def lose(self, code: str, detail: str = "", kind: str = "malformed") -> None:
+        """Note a fault that cost content. Reading goes on, but the stream cannot be complete."""
+        self.add(code, detail)
+        if self.loss is None:
+            fault = self.found[code]
+            self.loss = Failure(f"event {fault.event}: {fault.message}", kind)

@@ -1,0 +1,163 @@
+"""Read and write JSON that may be anything at all."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any, Final
+
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+Json = dict[str, Any]
+Path = tuple[str | int, ...]
+
+# The limits of `from_json`, which the fallback parser is held to as well.
+MAX_DEPTH: Final = 200
+MAX_NUMBER_LENGTH: Final = 4300
+
+_LARGEST_COUNT = 2**63
+
+
+class JsonLimit(ValueError):
+    """The text may be JSON, but is nested too deeply or has too long a number."""
+
+
+def load_leniently(payload: bytes) -> Any:
+    """Parse what `from_json` refuses: bad UTF-8 becomes U+FFFD, and surrogate halves stay."""
+    too_deep = JsonLimit(f"JSON is nested deeper than the depth limit ({MAX_DEPTH})")
+    try:
+        value = json.loads(
+            payload.decode("utf-8", "replace"),
+            parse_int=lambda digits: int(_short_number(digits)),
+            parse_float=lambda digits: float(_short_number(digits)),
+        )
+    except RecursionError:
+        raise too_deep from None
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        level = [child for parent in level for _, child in _children(parent)]
+        if not level:
+            return value
+    raise too_deep
+
+
+def _short_number(digits: str) -> str:
+    if len(digits) > MAX_NUMBER_LENGTH:
+        raise JsonLimit(f"a JSON number passes the length limit ({MAX_NUMBER_LENGTH} digits)")
+    return digits
+
+
+def load(payload: bytes) -> Any:
+    """Parse by the quick parser where it will. Raises `ValueError`."""
+    try:
+        return from_json(payload)
+    except ValueError:
+        return load_leniently(payload)
+
+
+def whole(text: str) -> Any:
+    """The value of a call's argument text, or `None` unless that is whole JSON."""
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        if "\\u" not in text or "expected value" in str(error):
+            return None
+    try:
+        return cleaned(load_leniently(text.encode()))
+    except ValueError:
+        return None
+
+
+def dump(value: Any) -> bytes:
+    """Compact JSON on one line."""
+    try:
+        return to_json(value)
+    except PydanticSerializationError:  # a surrogate half, which only an escape can spell
+        return json.dumps(value, separators=(",", ":")).encode()
+
+
+def without_halves(text: str) -> str:
+    """Join surrogate pairs, and replace lone halves with U+FFFD."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def cleaned(value: Any) -> Any:
+    """A deep copy that is strict JSON: no surrogate halves, and null for NaN and infinities."""
+    kind = type(value)
+    if kind is dict:
+        return {without_halves(key): cleaned(child) for key, child in value.items()}
+    if kind is list:
+        return [cleaned(child) for child in value]
+    if kind is str:
+        return without_halves(value)
+    return None if kind is float and not math.isfinite(value) else value
+
+
+def has_halves(value: Any) -> bool:
+    try:
+        to_json(value)
+    except PydanticSerializationError:
+        return True
+    return False
+
+
+def is_strict(value: Any) -> bool:
+    """True only if `cleaned` would change nothing. It takes a tenth of the time."""
+    try:
+        text = to_json(value)
+    except PydanticSerializationError:
+        return False
+    return b"Infinity" not in text and b"NaN" not in text
+
+
+def _children(value: Any) -> Iterator[tuple[Any, Any]]:
+    if type(value) is dict:
+        return iter(value.items())
+    return enumerate(value if type(value) is list else ())
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Every scalar with its path, in the order written."""
+    for key, child in _children(value):
+        if type(child) is dict or type(child) is list:
+            yield from leaves(child, (*path, key))
+        else:
+            yield (*path, key), child
+
+
+def at(value: Any, *path: str | int) -> Any:
+    """The value at a path, or `None` if anything on the way is missing or of another type."""
+    for key in path:
+        if type(value) is dict:
+            value = value.get(key)
+        elif type(value) is list and type(key) is int and key < len(value):
+            value = value[key]
+        else:
+            return None
+    return value
+
+
+def string(value: Any) -> str:
+    return value if type(value) is str else ""
+
+
+def mapping(value: Any) -> Json:
+    return value if type(value) is dict else {}
+
+
+def objects(value: Any) -> list[Json]:
+    return [entry for entry in value if type(entry) is dict] if type(value) is list else []
+
+
+def count(value: Any) -> int | None:
+    """A token count, if the value can be one."""
+    if type(value) is float and value.is_integer():
+        value = int(value)
+    return value if type(value) is int and 0 <= value < _LARGEST_COUNT else None
+
+
+def total(*counts: int | None) -> int | None:
+    """The sum of the counts that were reported, if any was."""
+    reported = [number for number in counts if number is not None]
+    return sum(reported) if reported else None

@@ -1,0 +1,37 @@
+"""The dialects that exist, and how to find the right one."""
+
+import re
+from importlib import import_module
+from urllib.parse import unquote
+
+from dialects._dialect import Dialect, Parts
+
+# Each names a folder that exports `PARTS`. Detection tries them in this order.
+NAMES = ("chat", "responses", "anthropic", "gemini")
+
+ALL: tuple[Parts, ...] = tuple(import_module(f"dialects.{name}").PARTS for name in NAMES)
+_DIALECTS = {parts.wire.name: Dialect(parts) for parts in ALL}
+
+
+def get(name: str | Dialect) -> Dialect:
+    """The dialect of this name."""
+    if isinstance(name, Dialect):
+        return name
+    if not isinstance(name, str):
+        raise TypeError(f"expected a dialect or its name, got {type(name).__name__}")
+    if name not in _DIALECTS:
+        raise ValueError(f"unknown dialect {name!r}: use one of {', '.join(NAMES)}")
+    return _DIALECTS[name]
+
+
+def for_route(path: str) -> Dialect | None:
+    """The dialect of a request's path or URL, or `None` if the route is another API's."""
+    route = unquote(path.partition("?")[0].partition("#")[0]).rstrip("/")
+    for parts in ALL:
+        if re.search(parts.wire.route, route):
+            return _DIALECTS[parts.wire.name]
+    return None
+
+
+def parts_of(dialect: str | Dialect) -> Parts:
+    return get(dialect)._parts

@@ -1,0 +1,122 @@
+"""What a stream came to: the records that callers read, and the exceptions that carry them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Status = Literal["complete", "truncated", "error"]
+FinishReason = Literal["stop", "length", "tool_calls", "content_filter", "other"]
+
+_HTTP_STATUS = {
+    "rate_limit": 429,
+    "overloaded": 503,
+    "invalid_request": 400,
+    "auth": 401,
+    "server": 500,
+    "timeout": 504,
+}
+_BAD_GATEWAY = 502
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A function or custom call for the client to run."""
+
+    id: str | None
+    name: str
+    arguments: str
+    """The text as it came, never completed."""
+    input: Any
+    """`arguments` parsed: `{}` for a finished call with no text, `None` unless whole JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Token counts that mean the same in every dialect. `None` is "not reported"."""
+
+    input_tokens: int | None
+    """Cached ones included."""
+    output_tokens: int | None
+    """Reasoning included."""
+    cache_read_tokens: int | None
+    cache_write_tokens: int | None
+    reasoning_tokens: int | None
+    final: bool
+    """The closing report came. Otherwise these are running counts, or placeholders."""
+    raw: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a stream is not complete."""
+
+    message: str
+    kind: str = "server"
+    code: str | None = None
+    """The provider's own code."""
+    http_status: int = 0
+    """Fit to answer with. If not given, it follows from `kind`."""
+    raw: Any = None
+
+    def __post_init__(self) -> None:
+        if not self.http_status:
+            object.__setattr__(self, "http_status", _HTTP_STATUS.get(self.kind, _BAD_GATEWAY))
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """One kind of thing that was wrong with a stream."""
+
+    code: str
+    message: str
+    event: int
+    """Where it first showed, counting events with data from 1."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A stream's outcome. The fields from `id` on describe the first choice, in any dialect."""
+
+    status: Status
+    dialect: str | None
+    response: dict[str, Any] | None
+    """The JSON that the same request would have returned without streaming."""
+    error: Failure | None
+    faults: list[Fault]
+    id: str | None
+    model: str | None
+    text: str
+    reasoning: str
+    refusal: str
+    tool_calls: list[ToolCall]
+    finish_reason: FinishReason | None
+    usage: Usage | None
+
+    def raise_for_status(self) -> None:
+        """Raise `StreamTruncated` or `StreamFailed` unless the stream is complete."""
+        if self.status != "complete":
+            raise (StreamFailed if self.status == "error" else StreamTruncated)(self)
+
+
+class StreamError(Exception):
+    """A stream is not complete. `result` holds what came."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return str(self.result.error or "the stream has not finished yet")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"  # keeps the content out of logs
+
+
+class StreamTruncated(StreamError):
+    """The stream stopped before the model finished."""
+
+
+class StreamFailed(StreamError):
+    """The provider reported a failure, content was lost, or the body was no such stream."""

@@ -1,0 +1,76 @@
+"""A dialect's spelling: what can be said of its events one at a time, with no state."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Final
+
+import sse
+from dialects._json import Json, Path, dump
+from dialects._result import Failure
+
+DONE: Final = sse.encode("[DONE]")
+KEEPALIVE: Final = sse.comment("keepalive")
+
+
+class Wire(ABC):
+    name: ClassVar[str]
+    route: ClassVar[str]
+    """A pattern that the path of a request in this dialect matches."""
+    terminal_markers: ClassVar[tuple[bytes, ...]] = ()
+    """A frame with none of these is not a clean terminal event."""
+    ends_with_done: ClassVar[bool] = False
+    names_events: ClassVar[bool] = False
+    """Events are written with an `event:` line."""
+
+    # What the vendor's SDK demands.
+    needs_event_names: ClassVar[bool] = False
+    needs_usage: ClassVar[bool] = False
+    trips_on_empty_blocks: ClassVar[bool] = False
+    reads_only_data_lines: ClassVar[bool] = False
+
+    @abstractmethod
+    def recognises(self, event: Json) -> bool:
+        """Whether the event shows that a stream is in this dialect."""
+
+    @abstractmethod
+    def is_response(self, body: Json) -> bool:
+        """Whether this is an unstreamed response."""
+
+    @abstractmethod
+    def error_body(self, failure: Failure) -> Json: ...
+
+    @abstractmethod
+    def is_noticed(self, report: Json, name: str) -> bool:
+        """Whether clients act on this report of a failure as it stands."""
+
+    @abstractmethod
+    def model_path(self, event: Json) -> Path:
+        """Where the event would name the model."""
+
+    def without_usage(self, event: Json) -> Json | None:
+        """The event itself if it has no usage to drop, else a copy, or `None` if that was all."""
+        return event
+
+    def streaming(self, body: Json, path: str) -> bool:
+        return body.get("stream") is True
+
+    def ends(self, event: Json) -> bool:
+        """Whether this is the terminal event of a stream that did not fail."""
+        return False
+
+    def failure_events(self, failure: Failure, response: Json, sequence: int) -> list[Json]:
+        """What makes a client raise, given the response so far and the next event's number."""
+        return [self.error_body(failure)]
+
+    def keepalive(self, sequence: int | None) -> bytes:
+        """`sequence` is the last event's number, or `None` if no event is out yet."""
+        return KEEPALIVE
+
+    def encode(self, event: Json) -> bytes:
+        return b"%bdata: %b\n\n" % (self.name_line(event), dump(event))
+
+    def name_line(self, event: Json) -> bytes:
+        name = event.get("type") if self.names_events else None
+        # The type may be upstream's, so it must not be trusted to be one line.
+        if type(name) is str and name.isprintable():
+            return b"event: %b\n" % name.encode()
+        return b""

@@ -1,0 +1,60 @@
+"""A message, as the events that would have streamed it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dialects._json import Json, dump, objects, string
+from dialects.anthropic._wire import STOP_FIELDS, block_delta, block_kind, block_start, block_stop
+
+
+def unfold(response: Json) -> Iterator[Json]:
+    stop = {key: response[key] for key in STOP_FIELDS if key in response}
+    content = response.get("content")
+    blocks, unusable = (content, []) if type(content) is list else ([], content)
+    incomplete = objects(response.get("incomplete_content"))[:1]
+    message = response | dict.fromkeys(stop) | {"content": unusable}
+    if incomplete:
+        message["incomplete_content"] = []
+    yield {"type": "message_start", "message": message}
+    for index, block in enumerate(blocks):
+        yield from _block(index, block)
+        yield block_stop(index)
+    for block in incomplete:
+        yield from _block(len(blocks), _before_it_was_cut(block))
+        yield block_stop(len(blocks)) | {"incomplete": True}
+    if response.get("stop_reason"):
+        yield {"type": "message_delta", "delta": stop, "usage": response.get("usage")}
+        yield {"type": "message_stop"}
+
+
+def _block(index: int, block: Any) -> Iterator[Json]:
+    kind = block_kind(block) if type(block) is dict else ""
+    blank: Json = {}
+    deltas: list[tuple[str, Any]] = []
+    if kind == "tool":
+        value = block.get("input")
+        blank["input"] = {}
+        if value not in (None, {}):
+            text = value if type(value) is str else dump(value).decode()
+            deltas.append(("input_json_delta", text))
+    elif kind in ("text", "thinking"):
+        if citations := objects(block.get("citations")) if kind == "text" else []:
+            blank["citations"] = []
+            deltas += [("citations_delta", citation) for citation in citations]
+        for key in ("text",) if kind == "text" else ("thinking", "signature"):
+            if string(block.get(key)):
+                blank[key] = ""
+                deltas.append((f"{key}_delta", block[key]))
+    yield block_start(index, block | blank if blank else block)
+    for name, value in deltas:
+        yield block_delta(index, name, value)
+
+
+def _before_it_was_cut(incomplete: Json) -> Json:
+    block = incomplete | {"type": string(incomplete.get("type")).removeprefix("incomplete_")}
+    if block_kind(block) == "tool":
+        block |= {
+            "id": block.pop("tool_use_id", None),
+            "input": block.pop("partial_json", None) or {},
+        }
+    return block

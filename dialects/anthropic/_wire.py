@@ -1,0 +1,114 @@
+"""Anthropic's spelling.
+
+Order: `message_start`; for each block its start, its deltas and its stop; `message_delta`;
+`message_stop`. A `ping` or an `error` may come anywhere. An index is a position in `content`.
+"""
+
+from typing import Final
+
+from dialects._json import Json, Path, string
+from dialects._result import Failure
+from dialects._wire import Wire
+
+EVENTS: Final = (
+    "content_block_delta",
+    "content_block_start",
+    "content_block_stop",
+    "message_start",
+    "message_delta",
+    "message_stop",
+)
+STOP_FIELDS: Final = ("stop_reason", "stop_sequence", "stop_details")
+
+# Each known delta: the key of its value, and the kind of block that it belongs in.
+DELTAS: Final = {
+    "text_delta": ("text", "text"),
+    "thinking_delta": ("thinking", "thinking"),
+    "input_json_delta": ("partial_json", "tool"),
+    "signature_delta": ("signature", "thinking"),
+    "citations_delta": ("citation", "text"),
+    "compaction_delta": ("content", "compaction"),
+}
+
+_STOP_REASONS = {
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "tool_use": "tool_calls",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "content_filter",
+    "pause_turn": "paused",
+    "compaction": "paused",
+    "schema_enforcement_failed": "malformed",
+}
+_ERROR_TYPES = {
+    "rate_limit": "rate_limit_error",
+    "overloaded": "overloaded_error",
+    "invalid_request": "invalid_request_error",
+    "auth": "authentication_error",
+    "timeout": "timeout_error",
+}
+_NARROWER_ERROR_TYPES = {402: "billing_error", 403: "permission_error", 404: "not_found_error"}
+
+
+def neutral_reason(reason: str) -> str | None:
+    return _STOP_REASONS.get(reason, "other") if reason else None
+
+
+def block_kind(block: Json) -> str:
+    """A block's type, with all that take `input_json_delta` as one."""
+    kind = string(block.get("type"))
+    return "tool" if kind.endswith("tool_use") else kind
+
+
+def block_start(index: int, block: Json) -> Json:
+    return {"type": "content_block_start", "index": index, "content_block": block}
+
+
+def block_delta(index: int, kind: str, value: object) -> Json:
+    delta = {"type": kind, DELTAS[kind][0]: value}
+    return {"type": "content_block_delta", "index": index, "delta": delta}
+
+
+def block_stop(index: int) -> Json:
+    return {"type": "content_block_stop", "index": index}
+
+
+def message_start(id: str, model: str, usage: Json) -> Json:
+    message = {"id": id, "type": "message", "role": "assistant", "model": model, "content": []}
+    stop = {"stop_reason": None, "stop_sequence": None}
+    return {"type": "message_start", "message": {**message, **stop, "usage": usage}}
+
+
+class AnthropicWire(Wire):
+    name = "anthropic"
+    route = (
+        r"^(?!.*/(threads|conversations)/)(.*/)?messages$"
+        r"|/publishers/anthropic/models/(?!count-tokens)[^/]+:(streamR|r)awPredict$"
+    )
+    terminal_markers = (b"message_stop",)
+    names_events = needs_event_names = needs_usage = True
+
+    def recognises(self, event: Json) -> bool:
+        return event.get("type") in EVENTS
+
+    def is_response(self, body: Json) -> bool:
+        return body.get("type") == "message" and "content" in body
+
+    def streaming(self, body: Json, path: str) -> bool:
+        return super().streaming(body, path) or ":streamRawPredict" in path
+
+    def ends(self, event: Json) -> bool:
+        return event.get("type") == "message_stop"
+
+    def error_body(self, failure: Failure) -> Json:
+        kind = _ERROR_TYPES.get(failure.kind, "api_error")
+        if failure.kind in ("auth", "invalid_request"):
+            kind = _NARROWER_ERROR_TYPES.get(failure.http_status, kind)
+        return {"type": "error", "error": {"type": kind, "message": failure.message}}
+
+    def is_noticed(self, report: Json, name: str) -> bool:
+        return name == "error"
+
+    def model_path(self, event: Json) -> Path:
+        return ("message", "model")

@@ -1,0 +1,122 @@
+"""Decide which call each fragment in `tool_calls` belongs to. Part of chat's mend."""
+
+from typing import Any
+
+from dialects._arguments import Arguments
+from dialects._json import Json, string
+from dialects._mend import Mend
+from dialects.chat._wire import CALL_KEYS, call_kind
+
+
+class Call:
+    def __init__(self, position: int, kind: str) -> None:
+        self.position = position
+        self.kind = kind
+        self.id = self.name = ""
+        self.arguments = Arguments()
+
+
+class Calls:
+    """One choice's calls."""
+
+    def __init__(self) -> None:
+        self.all: list[Call] = []
+        self.may_wait = True
+        """Nothing in the last delta needs to go out at once."""
+        self._by_label: dict[int | str, Call] = {}
+        self._by_id: dict[str, Call] = {}
+        self._last: Call | None = None
+
+    def mend(self, mend: Mend[Any], entries: list[Json]) -> bool:
+        """Mend the fragments in place, and return whether any had argument text."""
+        self.may_wait, has_text = True, False
+        kept = []
+        for entry in entries:
+            kind = call_kind(entry)
+            if type(entry.get(kind)) is not dict:
+                if entry.get(kind) is not None:
+                    mend.wrong_type(f"tool_calls[].{kind}", entry[kind], "an object")
+                entry.pop(kind, None)
+            body, key = entry.get(kind, {}), CALL_KEYS[kind]
+            text, name = mend.arguments_at(body, key), mend.text_at(body, "name", "a call's name")
+            if type(entry.get("id")) is int:
+                mend.faults.add("missing-field", "a call's id is a number")
+                entry["id"] = str(entry["id"])
+            id = mend.text_at(entry, "id", "a call's id")
+            label = entry.get("index") if type(entry.get("index")) in (int, str) else None
+            call = self._find(label, id, name, text)
+            if call is None and not (id or name or text):
+                mend.faults.add("missing-field", "a call is empty")
+                continue
+            if call is None:
+                call = self._open(mend, entry, kind)
+            elif kind != call.kind and (text or name):
+                mend.faults.lose("wrong-type", "a call is both a function and custom")
+                continue
+            elif entry.get("type", call.kind) != call.kind:
+                mend.faults.add("missing-field", "a call's type")
+                del entry["type"]
+            self._remember(call, label, id)
+            self._mend_labels(mend, call, entry, body)
+            if text and call.kind == "function":
+                self.may_wait &= mend.add_arguments(call.arguments, body, key)
+            has_text = has_text or bool(text)
+            kept.append(entry)
+        entries[:] = kept
+        return has_text
+
+    def _find(self, label: int | str | None, id: str, name: str, text: str) -> Call | None:
+        """The call that this fragment continues, or `None` if it opens one."""
+        labelled = self._last if label is None else self._by_label.get(label)
+        call = labelled if labelled and labelled.id == id else self._by_id.get(id, labelled)
+        if call is None:
+            # Some count fragments, not calls.
+            continues = not (id or name) and self._last and self._last.arguments.unfinished()
+            return self._last if continues else None
+        if not (name and call.name):
+            return call
+        opens = text.lstrip().startswith("{")
+        if labelled is None:  # a new index with a name, whatever its id
+            return call if name == call.name and text and not opens else None
+        if id and call.id and id not in self._by_id:
+            return call if name == call.name and text and not opens else None
+        if name != call.name:
+            return call if call.arguments.blank and label is not None else None
+        if opens and call.arguments.closed():
+            is_placeholder = call.arguments.utf8.strip() == b"{}" and text.strip() != "{}"
+            is_resent = bool(id) and (text.strip() == "{}" or call.arguments.restated_by(text))
+            return call if is_placeholder or is_resent else None
+        return call
+
+    def _open(self, mend: Mend[Any], entry: Json, kind: str) -> Call:
+        call = Call(len(self.all), kind)
+        self.all.append(call)
+        if entry.get("type") != kind or kind not in entry:
+            mend.faults.add("missing-field", "a call's type")
+            entry["type"] = kind
+            entry.setdefault(kind, {})
+        return call
+
+    def _remember(self, call: Call, label: int | str | None, id: str) -> None:
+        self._last = call
+        if label is not None:
+            self._by_label[label] = call
+        if id:
+            self._by_id[id] = call
+
+    def _mend_labels(self, mend: Mend[Any], call: Call, entry: Json, body: Json) -> None:
+        if type(entry.get("index")) is not int or entry["index"] != call.position:
+            mend.faults.add("bad-index", "tool_calls")
+            entry["index"] = call.position
+        if (id := entry.get("id")) and call.id:
+            mend.faults.add("repeated-field" if id == call.id else "id-changed", "a call's id")
+            del entry["id"]
+        elif id:
+            call.id = id
+        if name := string(body.get("name")):
+            if call.name and name.startswith(call.name):
+                mend.faults.add("repeated-field", "a call's name")
+                name = body["name"] = name.removeprefix(call.name)
+                if not name:
+                    del body["name"]
+            call.name += name

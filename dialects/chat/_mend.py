@@ -1,0 +1,341 @@
+"""Chat providers' mistakes."""
+
+from typing import Any
+
+from dialects._arguments import Arguments
+from dialects._failure import reported
+from dialects._faults import Faults
+from dialects._fold import Filler, Position
+from dialects._json import Json, Path, dump, leaves, mapping, objects, string
+from dialects._mend import Mend, Token
+from dialects.chat._calls import Calls
+from dialects.chat._fold import ChatFold
+from dialects.chat._wire import CHUNK, LABELS, TEXT_KEYS, THOUGHT_LISTS, thought_key, usage_in
+
+_PIECE_KEYS = TEXT_KEYS | {"arguments", "input", "transcript", "text", "summary", "thinking"}
+_PIECE_HOMES = TEXT_KEYS | {"tool_calls", "function_call", "audio", *THOUGHT_LISTS}
+
+
+class Choice:
+    has_role = finished = False
+    calls: Calls | None = None
+    legacy_call: Arguments | None = None
+
+    def __init__(self, label: int, position: int) -> None:
+        self.index = Position(position)
+        self.index.label = label
+        self.moved = label != position
+        self.labels: dict[str, Any] = {}  # the ids and names that have been sent
+        self.list_lengths: dict[str, int] = {}
+
+
+class ChatMend(Mend[ChatFold]):
+    _id: Any = None
+    _usage: Any = None
+    _unfinished = 0
+    _usage_reports = 0  # counted up to 2
+    _tokens_since_usage = True
+    _may_wait = True
+
+    def __init__(self, fold: ChatFold, faults: Faults, strict: bool) -> None:
+        super().__init__(fold, faults, strict)
+        self._choices: dict[int, Choice] = {}
+
+    def take(self, event: Json) -> bool:
+        choices = event.get("choices")
+        if event.get("id") != self._id or event.get("object") != CHUNK or type(choices) is not list:
+            if not self._mend_envelope(event):
+                return False
+            choices = event["choices"]
+        appended, self._may_wait = False, True
+        for choice in choices:
+            if type(choice) is not dict:
+                self.objects_at(event, "choices", "choices")
+                break
+        for choice in choices:
+            index, delta = choice.get("index"), choice.get("delta")
+            state = self._choices.get(index) if type(index) is int else None
+            if state is None or state.moved:
+                state = self._place(choice)
+            if type(delta) is not dict:
+                delta = self._missing_delta(choice, state)
+            plain = state.has_role
+            for key, value in delta.items():
+                if type(value) is str and key in TEXT_KEYS:
+                    if value:
+                        appended, self._may_wait = True, False
+                elif value is not None:
+                    plain = False
+            if not plain:
+                appended |= self._mend_delta(delta, state)
+            if choice.get("finish_reason") is not None or "error" in choice:
+                self._finish(event, choice, state)
+        if appended:
+            self.has_output = self._tokens_since_usage = True
+        if self._usage or event.get("usage") is not None or "x_groq" in event:
+            self._mend_usage(event, appended)
+        if self.waiting:
+            self.send(event, wait=self._may_wait)
+        else:
+            self.emit(event)
+        return appended
+
+    def end(self, *, done: bool) -> None:
+        if done and not self.finished and self._is_doubtful() and self.accept_doubtful_ending():
+            self._finish_all()
+        if not self.finished:
+            return
+        if not done:
+            self.faults.add("missing-done")
+        self.fold.usage_is_final |= done
+        for state in self._choices.values():
+            unnamed_legacy_call = state.legacy_call and "function_call" not in state.labels
+            if unnamed_legacy_call or (state.calls and not all(c.name for c in state.calls.all)):
+                self.faults.lose("nameless-call")
+
+    def _is_doubtful(self) -> bool:
+        """`[DONE]` after a closing report of usage. A running count says nothing of the end."""
+        states = self._choices.values()
+        if not (self._usage_reports and states and self._unfinished == len(states)):
+            return False
+        if self._tokens_since_usage:
+            return False
+        calls = [call.arguments for state in states if state.calls for call in state.calls.all]
+        calls += [state.legacy_call for state in states if state.legacy_call]
+        return not any(arguments.unfinished() for arguments in calls)
+
+    def _finish_all(self) -> None:
+        choices: list[Json] = [
+            {
+                "index": state.index,
+                "delta": {},
+                "finish_reason": "tool_calls" if state.calls and state.calls.all else "stop",
+            }
+            for state in self._choices.values()
+        ]
+        usage = {"usage": self._usage} if self._usage else {}
+        self.fold.finish_is_made_up = True
+        self.emit(self.fold.identity | {"object": CHUNK, "choices": choices} | usage)
+
+    def _mend_envelope(self, chunk: Json) -> bool:
+        """Return whether it is a chunk at all."""
+        if not ("choices" in chunk or chunk.get("object") == CHUNK or chunk.get("usage")):
+            self.faults.add("stray-event")
+            return False
+        if type(chunk.get("choices")) is not list:
+            self.wrong_type("choices", chunk.get("choices"), "a list")
+            chunk["choices"] = []
+        # Azure's filter reports have a blank `object`, and the SDK rightly skips them.
+        if chunk.get("object") != CHUNK and (chunk["choices"] or chunk.get("usage")):
+            self.faults.add("missing-field", "object")
+            chunk["object"] = CHUNK
+        if (id := chunk.get("id")) and type(id) is str:
+            if self._id is None:
+                self._id = id
+            elif id != self._id:
+                self.faults.add("id-changed")
+                chunk["id"] = self._id
+        return True
+
+    def _place(self, choice: Json) -> Choice:
+        label = choice.get("index")
+        if type(label) is not int:
+            self.faults.add("bad-index", "choices")
+            digits = string(label)
+            label = int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 9 else 0
+            choice["index"] = label
+        state = self._choices.get(label)
+        if state is None:
+            state = self._choices[label] = Choice(label, len(self._choices))
+            self._unfinished += 1
+            self.finished = False
+        if state.moved:
+            self.faults.add("bad-index", "choices")
+            choice["index"] = state.index
+        return state
+
+    def _missing_delta(self, choice: Json, state: Choice) -> Json:
+        """Some send an unstreamed choice, or a legacy one, as a chunk."""
+        self.wrong_type("delta", choice.get("delta"), "an object")
+        delta = {} if state.has_role else mapping(choice.pop("message", None))
+        if not delta and string(choice.get("text")):
+            delta = {"content": choice["text"]}
+        choice["delta"] = delta
+        return delta
+
+    def _mend_delta(self, delta: Json, state: Choice) -> bool:
+        """Mend all but plain text, and return whether that appended any."""
+        role = delta.get("role")
+        if not state.has_role:
+            state.has_role = True
+            if not (role and type(role) is str):
+                self.faults.add("missing-field", "role")
+                delta["role"] = "assistant"
+        elif role or role not in (None, ""):
+            self.faults.add("repeated-field", "role")
+            del delta["role"]
+        appended = False
+        if type(delta.get("content")) is list:
+            appended = self._sort_parts(delta)
+        for key, value in list(delta.items()):
+            if value is None or (type(value) is str and key not in ("tool_calls", "function_call")):
+                continue
+            if key in TEXT_KEYS:
+                self.text_at(delta, key, key)
+            elif key == "tool_calls":
+                if entries := self.objects_at(delta, key, key):
+                    calls = state.calls = state.calls or Calls()
+                    appended |= calls.mend(self, entries)
+                    self._may_wait &= calls.may_wait
+                    self.has_output |= bool(calls.all)
+            elif key == "function_call":
+                appended |= self._mend_legacy_call(delta, state)
+            elif key == "audio" and type(value) is dict:
+                self._send_once(value, "id", state, key)
+                appended |= bool(value.get("data") or value.get("transcript"))
+            elif type(value) is list and value:
+                appended |= self._mend_list(key, value, state)
+        return appended
+
+    def _sort_parts(self, delta: Json) -> bool:
+        """Mistral's thinking and text parts, as the strings that clients read."""
+        self.faults.add("content-parts")
+        texts, thoughts, others = [], [], []
+        for part in delta["content"]:
+            kind = mapping(part).get("type")
+            if type(part) is str:
+                texts.append(part)
+            elif type(part) is not dict:
+                self.wrong_type("content[]", part, "an object")
+            elif kind in ("text", "output_text"):
+                texts.append(self.text_at(part, "text", "content[].text"))
+            elif kind == "thinking" and type(part.get("thinking")) is list:
+                inner = self.objects_at(part, "thinking", "content[].thinking")
+                thoughts += [self.text_at(piece, "text", "thinking[].text") for piece in inner]
+            elif kind == "thinking":
+                thoughts.append(self.text_at(part, "thinking", "content[].thinking"))
+            else:
+                others.append(part)
+        delta["content"] = "".join(texts)
+        if any(thoughts):
+            before = self.text_at(delta, "reasoning_content", "reasoning_content")
+            delta["reasoning_content"] = before + "".join(thoughts)
+        if others:
+            delta["content_parts"] = others
+        appended = any(texts) or any(thoughts)
+        self._may_wait &= not appended
+        return appended
+
+    def _mend_legacy_call(self, delta: Json, state: Choice) -> bool:
+        call = delta["function_call"]
+        if type(call) is not dict:
+            self.wrong_type("function_call", delta.pop("function_call"), "an object")
+            return False
+        name = self.text_at(call, "name", "function_call.name")
+        text = self.arguments_at(call, "arguments")
+        if name or text:
+            self.has_output = True
+            arguments = state.legacy_call = state.legacy_call or Arguments()
+            self._send_once(call, "name", state, "function_call")
+            if text:
+                self._may_wait &= self.add_arguments(arguments, call, "arguments")
+        return bool(text)
+
+    def _send_once(self, holder: Json, key: str, state: Choice, home: str) -> None:
+        if holder.get(key):
+            if home in state.labels:
+                self.faults.add("repeated-field", f"{home}.{key}")
+                del holder[key]
+            state.labels[home] = True
+
+    def _mend_list(self, key: str, entries: list[Any], state: Choice) -> bool:
+        """The SDK raises on a second list of objects, such as annotations, with no indexes."""
+        length = state.list_lengths.get(key, 0)
+        appended = False
+        for offset, entry in enumerate(objects(entries)):
+            if key in THOUGHT_LISTS and (text_key := thought_key(entry)):
+                appended |= bool(self.text_at(entry, text_key, f"{key}[].{text_key}"))
+            if length and "index" not in entry:
+                self.faults.add("bad-index", f"{key!a:.40}")
+                entry["index"] = Filler(length - 1 if key in THOUGHT_LISTS else length + offset)
+        if not (length and key in THOUGHT_LISTS):
+            state.list_lengths[key] = length + len(entries)
+        self._may_wait &= not appended
+        return appended
+
+    def _finish(self, chunk: Json, choice: Json, state: Choice) -> None:
+        reason = choice.get("finish_reason")
+        if choice.get("error") or reason == "error":
+            self.failure, self.ended = reported(chunk), True
+        if reason and type(reason) is str:
+            self._may_wait = False
+            if not state.finished:
+                state.finished = True
+                self._unfinished -= 1
+                self.finished = not self._unfinished
+        elif reason is not None:
+            self.faults.add("missing-field", "finish_reason")
+            choice["finish_reason"] = None
+
+    def _mend_usage(self, chunk: Json, appended: bool) -> None:
+        usage = chunk.get("usage")
+        if usage is not None and type(usage) is not dict:
+            self.faults.add("missing-field", "usage")
+            usage = chunk["usage"] = None
+        if usage_in(chunk):
+            self._usage = usage or self._usage
+            self._tokens_since_usage = appended and self._usage_reports > 0
+            self._usage_reports = min(self._usage_reports + 1, 2)
+            self.fold.usage_is_final = self.finished
+        if self._usage and not usage and chunk.get("object") == CHUNK:
+            self.faults.add("erased-field", "usage")
+            chunk["usage"] = self._usage
+
+    def token(self, event: Json) -> Token | None:
+        choices = event.get("choices")
+        choice = mapping(choices[0]) if type(choices) is list and len(choices) == 1 else {}
+        delta = mapping(choice.get("delta"))
+        if choice.get("finish_reason") or choice.get("token_ids"):
+            return None
+        if any(mapping(choice.get("logprobs")).values()):
+            return None
+        pieces: dict[Path, str] = {}
+        for key, value in delta.items():
+            if type(value) is list and value and not _is_one_piece(key, value):
+                return None
+        for path, value in leaves(delta):
+            if type(value) is str and value and path[-1] not in LABELS:
+                pieces[("choices", 0, "delta", *path)] = value
+            elif path[-1] == "signature" and value:
+                return None
+        if len(set(pieces.values())) != 1 or not all(map(self.is_piece, pieces)):
+            return None
+        if any(type(step) is int and step for path in pieces for step in path):
+            return None
+        return Token(list(pieces), "tool_calls" in delta or "function_call" in delta)
+
+    def may_vary(self, path: Path, *, verbatim: bool) -> bool:
+        if path == ("id",):
+            return "id-changed" in self.faults.found and not verbatim
+        if path[0] != "choices":
+            return path[0] != "model"
+        if path[2:] == ("delta", "token_id"):
+            return True
+        return len(path) > 2 and path[2] not in ("index", "delta", "finish_reason", "error")
+
+    def is_piece(self, path: Path) -> bool:
+        in_delta = path[:1] == ("choices",) and path[2:3] == ("delta",)
+        return in_delta and len(path) > 3 and path[3] in _PIECE_HOMES and path[-1] in _PIECE_KEYS
+
+    def closes(self, event: Json) -> bool:
+        return any(choice.get("finish_reason") for choice in event["choices"])
+
+
+def _is_one_piece(key: str, entries: list[Any]) -> bool:
+    """Whether the list is one entry that continues the last, and is not itself added."""
+    entry = mapping(entries[0])
+    if len(entries) > 1 or dump(entry).count(b"[") > dump(entry).count(b"[]") + (key == "content"):
+        return False
+    if key == "content":
+        return entry.get("type") in ("text", "thinking")
+    return key == "tool_calls" or (key in THOUGHT_LISTS and thought_key(entry) is not None)

@@ -1,0 +1,26 @@
+"""A completion, as the chunks that would have streamed it."""
+
+from collections.abc import Iterator
+
+from dialects._json import Json, objects
+from dialects.chat._wire import CHUNK
+
+
+def unfold(response: Json) -> Iterator[Json]:
+    envelope = response | {"object": CHUNK}
+    usage = envelope.pop("usage") if response.get("usage") else None
+    choices = response.get("choices")
+    for position, choice in enumerate(choices if type(choices) is list else ()):
+        if type(choice) is not dict or type(choice.get("message")) is not dict:
+            yield envelope | {"choices": [choice]}  # for mend to report
+            continue
+        fields: Json = {"index": position} | choice
+        delta = {"role": "assistant"} | fields.pop("message")
+        if (calls := delta.get("tool_calls")) and calls == objects(calls):
+            delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
+        yield envelope | {"choices": [fields | {"delta": delta, "finish_reason": None}]}
+        if reason := fields.get("finish_reason"):
+            last = {"index": fields["index"], "delta": {}, "finish_reason": reason}
+            yield envelope | {"choices": [last]}
+    if usage:
+        yield envelope | {"choices": [], "usage": usage}

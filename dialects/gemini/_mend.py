@@ -1,0 +1,103 @@
+"""Mistakes in Gemini streams."""
+
+from dialects._faults import Faults
+from dialects._json import Json, Path, at, mapping, objects, string, whole, without_halves
+from dialects._mend import Mend, Token
+from dialects.gemini._fold import GeminiFold
+from dialects.gemini._partial_args import parse_path
+from dialects.gemini._wire import KEYS, is_blocked, is_plain_text, neutral_reason
+
+_TOKEN = ("candidates", 0, "content", "parts", 0, "text")
+
+
+class GeminiMend(Mend[GeminiFold]):
+    _blocked = False
+
+    def __init__(self, fold: GeminiFold, faults: Faults, strict: bool) -> None:
+        super().__init__(fold, faults, strict)
+        self._unfinished: set[int] = set()
+        self._finished: set[int] = set()
+        self._in_call: set[int] = set()  # the candidates whose last call will continue
+
+    def take(self, event: Json) -> bool:
+        if "candidates" not in event and not any(key in event for key in KEYS):
+            self.faults.add("stray-event")
+            return False
+        appended = False
+        for candidate in self.objects_at(event, "candidates", "candidates"):
+            label = candidate.get("index", 0)
+            if type(label) is not int:
+                if label is not None:
+                    self.faults.add("bad-index")
+                label = candidate["index"] = 0
+            content = candidate.get("content")
+            if type(content) is dict:
+                for part in self.objects_at(content, "parts", "parts"):
+                    appended |= self._part(part, label)
+            elif content is not None:
+                self.wrong_type("content", candidate.pop("content"), "an object")
+            if "finishReason" in candidate and neutral_reason(candidate):
+                self._finished.add(label)
+                self._unfinished.discard(label)
+            elif label not in self._finished:
+                self._unfinished.add(label)
+        if "promptFeedback" in event:
+            self._blocked |= is_blocked(event)
+        self.finished = self._blocked or (bool(self._finished) and not self._unfinished)
+        if mapping(event.get("usageMetadata")):
+            self.fold.usage_is_final = self.finished
+        self.emit(event)
+        return appended
+
+    def end(self, *, done: bool) -> None:
+        """The body's end is the only one that there is."""
+
+    def _part(self, part: Json, label: int) -> bool:
+        text = self.text_at(part, "text", "text")
+        call = part.get("functionCall")
+        if type(call) is dict:
+            self._call(call, label)
+        elif call is not None:
+            self.wrong_type("functionCall", part.pop("functionCall"), "an object")
+        self.has_output |= bool(
+            text or call or part.get("inlineData") or part.get("executableCode")
+        )
+        return bool(text)
+
+    def _call(self, call: Json, label: int) -> None:
+        if not self.text_at(call, "name", "a call's name") and label not in self._in_call:
+            self.faults.lose("nameless-call")
+        args = call.get("args")
+        if type(args) is str:
+            self.faults.add("arguments-type")
+            call["args"] = whole(without_halves(args)) if args.strip() else {}
+        if args is not None and type(call["args"]) is not dict:
+            self.wrong_type("args", args, "an object")
+            call |= {"args": {}, "willContinue": True}  # so that it never looks whole
+        pieces = self.objects_at(call, "partialArgs", "partialArgs")
+        usable = [piece for piece in pieces if parse_path(piece.get("jsonPath"))]
+        if len(usable) < len(pieces):
+            self.faults.lose("wrong-type", "a jsonPath cannot be read")
+            pieces[:] = usable
+        for piece in pieces:
+            self.text_at(piece, "stringValue", "stringValue")
+        (self._in_call.add if call.get("willContinue") else self._in_call.discard)(label)
+
+    def token(self, event: Json) -> Token | None:
+        candidates, parts = objects(event.get("candidates")), at(event, *_TOKEN[:4])
+        if len(candidates) != 1 or not string(at(event, *_TOKEN)) or len(parts) != 1:
+            return None
+        if not is_plain_text(parts[0]) or self.fold.extends(candidates[0]):
+            return None
+        return Token([_TOKEN])
+
+    def may_vary(self, path: Path, *, verbatim: bool) -> bool:
+        if path[0] == "candidates":
+            return len(path) > 2 and path[2] in ("safetyRatings", "avgLogprobs", "tokenCount")
+        return path[0] not in ("promptFeedback", "responseId", "modelVersion")
+
+    def is_piece(self, path: Path) -> bool:
+        return tuple(0 if type(step) is int else step for step in path) == _TOKEN
+
+    def closes(self, event: Json) -> bool:
+        return any(map(neutral_reason, event.get("candidates") or ()))

@@ -1,0 +1,95 @@
+"""Gemini's spelling.
+
+Each event has the shape of the unstreamed reply, with only the new parts. There is no start
+and no terminal event: a `finishReason` closes a candidate, and usage may still follow it.
+"""
+
+from typing import Final
+from urllib.parse import parse_qs
+
+from dialects._json import Json, Path, at, mapping, string
+from dialects._result import Failure
+from dialects._wire import Wire
+
+KEYS: Final = ("candidates", "promptFeedback", "usageMetadata", "modelVersion", "responseId")
+
+_FILTERS = (
+    *("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"),
+    *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
+)
+_BAD_OUTPUT = (
+    *("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"),
+    *("MISSING_THOUGHT_SIGNATURE", "MALFORMED_RESPONSE"),
+)
+_FINISH_REASONS = {
+    "STOP": "stop",
+    "MAX_TOKENS": "length",
+    "CONTINUATION": "paused",
+    **dict.fromkeys(_FILTERS, "content_filter"),
+    **dict.fromkeys(_BAD_OUTPUT, "malformed"),
+    **dict.fromkeys(("", "FINISH_REASON_UNSPECIFIED")),  # protobuf's way to say "not yet"
+}
+_STATUSES = {
+    "rate_limit": "RESOURCE_EXHAUSTED",
+    "overloaded": "UNAVAILABLE",
+    "invalid_request": "INVALID_ARGUMENT",
+    "auth": "UNAUTHENTICATED",
+    "timeout": "DEADLINE_EXCEEDED",
+}
+
+
+def neutral_reason(candidate: Json) -> str | None:
+    return _FINISH_REASONS.get(string(candidate.get("finishReason")), "other")
+
+
+def is_blocked(event: Json) -> bool:
+    reason = string(at(event, "promptFeedback", "blockReason"))
+    return reason not in ("", "BLOCKED_REASON_UNSPECIFIED", "BLOCK_REASON_UNSPECIFIED")
+
+
+def is_plain_text(part: Json) -> bool:
+    """Whether it may be joined with a neighbour. A signature must stay on its own part."""
+    return type(part.get("text")) in (str, bytearray) and len(part) == 1 + ("thought" in part)
+
+
+class GeminiWire(Wire):
+    name = "gemini"
+    route = r"[^/]:(streamG|g)enerateContent$"
+    reads_only_data_lines = True
+
+    def recognises(self, event: Json) -> bool:
+        return any(key in event for key in KEYS)
+
+    def is_response(self, body: Json) -> bool:
+        return "candidates" in body or "promptFeedback" in body
+
+    def streaming(self, body: Json, path: str) -> bool:
+        """A query without `alt=sse` asks for a JSON array. A bare path is taken on trust."""
+        route, _, query = path.replace("%3A", ":").partition("?")
+        asks_for_events = not query or "sse" in parse_qs(query).get("alt", ())
+        return route.rstrip("/").endswith(":streamGenerateContent") and asks_for_events
+
+    def error_body(self, failure: Failure) -> Json:
+        code = 503 if failure.kind == "overloaded" else failure.http_status
+        status = _STATUSES.get(failure.kind, "INTERNAL")
+        return {"error": {"code": code, "message": failure.message, "status": status}}
+
+    def is_noticed(self, report: Json, name: str) -> bool:
+        has_code = type(mapping(report.get("error")).get("code")) is int
+        return has_code and not name and next(iter(report)) == "error"
+
+    def keepalive(self, sequence: int | None) -> bytes:
+        return b"\n"  # google-genai raises on a comment
+
+    def model_path(self, event: Json) -> Path:
+        return ("modelVersion",)
+
+    def without_usage(self, event: Json) -> Json | None:
+        if "usageMetadata" not in event:
+            return event
+        rest = {key: value for key, value in event.items() if key != "usageMetadata"}
+        return (
+            rest
+            if any(rest.get(key) for key in ("candidates", "promptFeedback", "error"))
+            else None
+        )

@@ -1,0 +1,13 @@
+"""OpenAI Responses."""
+
+from dialects._dialect import Parts
+from dialects.responses._fold import ResponsesFold
+from dialects.responses._mend import ResponsesMend
+from dialects.responses._read import ResponsesReader
+from dialects.responses._unfold import unfold
+from dialects.responses._wire import ResponsesWire
+from dialects.responses._write import ResponsesWriter
+
+PARTS = Parts(
+    ResponsesWire(), ResponsesMend, ResponsesFold, unfold, ResponsesReader, ResponsesWriter
+)

@@ -1,0 +1,149 @@
+"""Responses events, as neutral deltas."""
+
+from collections.abc import Iterator
+
+from dialects._deltas import (
+    Delta,
+    Dropped,
+    Finish,
+    FreeText,
+    Reader,
+    Reasoning,
+    Refusal,
+    Retracted,
+    Start,
+    Text,
+    ToolCallArguments,
+    ToolCallEnd,
+    ToolCallStart,
+)
+from dialects._json import Json, count, objects, string, whole
+from dialects.responses._wire import (
+    ADDED,
+    ANNOTATION,
+    BY_PART,
+    CALLS,
+    CLEAN_ENDS,
+    DELTA_EVENTS,
+    DONE,
+    DONE_EVENTS,
+    PART_EVENTS,
+    REFUSAL,
+    TEXT,
+    Channel,
+    neutral_reason,
+    texts_of,
+)
+
+
+class Item:
+    call: int | None = None
+    """Its index among the calls, once it has been announced."""
+    lead: Channel | None = None
+    """Of a summary and a text that may mirror each other, the one that came first."""
+
+    def __init__(self) -> None:
+        # What has come of each text, since a closing event may have more than its deltas had.
+        self.texts: dict[tuple[str, int], bytearray] = {}
+
+
+class ResponsesReader(Reader):
+    def __init__(self) -> None:
+        self._open: dict[int, Item] = {}
+        self._calls = 0
+
+    def read(self, event: Json) -> Iterator[Delta]:
+        kind = event["type"]
+        if channel := DELTA_EVENTS.get(kind):
+            item = self._open[event["output_index"]]
+            yield from self._add(item, channel, _position(event, channel), event["delta"])
+            if event.get("logprobs"):
+                yield Dropped("dropped-logprobs")
+        elif channel := DONE_EVENTS.get(kind):
+            item = self._open[event["output_index"]]
+            yield from self._complete(item, channel, _position(event, channel), event[channel.key])
+        elif kind in PART_EVENTS:
+            channel = BY_PART.get(event["part"]["type"])
+            if channel and channel.parts == PART_EVENTS[kind]:
+                item, text = self._open[event["output_index"]], event["part"][channel.key]
+                yield from self._complete(item, channel, _position(event, channel), text)
+        elif kind == ADDED:
+            item = self._open[event["output_index"]] = Item()
+            yield from self._item(item, event["item"], done=False)
+        elif kind == DONE:
+            yield from self._item(self._open.pop(event["output_index"]), event["item"], done=True)
+        elif kind == "response.created":
+            response = event["response"]
+            created = count(response.get("created_at")) or 0
+            yield Start(string(response.get("id")), string(response.get("model")), created)
+        elif kind in CLEAN_ENDS:
+            yield Finish(neutral_reason(event["response"]))
+        elif kind == ANNOTATION:
+            yield Dropped("dropped-citation")
+        elif kind.startswith("response.audio."):
+            yield Dropped("dropped-media", "audio")
+
+    def _item(self, item: Item, fields: Json, *, done: bool) -> Iterator[Delta]:
+        kind = fields["type"]
+        if kind in CALLS:
+            if item.call is None and (name := string(fields.get("name"))):
+                item.call, self._calls = self._calls, self._calls + 1
+                if kind == "custom_tool_call":
+                    yield FreeText()
+                yield ToolCallStart(item.call, string(fields.get("call_id")) or None, name)
+                for early in item.texts.values():
+                    yield ToolCallArguments(item.call, early.decode())
+        elif kind not in ("message", "reasoning"):
+            yield Dropped("dropped-item", f"{kind!a:.40}")
+            return
+        for channel, position, text in texts_of(fields):
+            if done or text != "{}":
+                yield from self._complete(item, channel, position, text)
+        if not done:
+            return
+        if item.call is not None:
+            yield ToolCallEnd(item.call)
+        if item.lead and (other := self._thoughts(item, False)) not in (
+            "",
+            self._thoughts(item, True),
+        ):
+            yield Reasoning(other)
+        if fields.get("encrypted_content"):
+            yield Dropped("dropped-signature")
+        if any(part.get("annotations") for part in objects(fields.get("content"))):
+            yield Dropped("dropped-citation")
+
+    def _thoughts(self, item: Item, lead: bool) -> str:
+        assert item.lead
+        texts = item.texts.items()
+        return "".join(
+            text.decode() for (name, _), text in texts if (name == item.lead.name) == lead
+        )
+
+    def _complete(self, item: Item, channel: Channel, position: int, text: str) -> Iterator[Delta]:
+        so_far = item.texts.get((channel.name, position), b"").decode()
+        if text.startswith(so_far):
+            yield from self._add(item, channel, position, text[len(so_far) :])
+        elif (
+            text and item.call is not None and (whole(text) is None or whole(text) != whole(so_far))
+        ):
+            yield Retracted("a call's final arguments differ from its deltas")
+
+    def _add(self, item: Item, channel: Channel, position: int, text: str) -> Iterator[Delta]:
+        if not text:
+            return
+        item.texts.setdefault((channel.name, position), bytearray()).extend(text.encode())
+        if channel is TEXT:
+            yield Text(text)
+        elif channel is REFUSAL:
+            yield Refusal(text)
+        elif channel.item == "reasoning":
+            item.lead = item.lead or channel
+            if item.lead is channel:
+                yield Reasoning(text)
+        elif item.call is not None:
+            yield ToolCallArguments(item.call, text)
+
+
+def _position(event: Json, channel: Channel) -> int:
+    return int(event[channel.index]) if channel.parts else 0

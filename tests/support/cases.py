@@ -1,0 +1,93 @@
+"""Streams with known outcomes: field reports, our own rarer shapes, and recorded traffic."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+DATA = Path(__file__).parent.parent / "data"
+RECORDED = Path(__file__).parents[3] / "shared" / "streams"
+NO_RECORDINGS = "the recorded streams are not in ../shared/streams"
+
+
+@dataclass(repr=False)
+class Case:
+    name: str
+    dialect: str
+    chunks: list[bytes]
+    expect: dict
+    about: dict
+
+    @property
+    def data(self):
+        return b"".join(self.chunks)
+
+    @property
+    def is_complete(self):
+        return self.expect["status"] == "complete"
+
+    def __repr__(self):
+        return self.name
+
+
+@cache
+def whatwg():
+    return json.loads((DATA / "whatwg.json").read_bytes())
+
+
+@cache
+def field():
+    found = []
+    for case in json.loads((DATA / "field.json").read_bytes()):
+        chunks = [chunk.encode() for chunk in case.get("chunks", ())]
+        chunks += map(bytes.fromhex, case.get("chunks_hex", ()))
+        found.append(Case(case["name"], case["dialect"], chunks, case["expect"], case))
+    return found
+
+
+@cache
+def written():
+    from tests.support import rare_cases
+
+    return [Case(*case, {}) for case in rare_cases.CASES]
+
+
+@cache
+def recorded():
+    """Empty where the recordings are absent: they belong to those who made them."""
+    if not RECORDED.is_dir():
+        return []
+    rows = map(json.loads, (RECORDED / "index.jsonl").read_bytes().splitlines())
+    return [
+        Case(
+            row["file"], row["dialect"], [(RECORDED / row["file"]).read_bytes()], row["expect"], row
+        )
+        for row in rows
+    ]
+
+
+def assert_as_expected(result, expect):
+    for key, value in expect.items():
+        if key == "tool_calls":
+            names = {"arguments": "input", "arguments_raw": "arguments"}
+            assert len(result.tool_calls) == len(value)
+            for call, fields in zip(result.tool_calls, value, strict=True):
+                assert {name: getattr(call, names.get(name, name)) for name in fields} == fields
+        elif key == "error_contains":
+            assert value in result.error.message
+        elif key == "error_kind":
+            assert result.error.kind == value
+        elif key == "faults":
+            assert sorted(fault.code for fault in result.faults) == sorted(value)
+        elif key == "response_contains":
+            assert all(part in json.dumps(result.response, ensure_ascii=False) for part in value)
+        elif key == "response_has":
+            for path, wanted in value.items():
+                found = result.response
+                for step in path.split("."):
+                    found = found[int(step) if step.isdigit() else step]
+                assert found == wanted
+        elif key.endswith("_tokens") or key == "final":
+            assert getattr(result.usage, key) == value
+        else:
+            assert getattr(result, key) == value
