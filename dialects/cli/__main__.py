@@ -1,0 +1,3 @@
+from dialects.cli import main
+
+raise SystemExit(main())
