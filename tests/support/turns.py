@@ -75,7 +75,7 @@ def write(dialect, turn, style=None):
         if "blanks" in style.habits:
             payload = payload[:-1] + " " * rng.randrange(16) + "}"
         named = "type" in event and "unnamed" not in style.habits
-        lines = [f"event: {event['type']}"] * named + [f"data: {payload}", "", ""]
+        lines = [f"event: {event.get('type')}"] * named + [f"data: {payload}", "", ""]
         if style.comments and dialect != "gemini" and rng.random() < 0.1:
             frames.append(f": working{style.line_end * 2}".encode())
         frames.append(style.line_end.join(lines).encode())

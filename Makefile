@@ -1,0 +1,47 @@
+# Each target makes the virtual environment that it needs from a bare python3.
+PYTHON ?= python3
+VENV ?= .venv
+FUZZ_SECONDS ?= 60
+
+BIN := $(VENV)/bin
+PEERS := $(VENV)-bench
+
+.PHONY: demo test lint bench bench-check fuzz fuzz-check e2e
+
+demo: $(VENV)/.base
+	@$(BIN)/sse assemble docs/examples/chat.sse
+
+test: $(VENV)/.with-test
+	$(BIN)/python -m pytest -q -n auto --cov $(ARGS)
+
+lint: $(VENV)/.with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(PEERS)/.base
+	$(PEERS)/bin/python -m pip install -q --group bench
+	$(PEERS)/bin/python -m bench $(ARGS)
+
+bench-check: $(VENV)/.base
+	$(BIN)/python -m bench.gate $(ARGS)
+
+fuzz: $(VENV)/.with-fuzz
+	$(BIN)/python -m fuzz --seconds $(FUZZ_SECONDS) $(ARGS)
+
+fuzz-check: $(VENV)/.with-fuzz
+	$(BIN)/python -m fuzz --runs 1500
+
+e2e: $(VENV)/.with-test $(VENV)/.with-e2e
+	$(BIN)/python -m tests.e2e $(ARGS)
+
+# pip reads dependency groups from 25.1 on.
+$(VENV)/.base $(PEERS)/.base: pyproject.toml
+	@$(PYTHON) -m venv $(@D)
+	@$(@D)/bin/python -m pip install -q "pip>=25.1" >&2
+	@$(@D)/bin/python -m pip install -q -e . >&2
+	@touch $@
+
+$(VENV)/.with-%: $(VENV)/.base
+	$(BIN)/python -m pip install -q --group $*
+	@touch $@
