@@ -57,7 +57,7 @@ class Assembly:
             mend is None
             or "error" in event
             or name == "error"
-            or event.get("type") in REPORTING_TYPES
+            or event.get("type", name) in REPORTING_TYPES
             or event.get("object") == "error"
         ):
             self.failure = reported(event, name) or self.failure

@@ -61,11 +61,11 @@ class Dialect:
         wire, frame = self._parts.wire, as_bytes(frame)
         if wire.ends_with_done and sse.is_done(frame):
             return True
-        if not (may_report(frame) or any(marker in frame for marker in wire.terminal_markers)):
+        if not (may_report(frame) or any(kind.encode() in frame for kind in wire.clean_ends)):
             return False
         fields = read_fields(frame.removeprefix(BOM))
         event = fields.event()
-        if event is not None and (wire.ends(event) or reported(event, fields.name)):
+        if event is not None and (wire.ends(event, fields.name) or reported(event, fields.name)):
             return True
         return report_outside_data(fields) is not None
 

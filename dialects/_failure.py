@@ -52,7 +52,7 @@ def reported(event: Json, name: str = "") -> Failure | None:
     """The failure that this event reports, if it does. `name` is its `event:` line."""
     if event.get("error"):
         return classify(event["error"], event)
-    kind = event.get("type")
+    kind = event.get("type", name)
     if "error" in (kind, name, event.get("object")):
         return classify(event, event)
     response = mapping(event.get("response"))

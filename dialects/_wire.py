@@ -15,8 +15,8 @@ class Wire(ABC):
     name: ClassVar[str]
     route: ClassVar[str]
     """A pattern that the path of a request in this dialect matches."""
-    terminal_markers: ClassVar[tuple[bytes, ...]] = ()
-    """A frame with none of these is not a clean terminal event."""
+    clean_ends: ClassVar[tuple[str, ...]] = ()
+    """The types of event that end a stream which did not fail."""
     ends_with_done: ClassVar[bool] = False
     names_events: ClassVar[bool] = False
     """Events are written with an `event:` line."""
@@ -53,9 +53,9 @@ class Wire(ABC):
     def streaming(self, body: Json, path: str) -> bool:
         return body.get("stream") is True
 
-    def ends(self, event: Json) -> bool:
+    def ends(self, event: Json, name: str) -> bool:
         """Whether this is the terminal event of a stream that did not fail."""
-        return False
+        return event.get("type", name) in self.clean_ends
 
     def failure_events(self, failure: Failure, response: Json, sequence: int) -> list[Json]:
         """What makes a client raise, given the response so far and the next event's number."""

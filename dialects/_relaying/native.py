@@ -72,8 +72,8 @@ class NativeSender(Sender, ABC):
             report = reported(event, fields.name)
             if report and is_upstreams and wire.is_noticed(event, fields.name):
                 theirs[_role(event)] = frame
-            elif not wire.ends(event) and (
-                not report or (wire.recognises(event) and "type" not in event)
+            elif not wire.ends(event, fields.name) and (
+                not report or (wire.recognises(event) and not wire.names_events)
             ):
                 content.append(frame)
                 continue

@@ -74,7 +74,7 @@ class AnthropicMend(Mend[AnthropicFold]):
             self._message_delta(event)
         elif kind == "message_stop":
             self._message_stop(event)
-        elif kind and type(kind) is str:
+        elif kind and type(kind) is str and kind.isprintable():
             self.send(event, wait=True)
         elif any(event.get(key) for key in _CONTENT_KEYS):
             self.faults.lose("wrong-type", "an event has no type")

@@ -86,20 +86,17 @@ class AnthropicWire(Wire):
         r"^(?!.*/(threads|conversations)/)(.*/)?messages$"
         r"|/publishers/anthropic/models/(?!count-tokens)[^/]+:(streamR|r)awPredict$"
     )
-    terminal_markers = (b"message_stop",)
+    clean_ends = ("message_stop",)
     names_events = needs_event_names = needs_usage = True
 
     def recognises(self, event: Json) -> bool:
         return event.get("type") in EVENTS
 
     def is_response(self, body: Json) -> bool:
-        return body.get("type") == "message" and "content" in body
+        return "content" in body and (body.get("type") == "message" or "stop_reason" in body)
 
     def streaming(self, body: Json, path: str) -> bool:
         return super().streaming(body, path) or ":streamRawPredict" in path
-
-    def ends(self, event: Json) -> bool:
-        return event.get("type") == "message_stop"
 
     def error_body(self, failure: Failure) -> Json:
         kind = _ERROR_TYPES.get(failure.kind, "api_error")

@@ -116,7 +116,7 @@ def blank_response(id: str, model: str, created: int) -> Json:
 class ResponsesWire(Wire):
     name = "responses"
     route = r"(^|/)responses$"
-    terminal_markers = (b"response.completed", b"response.incomplete")
+    clean_ends = CLEAN_ENDS
     names_events = trips_on_empty_blocks = True
 
     def recognises(self, event: Json) -> bool:
@@ -124,9 +124,6 @@ class ResponsesWire(Wire):
 
     def is_response(self, body: Json) -> bool:
         return body.get("object") == "response" or ("output" in body and "status" in body)
-
-    def ends(self, event: Json) -> bool:
-        return event.get("type") in CLEAN_ENDS
 
     def error_body(self, failure: Failure) -> Json:
         return {"error": openai_error(failure)}

@@ -1,0 +1,30 @@
+"""Where the fuzzers start: the project's own cases, and generated streams with every habit."""
+
+import json
+from pathlib import Path
+
+from tests.support import cases
+from tests.support.turns import DIALECTS, HABITS, Style, Turn, write
+
+FOUND = Path(__file__).parent / "found"
+
+_PROSE = Turn(text=["a", " b", '"c"', "é\n", "d", "d", "e"], reasoning=["r", "s", "t", "u"])
+_CALLS = Turn(text=["a"], calls=[("f", ['{"a', '":"', "x", "y", "{", 'z"', "}"]), ("g", ["{}"])])
+
+
+def seeds(target):
+    """The inputs for a target, those that once failed included."""
+    found = [path.read_bytes() for path in sorted(FOUND.glob(f"{target}-*"))]
+    if target == "framing":
+        return found + [bytes.fromhex(case["input_hex"]) for case in cases.whatwg()]
+    streams = [(case.dialect, case.data) for case in (*cases.field(), *cases.written())]
+    for dialect in DIALECTS:
+        streams.append((dialect, write(dialect, _CALLS).data))
+        whole = write(dialect, _CALLS).response
+        streams.append((dialect, json.dumps(whole).encode()))
+        for habit in HABITS[dialect]:
+            style = Style(frozenset([habit]), "\r\n" if dialect == "gemini" else "\n")
+            streams.append((dialect, write(dialect, _PROSE, style).data))
+    return found + [
+        data for dialect, data in streams if target in (dialect,) or target not in DIALECTS
+    ]
