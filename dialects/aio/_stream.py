@@ -1,11 +1,14 @@
 """The caller's handle on a relayed stream."""
 
 import asyncio
+import math
 from types import TracebackType
+from typing import Any
 
 from dialects._relay import Relay
 from dialects._result import Failure
-from dialects.aio._pump import OnResult, Pump, Upstream
+from dialects.aio._pump import DISCONNECTED, OnResult, Pump
+from dialects.aio._upstream import Source, Upstream
 
 
 class Stream:
@@ -13,6 +16,7 @@ class Stream:
 
     def __init__(self, pump: Pump) -> None:
         self._pump = pump
+        self._client: asyncio.Task[Any] | None = None
 
     async def start(self, timeout: float | None = None) -> Failure | None:
         """Read up to the first output, the end or the timeout, and lose nothing.
@@ -27,19 +31,29 @@ class Stream:
 
     async def __anext__(self) -> bytes:
         pump = self._pump
-        if not pump.iterating:
-            pump.begin_iterating()
-        while not pump.outbox:
+        outbox = pump.outbox
+        if self._client is None:
+            self._client = pump.serve_current_task()
+        while not outbox:
             if pump.finished:
                 await asyncio.sleep(0)  # so that the last bytes are flushed
                 await pump.join()
                 raise StopAsyncIteration
+            if pump.waiter:
+                raise RuntimeError("another task is already waiting on this stream")
+            pump.waiter = pump.loop.create_future()
             try:
-                await pump.change()
+                await pump.waiter
             except asyncio.CancelledError:  # how Starlette tells of a disconnect
-                pump.interrupt("the client disconnected")
+                pump.waiter = None
+                pump.stop(DISCONNECTED)
                 raise
-        return pump.take()
+        data = b"".join(outbox)
+        outbox.clear()
+        pump.last_out = pump.loop.time()
+        if pump.pause:
+            pump.resume()
+        return data
 
     async def aclose(self) -> None:
         """Close upstream, and wait until the turn is recorded."""
@@ -54,10 +68,13 @@ class Stream:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        self._pump.interrupt(error or "the client stopped reading")
+        self._pump.stop(error if error is not None else "the client stopped reading")
         # An error in `on_result` must not replace a cancellation. The loop logs it instead.
         await self._pump.join(surface=error is None or isinstance(error, Exception))
-        self._pump.outbox.clear()
+        client = self._client
+        # Another task that is still iterating must get the failure, not a clean-looking end.
+        if client is None or client.done() or client is asyncio.current_task():
+            self._pump.outbox.clear()
 
     def __del__(self) -> None:
         # Starlette drops an iterator unclosed when a write fails.
@@ -65,7 +82,7 @@ class Stream:
 
 
 def relay(
-    upstream: Upstream,
+    upstream: Source,
     relay: Relay,
     *,
     on_result: OnResult | None = None,
@@ -79,13 +96,13 @@ def relay(
     the last byte in; `None` turns either off.
     """
     if not isinstance(relay, Relay):
-        raise TypeError(f"expected a Relay, got {relay!r}: pass dialects.Relay(dialect)")
-    if not (hasattr(upstream, "__aiter__") or hasattr(upstream, "__await__")):
         raise TypeError(
-            f"expected an async iterable of bytes, got {type(upstream).__name__}: "
-            "pass httpx's aiter_bytes() or aiohttp's content.iter_any()"
+            f"expected a Relay, got {type(relay).__name__}: pass dialects.Relay(dialect)"
         )
+    if on_result is not None and not callable(on_result):
+        raise TypeError(f"on_result must be a function, not {type(on_result).__name__}")
     for name, seconds in (("keepalive", keepalive), ("idle_timeout", idle_timeout)):
         if seconds is not None and not seconds > 0:
             raise ValueError(f"{name} must be a positive number of seconds, or None for none")
-    return Stream(Pump(upstream, relay, on_result, keepalive, idle_timeout))
+    keepalive, idle_timeout = keepalive or math.inf, idle_timeout or math.inf
+    return Stream(Pump(Upstream(upstream), relay, on_result, keepalive, idle_timeout))
