@@ -1,0 +1,1 @@
+"""Benchmarks (`python -m bench`) and the regression gate (`python -m bench.gate`)."""

@@ -1,0 +1,74 @@
+"""Is what a reader yielded right for this stream? Each check raises `AssertionError` if not.
+
+The expected values never come from the product.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import dialects
+from bench.stream import Stream
+from tests.support.cases import assert_as_expected
+
+Check = Callable[[Stream, list[Any]], None]
+
+
+def frames(stream: Stream, found: list[Any]) -> None:
+    assert [bytes(frame) for frame in found] == stream.frames
+
+
+def events(stream: Stream, found: list[Any]) -> None:
+    assert [event.data for event in found] == list(_data_in(stream.frames))
+
+
+def payloads(stream: Stream, found: list[Any]) -> None:
+    assert found == list(_payloads_in(stream.frames))
+
+
+def text(stream: Stream, found: list[Any]) -> None:
+    assert found == [stream.expect["text"]]
+
+
+def result(stream: Stream, found: list[Any]) -> None:
+    [assembled] = found
+    assert_as_expected(assembled, stream.expect)
+
+
+def relayed(stream: Stream, found: list[Any]) -> None:
+    [(sent, assembled)] = found
+    assert_as_expected(assembled, stream.expect)
+    # A missing last blank line is added.
+    assert b"".join(sent).rstrip() == b"".join(stream.frames).rstrip()
+
+
+def repaired(stream: Stream, found: list[Any]) -> None:
+    [(sent, assembled)] = found
+    assert_as_expected(assembled, stream.expect)
+    assert_as_expected(dialects.assemble(sent, stream.dialect), stream.expect)
+
+
+def translated(stream: Stream, found: list[Any]) -> None:
+    [(sent, assembled)] = found
+    assert_as_expected(assembled, stream.expect)
+    anthropic_stream(stream, sent)
+
+
+def anthropic_stream(stream: Stream, sent: list[Any]) -> None:
+    written = list(_payloads_in(b"".join(sent).split(b"\n\n")))
+    deltas = [event["delta"] for event in written if event["type"] == "content_block_delta"]
+    blocks = [event["content_block"] for event in written if "content_block" in event]
+    names = [block["name"] for block in blocks if block["type"] == "tool_use"]
+    assert "".join(delta.get("text", "") for delta in deltas) == stream.expect["text"]
+    assert names == [call["name"] for call in stream.expect["tool_calls"]]
+    assert written[-1]["type"] == "message_stop"
+
+
+def _data_in(frames: Iterable[bytes]) -> Iterator[str]:
+    for frame in frames:
+        if lines := [line for line in frame.splitlines() if line.startswith(b"data:")]:
+            yield b"\n".join(line[5:].removeprefix(b" ") for line in lines).decode()
+
+
+def _payloads_in(frames: Iterable[bytes]) -> Iterator[Any]:
+    return (json.loads(data) for data in _data_in(frames) if data.startswith("{"))

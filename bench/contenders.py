@@ -1,0 +1,56 @@
+"""Who is measured: each reader, with its name in the table and the check of its output."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from bench import checks
+from bench.stream import Chunks, Cut, Stream
+
+Reader = Callable[[Chunks, str], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    module: str
+    """In `bench.readers`. A peer's has the name of the package that it needs."""
+    function: str
+    check: checks.Check
+
+    @property
+    def is_peer(self) -> bool:
+        return self.module not in ("ours", "baselines")
+
+    @property
+    def is_installed(self) -> bool:
+        return not self.is_peer or find_spec(self.module) is not None
+
+    def load(self) -> Reader:
+        return getattr(import_module(f"bench.readers.{self.module}"), self.function)
+
+    def verify(self, stream: Stream, cut: Cut) -> None:
+        self.check(stream, list(self.load()(cut(stream.frames), stream.dialect)))
+
+
+SPLITTER = Contender("Splitter", "ours", "split", checks.frames)
+DECODER = Contender("Decoder", "ours", "decode", checks.events)
+ASSEMBLER = Contender("Assembler", "ours", "assemble", checks.result)
+RELAY = Contender("Relay", "ours", "relay", checks.relayed)
+REPAIR = Contender("Repair", "ours", "repair", checks.repaired)
+TRANSLATION = Contender("Translation to Anthropic", "ours", "translate", checks.translated)
+
+HAND_LOOP = Contender("hand loop", "baselines", "hand_loop", checks.payloads)
+REGEX_LOOP = Contender("regex loop", "baselines", "regex_loop", checks.frames)
+
+HTTPX_SSE = Contender("httpx-sse", "httpx_sse", "decode", checks.events)
+SSECLIENT = Contender("sseclient-py", "sseclient", "decode", checks.events)
+OPENAI_DECODER = Contender("openai decoder", "openai", "decode", checks.events)
+OPENAI = Contender("openai accumulator", "openai", "assemble", checks.text)
+ANTHROPIC_DECODER = Contender("anthropic decoder", "anthropic", "decode", checks.events)
+ANTHROPIC = Contender("anthropic accumulator", "anthropic", "assemble", checks.text)
+VERIFIERS = Contender("verifiers", "verifiers", "assemble", checks.text)
+VERIFIERS_PARSER = Contender("verifiers, parser alone", "verifiers", "parse", checks.text)
+LITELLM = Contender("LiteLLM adapter", "litellm", "translate", checks.anthropic_stream)

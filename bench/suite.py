@@ -1,0 +1,143 @@
+"""The benchmarks, as pytest-benchmark runs them. Each hands its figures to `report`.
+
+Rivals run in each round's setup. So they alternate with us, and pytest-benchmark's own
+statistics and profiles describe our side alone.
+"""
+
+import gc
+import re
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
+
+from bench import cold, contenders, generated, memory
+from bench.contenders import Contender
+from bench.figure import Figure, Lap, compare
+from bench.growth import GROWTHS, LINEAR, Growth
+from bench.interleaved import Crowd
+from bench.race import Race
+from bench.rows import ROWS, Row
+from tests.support.cases import NO_RECORDINGS
+
+Report = Callable[[Figure], None]
+
+_SECONDS_A_ROW = 2
+_FEWEST_ROUNDS, _MOST_ROUNDS = 5, 25
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[\s,:]+", "-", re.sub(r"(?<=\d),", "", text.lower()))
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: _slug(f"{row.source} {row.work}"))
+def test_speed(benchmark: BenchmarkFixture, report: Report, row: Row) -> None:
+    streams = row.workload()
+    if not streams:
+        pytest.skip(NO_RECORDINGS)
+    rivals = _installed(row.rivals)
+    race = Race(streams, row.cut)
+    _run(benchmark, race, row.ours, rivals)
+    for rival in rivals:
+        ours, theirs = race.laps(row.ours), race.laps(rival)
+        report(compare(row.work, row.source, ours, rival.name, theirs, row.rivals[rival]))
+    _say_who_is_absent(row.rivals)
+
+
+def test_interleaved(benchmark: BenchmarkFixture, report: Report) -> None:
+    crowd = Crowd()
+
+    def setup() -> None:
+        crowd.next_round()
+        crowd.run_hand_loops()
+
+    benchmark.pedantic(crowd.run_assemblers, setup=setup, teardown=crowd.check, rounds=5)
+    report(crowd.figure())
+
+
+def test_cold_process(benchmark: BenchmarkFixture, report: Report) -> None:
+    stream = generated.long("chat", lengths=(400,))[-1]
+    wanted = [contenders.HAND_LOOP, contenders.OPENAI]
+    ours, rivals = contenders.ASSEMBLER, _installed(wanted)
+    runs: dict[Contender, list[tuple[Lap, Lap]]] = {each: [] for each in (ours, *rivals)}
+
+    def run(*these: Contender) -> None:
+        for contender in these:
+            number = len(runs[contender])
+            runs[contender].append(cold.first_stream(contender, stream.reissued(number)))
+
+    benchmark.pedantic(lambda: run(ours), setup=lambda: run(*rivals), rounds=5)
+    for part, work in enumerate(("a cold process's first stream", "the same with its imports")):
+        best = {
+            contender: {0: min((laps[part] for laps in all_laps), key=lambda lap: lap.ns)}
+            for contender, all_laps in runs.items()
+        }
+        for rival in rivals:
+            report(compare(f"Assembler, {work}", "generated", best[ours], rival.name, best[rival]))
+    _say_who_is_absent(wanted)
+
+
+@pytest.mark.parametrize("growth", GROWTHS, ids=lambda g: _slug(f"{g.ours.name} {g.shape}"))
+def test_growth(benchmark: BenchmarkFixture, report: Report, growth: Growth) -> None:
+    race = Race([growth.make(growth.size // 10), growth.make(growth.size)], growth.cut)
+    _run(benchmark, race, growth.ours, [])
+    # A short lap meets a quiet moment more often than a long one, so least times would mislead.
+    rounds = zip(*race.times[growth.ours].values(), strict=True)
+    factor = statistics.median(large / small for small, large in rounds)
+    _, large = race.laps(growth.ours).values()
+    report(
+        Figure(
+            growth.work,
+            "generated",
+            "a tenth of the work",
+            factor,
+            target=LINEAR,
+            ns_per_event=large.ns / large.events,
+            megabytes_per_second=1000 * large.size / large.ns,
+        )
+    )
+
+
+@pytest.mark.parametrize("dialect", generated.PROVIDERS)
+def test_memory(report: Report, dialect: str) -> None:
+    report(memory.after_2000_tokens(dialect))
+
+
+def test_memory_without_content(report: Report) -> None:
+    report(memory.without_content())
+
+
+@pytest.fixture
+def report(record_property: Callable[[str, Any], None]) -> Report:
+    return lambda figure: record_property("figure", figure)
+
+
+def _run(benchmark: BenchmarkFixture, race: Race, ours: Contender, rivals: list[Contender]) -> None:
+    def setup() -> None:
+        race.next_round()
+        for rival in rivals:
+            race.run(rival)
+
+    for contender in (ours, *rivals):
+        race.enter(contender)
+    # The collector stays on, but should not walk the workloads and the peers' modules.
+    gc.collect()
+    gc.freeze()
+    start = time.process_time()
+    setup()
+    race.run(ours)
+    affordable = int(_SECONDS_A_ROW / (time.process_time() - start))
+    rounds = max(_FEWEST_ROUNDS, min(affordable, _MOST_ROUNDS))
+    benchmark.pedantic(lambda: race.run(ours), setup=setup, rounds=rounds - 1)
+
+
+def _installed(rivals: Iterable[Contender]) -> list[Contender]:
+    return [rival for rival in rivals if rival.is_installed]
+
+
+def _say_who_is_absent(rivals: Iterable[Contender]) -> None:
+    if absent := sorted({rival.module for rival in rivals if not rival.is_installed}):
+        pytest.skip(f"not installed, so left out: {', '.join(absent)}")
