@@ -34,10 +34,11 @@ class Body:
             return []
         if not frame.lstrip().startswith((b"{", b"[")):
             return None
-        if (value := value_of(frame)) is None:
+        value = value_of(frame)
+        frames = [] if value is None else self._as_stream(value)
+        if not (frames or self._assembly.ended):  # if events follow, it was lost content
             self._text += frame
-            return []
-        return self._as_stream(value)
+        return frames
 
     def close(self) -> list[bytes]:
         text = self.text()

@@ -1,155 +1,100 @@
-"""The fast path: take in a run of look-alike events without parsing each.
-
-A run starts after two consecutive events of one shape that mend handled as plain appends. It
-collects the tokens of the frames that fit, and when anything else comes it gives back one
-frame that stands for them all, for the ordinary path to read. So it needs to know nothing of
-any dialect's response, and cannot come to another one. On long streams it makes assembly
-about 7 times faster.
-"""
+"""Watch the events that take the ordinary path, and start a run where one is likely to pay."""
 
 from typing import Any
 
 from dialects._json import Path
+from dialects._layout import Cut, Layout, layout_of
+from dialects._listener import Listener
 from dialects._mend import Mend
-from dialects._shape import PLAIN, Shape, learn, string_of
+from dialects._run import LARGEST_FRAME, Run
+from dialects._shape import BLANKS, ECHO, NUMBER, STRING, TOKEN, Hole, Plan, Shape, plan_of
 
-# Learning costs about as much as 4 events. A stream this short, or a shape that carried fewer,
-# does not pay it back; after such a shape, the pause before the next try doubles.
-WARM_UP = 8
-_WORTHWHILE = 4
+# A stream shorter than this uses the layouts that are known, but learns none.
+_LEARN_FROM = 8
+# Starting and merging a run cost about 2 events. After one that carried fewer, the pause before
+# the next try doubles, so that no stream can make it thrash.
+_WORTHWHILE = 2
 _LONGEST_PAUSE = 256
-_LARGEST_FRAME = 16 * 1024
+_MOST_FREE_HOLES = 12
+# Compiling a pattern costs about 50 events, so a stream must earn each after its first few.
+_FREE_PLANS = 6
+_EVENTS_PER_PLAN = 64
+_MOST_PLANS = 64
 
 # In any dialect these say what an event is, or that the stream has failed.
 _STEERING_KEYS = ("type", "object", "error", "response")
 
-_PLAIN_BUT_BRACE = PLAIN.replace(b"{", b"\0")
-
-
-class Run:
-    """The look-alike events that have come since the last one that was parsed."""
-
-    __slots__ = (
-        "_fixed",
-        "_head",
-        "_plain",
-        "_refitted",
-        "_tail",
-        "count",
-        "last",
-        "room",
-        "shape",
-        "tokens",
-    )
-
-    def __init__(self, shape: Shape, frame: bytes, room: int) -> None:
-        self.shape = shape
-        self.room = room
-        """How many more bytes it may take. The ordinary path enforces the limits."""
-        self.tokens = bytearray()
-        self.count = 0
-        self.last = frame
-        """The last frame whose other holes were read."""
-        self._plain = _PLAIN_BUT_BRACE if shape.token.is_arguments else PLAIN
-        self._refitted = -2
-        self._fixed = 0
-        self._freeze(frame)
-
-    def take(self, frame: bytes) -> bytes | None:
-        """Take the frame if it fits, and return its token's escaped bytes."""
-        size = len(frame)
-        if size > self.room:
-            return None
-        # Mostly nothing but the token changes, and two comparisons tell, in half the time.
-        if (
-            self._fixed
-            and size - len(token := frame.removeprefix(self._head).removesuffix(self._tail))
-            == self._fixed
-        ):
-            if token.translate(self._plain) != token and not self._allows(token):
-                return self._refit(frame)
-            if not token:
-                return None
-            self.room -= size
-            self.count += 1
-            self.tokens += token
-            return token
-        return self._refit(frame)
-
-    def merged(self) -> bytes:
-        """One frame with all the tokens, and the last value of everything else."""
-        return bytes(self.tokens).join(self.shape.around_token(self.last))
-
-    def _refit(self, frame: bytes) -> bytes | None:
-        token = self.shape.token_in(frame)
-        if not token or (self._plain is not PLAIN and not self._allows(token)):
-            return None
-        if self._fixed:
-            if self._refitted == self.count - 1:  # twice running, so it changes every time
-                self._fixed = 0
-            else:
-                self._refitted = self.count
-                self._freeze(frame)
-        self.last = frame
-        self.room -= len(frame)
-        self.count += 1
-        self.tokens += token
-        return token
-
-    def _freeze(self, frame: bytes) -> None:
-        """Expect the other holes to stay as in this frame, as `created` does for a second."""
-        pieces = self.shape.around_token(frame)
-        self._head, self._tail = pieces[0], pieces[-1]
-        self._fixed = len(self._head) + len(self._tail) if len(pieces) == 2 else 0
-
-    def _allows(self, token: bytes) -> bool:
-        text = string_of(token)
-        return text is not None and (self._plain is PLAIN or "{" not in text)
-
 
 class Coalescer:
-    """Watches the events that take the ordinary path, and says when a run can start."""
+    previous = b""
+    """The frame before this one, if it appended text."""
+    carried = 0
 
-    __slots__ = ("_pause", "_resume_at", "_shape", "_since_learning", "carried", "previous")
+    _shape: Shape | None = None
+    _cut: Cut | None = None
+    _is_arguments = False
+    _plans: tuple[Plan, ...] = ()
+    _pause = _resume_at = 0
+    _carried_before = -_WORTHWHILE
 
-    def __init__(self) -> None:
-        self.previous: bytes | None = None
-        """The last frame, if it appended text."""
-        self.carried = 0
-        self._shape: Shape | None = None
-        self._since_learning = _WORTHWHILE
-        self._pause = self._resume_at = 0
+    def __init__(self, mend: Mend[Any], listener: Listener | None) -> None:
+        self.mend = mend
+        self._verbatim = listener is not None and listener.verbatim
+        # Such a listener takes each event of a run to do just what the one before the run did.
+        # An event may do otherwise the first time, so then it takes two alike to start a run.
+        self._observed = listener is not None and listener.hears_events
 
-    def shape_after(
-        self, frame: bytes, number: int, mend: Mend[Any], verbatim: bool
-    ) -> Shape | None:
-        """The shape of this frame, which appended text, if the one before has it too."""
+    def run_after(self, frame: bytes, number: int, room: int) -> Run | None:
+        """A run for the frames like this one, which appended text."""
+        if len(frame) > LARGEST_FRAME:
+            self.previous = b""
+            return None
         earlier, self.previous = self.previous, frame
-        if len(frame) > _LARGEST_FRAME:
-            self.previous = None
-        if earlier is None or self.previous is None:
+        if number < self._resume_at or (self._observed and not earlier):
             return None
-        shape = self._shape
-        if shape and shape.token_in(frame) and shape.token_in(earlier):
-            return shape
-        if number < self._resume_at:
-            return None
-        paid = self._since_learning >= _WORTHWHILE
+        paid = self.carried - self._carried_before >= _WORTHWHILE
         self._pause = 0 if paid else min(2 * self._pause + 1, _LONGEST_PAUSE)
-        self._resume_at = number + self._pause
-        self._since_learning = 0
+        self._resume_at, self._carried_before = number + self._pause, self.carried
+        shape = self._shape
+        if not (paid and shape and (pieces := shape.around_token(frame))):
+            shape = self._shape = self._shape_of(Cut(frame), number)
+            if not (shape and (pieces := shape.around_token(frame))):
+                return None
+        if self._observed and not shape.around_token(earlier):
+            return None
+        return Run(shape, pieces, self._is_arguments, room)
 
-        def may_vary(path: Path) -> bool:
-            steers = not path or path[0] in _STEERING_KEYS
-            return not steers and mend.may_vary(path, verbatim=verbatim)
+    def _shape_of(self, cut: Cut, number: int) -> Shape | None:
+        layout = layout_of(cut, self.mend, may_learn=number >= _LEARN_FROM)
+        before, self._cut = self._cut, cut
+        if layout is None:
+            return None
+        if before and before.skeleton == cut.skeleton:
+            pairs = enumerate(zip(before.values, cut.values, strict=True))
+            layout.varying |= {n for n, (old, new) in pairs if old != new} - {*layout.tokens}
+        holes = self._holes(cut, layout)
+        plan = plan_of(holes)
+        if plan not in self._plans:
+            if len(self._plans) >= min(_FREE_PLANS + number // _EVENTS_PER_PLAN, _MOST_PLANS):
+                return None
+            self._plans += (plan,)
+        self._is_arguments = layout.is_arguments
+        return Shape(cut.frame, holes, plan)
 
-        shape = learn(earlier, frame, mend.token, may_vary, shape.free if shape else ())
-        if shape and shape.token_in(frame) and shape.token_in(earlier):
-            self._shape = shape
-            return shape
-        return None
+    def _holes(self, cut: Cut, layout: Layout) -> list[Hole]:
+        holes = [(*cut.span(number), TOKEN) for number in layout.tokens]
+        token = cut.values[layout.tokens[0]]
+        for number in layout.varying:
+            if len(holes) <= _MOST_FREE_HOLES and self._may_vary(layout.paths[number]):
+                kind = NUMBER if not cut.is_string(number) else STRING
+                is_echo = kind == STRING and cut.values[number] == token
+                holes.append((*cut.span(number), ECHO if is_echo else kind))
+        # Anthropic pads with spaces before the last brace.
+        end = cut.frame.rindex(b"}")
+        if cut.frame[end - 1] == ord(" "):
+            holes.append((len(cut.frame[:end].rstrip(b" ")), end, BLANKS))
+        holes.sort()
+        return holes
 
-    def settle(self, run: Run) -> None:
-        self.previous = run.last
-        self.carried += run.count
-        self._since_learning += run.count
+    def _may_vary(self, path: Path) -> bool:
+        return path[0] not in _STEERING_KEYS and self.mend.may_vary(path, verbatim=self._verbatim)

@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Iterator
+from io import BytesIO
 from itertools import takewhile
 
 import sse
@@ -20,12 +22,12 @@ class Framer(sse.Splitter):
     event. A BOM at the start is a piece of its own. The pieces and the tail are the input.
     """
 
-    __slots__ = ("_at_start", "_largest", "between_events", "too_large")
+    __slots__ = ("_largest", "at_start", "between_events", "too_large")
 
     def __init__(self, max_event_size: int) -> None:
         super().__init__(max_event_size=sys.maxsize)
         self._largest = max_event_size
-        self._at_start = True
+        self.at_start = True  # where a BOM may come
         self.between_events = True
         self.too_large = False  # once set, there are no more pieces
 
@@ -34,7 +36,7 @@ class Framer(sse.Splitter):
         if self.too_large:
             return pieces
         tail = self._tail
-        if self._at_start:
+        if self.at_start:
             chunk = self._after_bom(chunk, pieces)
         for view in self.feed(chunk):
             frame = view.tobytes()
@@ -53,13 +55,9 @@ class Framer(sse.Splitter):
         self.between_events = not tail and not self.too_large
         return pieces
 
-    def skip_start(self) -> None:
-        """The caller took a whole event past us, so no BOM can come now."""
-        self._at_start = False
-
     def _after_bom(self, chunk: bytes, pieces: list[bytes]) -> bytes:
         start = bytes(self._tail) + chunk[: len(BOM)]
-        self._at_start = len(start) < len(BOM) and BOM.startswith(start)
+        self.at_start = len(start) < len(BOM) and BOM.startswith(start)
         if not start.startswith(BOM):
             return chunk
         pieces.append(BOM)
@@ -77,13 +75,25 @@ class Framer(sse.Splitter):
                     pieces[position:] = [b"".join(fitting)] if fitting else []
                     self.too_large = True
                     break
-        if self.too_large or not (self._at_start or self._fits(self._tail)):
+        if self.too_large or not (self.at_start or self._fits(self._tail)):
             self.too_large = True
             self._tail.clear()
 
     def _fits(self, piece: bytes | bytearray) -> bool:
         end = piece[-_LONGEST_DELIMITER:]
         return len(piece) - len(end) + len(end.rstrip(b"\r\n")) <= self._largest
+
+
+def likely_frames(chunk: bytes) -> Iterator[bytes]:
+    """The chunk in pieces of two or three lines, which are mostly its frames.
+
+    Fast path: cuts change nothing, so a guess will do, and this one takes a fifth of the
+    splitter's time. It lets a large chunk's events take the road of those that come alone.
+    """
+    lines = BytesIO(chunk)
+    for line in lines:
+        rest = next(lines, b"")
+        yield line + rest if len(rest) <= 2 else line + rest + next(lines, b"")
 
 
 def _gap_length(data: bytes | bytearray) -> int:

@@ -4,10 +4,11 @@ from pydantic_core import from_json
 
 from dialects._assembly import Assembly
 from dialects._body import Body
-from dialects._fields import read_fields, report_in_body, report_outside_data
+from dialects._fields import read_fields, read_plain, report_in_body, report_outside_data
 from dialects._foreign import describe
-from dialects._json import JsonLimit, has_halves, load_leniently, objects
+from dialects._json import Json, JsonLimit, has_halves, load_leniently, objects
 from dialects._result import Failure
+from dialects._wire import DONE
 from sse._chunks import BOM
 from sse._delimiter import DELIMITER
 
@@ -28,24 +29,19 @@ class Intake:
         self._line_end = gap[-2:]
         self._assembly.gap(gap, harmful)
 
-    def frame(self, frame: bytes) -> bool:
+    def frame(self, frame: bytes, plain: tuple[str, Json] | None = None) -> bool:
         """Return whether it was a plainly written event that appended text."""
         self._line_end = frame[-2:]
-        # Fast path: one `data:` line, with or without a name, needs no `Fields`. It saves 1 µs.
-        lines = frame.splitlines()
-        name = ""
-        if len(lines) == 3 and lines[0][:7] == b"event: " and b"{" not in lines[0]:
-            name = lines.pop(0)[7:].decode("utf-8", "replace")
-        if len(lines) != 2 or lines[0][:7] != b"data: {" or self._body:
-            self._unusual_frame(frame)
-            return False
-        self._faults.event += 1
-        try:
-            event = from_json(lines[0][6:])
-        except ValueError:
-            self._unusual_frame(frame, counted=True)
-            return False
-        return self._assembly.event(frame, event, name, True)
+        if not self._body:
+            if plain := plain or read_plain(frame):
+                self._faults.event += 1
+                return self._assembly.event(frame, plain[1], plain[0], True)
+            if frame == DONE:
+                self._faults.event += 1
+                self._assembly.done(frame, True)
+                return False
+        self._unusual_frame(frame)
+        return False
 
     def close(self, tail: bytes) -> None:
         assembly = self._assembly
@@ -63,12 +59,12 @@ class Intake:
         message = f"an event is larger than max_event_size ({self._max_event_size} bytes)"
         self._assembly.fail(Failure(message, "limit"))
 
-    def _unusual_frame(self, frame: bytes, counted: bool = False) -> None:
+    def _unusual_frame(self, frame: bytes) -> None:
         assembly = self._assembly
         fields = read_fields(frame)
         if assembly.mend is None and self._is_other_body(frame, fields.is_event()):
             return
-        if fields.data is not None and not counted:
+        if fields.data is not None:
             self._faults.event += 1
         if failure := report_outside_data(fields):
             assembly.failure, intact = failure, False

@@ -60,7 +60,8 @@ class Mend(ABC, Generic[FoldT]):
     def token(self, event: Json) -> Token | None:
         """For the fast path: the token of an unmended event that does nothing but append it.
 
-        Several such events in a row must come to the same as one with their tokens joined.
+        Several such events in a row must come to the same as one with their tokens joined. The
+        answer is cached, so of the values it may depend only on types and on which are empty.
         """
 
     @abstractmethod

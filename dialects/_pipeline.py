@@ -9,20 +9,25 @@ from typing import Final
 from pydantic_core import from_json
 
 from dialects._assembly import Assembly
-from dialects._coalesce import WARM_UP, Coalescer, Run
+from dialects._coalesce import Coalescer
 from dialects._dialect import Dialect
+from dialects._fields import read_plain
 from dialects._footprint import footprint
-from dialects._framer import GAP_STARTS, Framer
+from dialects._framer import GAP_STARTS, Framer, likely_frames
 from dialects._intake import Intake
 from dialects._json import Json, dump
+from dialects._layout import payload_of
 from dialects._listener import Listener
 from dialects._registry import parts_of
 from dialects._result import Failure, Result
-from dialects._shape import payload_of
+from dialects._run import Run
+from dialects._wire import DONE
 from sse._chunks import BOM, CR, LF, Buffer, as_bytes, checked_limit, fed_after_close
 
 MAX_RESPONSE_SIZE: Final = 256 * 1024 * 1024
 
+# No run starts before this event. A stream's first is seldom like its second.
+WARM_UP = 2
 # A run's tokens wait undecoded, so its length bounds what `content=False` holds.
 _LONGEST_RUN = 256 * 1024
 
@@ -59,25 +64,15 @@ class Pipeline:
             raise fed_after_close()
         if type(chunk) is not bytes:
             chunk = as_bytes(chunk)
-        framer, assembly, listener = self._framer, self.assembly, self._listener
-        if assembly.ended and not listener:
+        if self._feed_frame(chunk):
             return
-        for piece in framer.pieces(chunk):
-            if (run := self._run) and (token := run.take(piece)):
+        listener = self._listener
+        for piece in likely_frames(chunk):
+            if (run := self.run) and (token := run.take(piece)):
                 if listener:
                     listener.matched(piece, token)
-            elif assembly.ended:
-                if listener:
-                    listener.trailing(piece)
-            else:
-                try:
-                    self._take(piece)
-                except Exception as error:
-                    assembly.give_up_on_bug(error)
-        if framer.too_large and not assembly.ended:
-            self.settle()
-            self._intake.too_large()
-        self.run = self._run if framer.between_events else None
+            elif piece is chunk or not self._feed_frame(piece):
+                self._feed_any(piece)
 
     def feed_dict(self, event: Json) -> None:
         """A parsed event goes by way of its JSON, which copies it and holds it to the limits."""
@@ -123,40 +118,73 @@ class Pipeline:
         self._run = self.run = None
         if run.count:
             assert self.coalescer
-            self.coalescer.settle(run)
+            self.coalescer.carried += run.count
+            self.coalescer.previous = run.last
             self._room -= self._run_room - run.room
             self.assembly.repeat(from_json(payload_of(run.merged())), run.count)
 
-    def _take(self, piece: bytes) -> None:
-        if piece[0] in GAP_STARTS or piece is BOM:
-            # A run outlives a gap, unless the gap's judge must know what came just before it.
-            if piece[-1] == CR or self.assembly.syntax.minds_gaps:
-                self.settle()
-            self._intake.gap(piece)
+    def _feed_frame(self, chunk: bytes) -> bool:
+        """Take the chunk if it is just one plainly written frame."""
+        framer = self._framer
+        if not framer.between_events or len(chunk) > self._max_event_size or self.assembly.ended:
+            return False
+        plain = read_plain(chunk)
+        if plain is None and chunk != DONE:
+            return False
+        framer.at_start = False
+        self._take_frame(chunk, plain)
+        self.run = self._run
+        return True
+
+    def _feed_any(self, chunk: bytes) -> None:
+        framer, assembly, listener = self._framer, self.assembly, self._listener
+        if assembly.ended and not listener:
             return
-        if self._run:
+        for piece in framer.pieces(chunk):
+            if (run := self._run) and (token := run.take(piece)):
+                if listener:
+                    listener.matched(piece, token)
+            elif assembly.ended:
+                if listener:
+                    listener.trailing(piece)
+            elif piece[0] in GAP_STARTS or piece is BOM:
+                # A run outlives a gap, unless the gap's judge must know what came just before.
+                if piece[-1] == CR or assembly.syntax.minds_gaps:
+                    self.settle()
+                self._intake.gap(piece)
+            else:
+                self._take_frame(piece, None)
+        if framer.too_large and not assembly.ended:
             self.settle()
-        appended = self._intake.frame(piece)
-        self._room -= len(piece)
-        if self._room < 0:
-            self._measure()
-        elif appended and self.assembly.faults.event >= WARM_UP and piece[-1] == LF:
-            self._consider_run(piece)
-            return
-        if self.coalescer:
-            self.coalescer.previous = None
+            self._intake.too_large()
+        self.run = self._run if framer.between_events else None
+
+    def _take_frame(self, frame: bytes, plain: tuple[str, Json] | None) -> None:
+        try:
+            if self._run:
+                self.settle()
+            appended = self._intake.frame(frame, plain)
+            self._room -= len(frame)
+            if self._room < 0:
+                self._measure()
+            elif appended and self.assembly.faults.event >= WARM_UP and frame[-1] == LF:
+                self._consider_run(frame)
+                return
+            if self.coalescer:
+                self.coalescer.previous = b""
+        except Exception as error:
+            self.assembly.give_up_on_bug(error)
 
     def _consider_run(self, frame: bytes) -> None:
-        coalescer = self.coalescer = self.coalescer or Coalescer()
-        assembly, listener = self.assembly, self._listener
+        assembly, listener, coalescer = self.assembly, self._listener, self.coalescer
         assert assembly.mend
+        if coalescer is None or coalescer.mend is not assembly.mend:
+            coalescer = self.coalescer = Coalescer(assembly.mend, listener)
         if assembly.holding or (listener and not listener.can_follow()):
-            coalescer.previous = None
+            coalescer.previous = b""
             return
-        verbatim = listener is not None and listener.verbatim
-        if shape := coalescer.shape_after(frame, assembly.faults.event, assembly.mend, verbatim):
-            self._run_room = min(self._room, self._max_event_size, _LONGEST_RUN)
-            self._run = Run(shape, frame, self._run_room)
+        self._run_room = min(self._room, self._max_event_size, _LONGEST_RUN)
+        self._run = coalescer.run_after(frame, assembly.faults.event, self._run_room)
 
     def _measure(self) -> None:
         """State grows no faster than input, so measure it only when it could be past the limit.

@@ -318,7 +318,7 @@ class ChatMend(Mend[ChatFold]):
         if path == ("id",):
             return "id-changed" in self.faults.found and not verbatim
         if path[0] != "choices":
-            return path[0] != "model"
+            return path[0] != "model" and (path != ("created",) or "created" in self.fold.identity)
         if path[2:] == ("delta", "token_id"):
             return True
         return len(path) > 2 and path[2] not in ("index", "delta", "finish_reason", "error")

@@ -94,7 +94,7 @@ class GeminiMend(Mend[GeminiFold]):
     def may_vary(self, path: Path, *, verbatim: bool) -> bool:
         if path[0] == "candidates":
             return len(path) > 2 and path[2] in ("safetyRatings", "avgLogprobs", "tokenCount")
-        return path[0] not in ("promptFeedback", "responseId", "modelVersion")
+        return path[0] == "usageMetadata" and len(path) > 1
 
     def is_piece(self, path: Path) -> bool:
         return tuple(0 if type(step) is int else step for step in path) == _TOKEN

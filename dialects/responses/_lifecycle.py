@@ -135,8 +135,8 @@ class LifecycleMend(Mend[ResponsesFold], ABC):
         given = mapping(event.get("response"))
         outcome = dict.fromkeys(given.keys() & {"usage", "error", "incomplete_details"})
         response = blank_response("", "", 0) | given | outcome
-        self.started, self._id = True, response["id"]
-        opening = response | {"status": "in_progress", "output": []}
+        self.started, self._id = True, string(response["id"])
+        opening: Json = response | {"id": self._id, "status": "in_progress", "output": []}
         self.insert({"type": "response.created", "response": opening})
 
     def opening(self, event: Json) -> None:

@@ -101,6 +101,9 @@ class ResponsesMend(LifecycleMend):
             for key in (label, id, call_id, None):
                 self.take_orphans(item, key)  # the item says it all
         self.keep_identity(item, fields)
+        if call_id and not item.call_id:
+            item.call_id = call_id
+            self.items.know_as(item, None, call_id)
         if item.has_text and not any(text for _, _, text in texts_of(fields)):
             self.faults.add("empty-output", "output_item.done")
             streamed = self.so_far(item)
