@@ -1,0 +1,108 @@
+"""A proxy that takes in the whole reply, then sends it as a well-formed stream.
+
+The client gets keepalives meanwhile, and then all of the turn or none of it. With --unstreamed
+it asks upstream not to stream, for backends whose streams are past repair. It serves streaming
+requests only.
+
+python docs/examples/buffering_proxy.py --upstream http://127.0.0.1:8000 --port 8080 [--unstreamed]
+"""
+
+import argparse
+import json
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+
+import aiohttp
+from aiohttp import web
+
+import dialects
+
+# These describe one connection, or a body that is decoded on the way.
+DROPPED = {"host", "connection", "keep-alive", "transfer-encoding"}
+DROPPED |= {"accept-encoding", "content-encoding", "content-length"}
+STREAM_HEADERS = {
+    "content-type": "text/event-stream",
+    "cache-control": "no-cache",
+    "x-accel-buffering": "no",
+}
+SESSION = web.AppKey("session", aiohttp.ClientSession)
+
+
+def log(result: dialects.Result) -> None:
+    print(result.status, result.model, result.error or result.usage, flush=True)
+
+
+def without_streaming(path: str, body: bytes) -> tuple[str, bytes]:
+    """The same request for one JSON body. Gemini asks by its path, and the others by a field."""
+    path = path.replace(":streamGenerateContent", ":generateContent").replace("alt=sse", "alt=json")
+    fields = {k: v for k, v in json.loads(body).items() if k not in ("stream", "stream_options")}
+    return path, json.dumps(fields).encode()
+
+
+def make_app(
+    upstream_url: str,
+    record: Callable[[dialects.Result], object] = log,
+    *,
+    unstreamed: bool = False,
+    keepalive: float = 10,
+    status_timeout: float = 5,
+) -> web.Application:
+    async def proxy(request: web.Request) -> web.StreamResponse:
+        path, body = request.rel_url.raw_path_qs, await request.read()
+        dialect = dialects.for_route(path)
+        if not (dialect and dialect.streaming(body, path)):
+            raise web.HTTPNotFound(text="this proxy serves streaming requests only")
+        if unstreamed:
+            path, body = without_streaming(path, body)
+        headers = {k: v for k, v in request.headers.items() if k.lower() not in DROPPED}
+        buffer, relay = dialects.Assembler(dialect), dialects.Relay(dialect)
+
+        async def whole_reply() -> bytes:
+            post = request.app[SESSION].post(upstream_url + path, data=body, headers=headers)
+            async with post as upstream:
+                while not buffer.ended and (chunk := await upstream.content.readany()):
+                    buffer.feed(chunk)
+            result = buffer.close()
+            if result.error:
+                relay.fail(result.error)
+                return b""
+            # The place to inspect or edit the turn. The relay replays a JSON body as a stream.
+            return json.dumps(result.response).encode()
+
+        # The buffer knows more than the relay: upstream's faults, and what came before a cut.
+        async with dialects.aio.relay(
+            whole_reply(), relay, on_result=lambda _: record(buffer.close()), keepalive=keepalive
+        ) as out:
+            if failure := await out.start(timeout=status_timeout):
+                return web.json_response(dialect.error_body(failure), status=failure.http_status)
+            response = web.StreamResponse(headers=STREAM_HEADERS)
+            with suppress(ConnectionError):  # the client left
+                await response.prepare(request)
+                async for data in out:
+                    await response.write(data)
+            return response
+
+    app = web.Application(client_max_size=64 * 1024 * 1024)
+    app.cleanup_ctx.append(open_session)
+    app.router.add_post("/{path:.*}", proxy)
+    return app
+
+
+async def open_session(app: web.Application) -> AsyncIterator[None]:
+    # The defaults allow 100 streams of five minutes each, and share cookies between clients.
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        timeout=aiohttp.ClientTimeout(sock_connect=10, sock_read=600),
+        cookie_jar=aiohttp.DummyCookieJar(),
+    ) as app[SESSION]:
+        yield
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--upstream", default="http://127.0.0.1:8000")
+    parser.add_argument("--port", type=int, default=8080)
+    parser.add_argument("--unstreamed", action="store_true", help="ask upstream for one JSON body")
+    options = parser.parse_args()
+    app = make_app(options.upstream, unstreamed=options.unstreamed)
+    web.run_app(app, host="127.0.0.1", port=options.port)
