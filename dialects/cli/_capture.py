@@ -5,46 +5,81 @@ import re
 import zlib
 from collections.abc import Iterator
 from functools import partial
-from io import BufferedIOBase
 from itertools import chain
 from typing import BinaryIO
 
-from dialects.cli._reframe import reframed
+from dialects.cli._blank_lines import with_blank_lines
+from dialects.cli._json_chunks import framed
+from dialects.cli._terminal import complain
 
 Chunks = Iterator[bytes]
 
 _READ_SIZE = 64 * 1024
-_MOST_HEADERS = 1024 * 1024
-_MOST_LAYERS = 8
-_END_OF_HEADERS = re.compile(rb"\r*\n\r*\n")
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_MOST_HEADERS = 64 * 1024
+_MOST_LAYERS = 16
+# A blank line or, where those were lost, the body's first line.
+_END_OF_HEADERS = re.compile(rb"\n(?:\r*\n|(?=data:|event:|[:{\[]))")
+_ARCHIVES = {b"PK\x03\x04": "zip", b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"7z\xbc\xaf": "7z"}
+# PowerShell's `>` writes UTF-16. A stream opens with ASCII, so that shows even without a BOM.
+_WIDE_ENCODINGS = {
+    "utf-32": rb"\xff\xfe\0\0|\0\0\xfe\xff",
+    "utf-16": rb"\xff\xfe|\xfe\xff",
+    "utf-16-le": rb"([\t-~]\0){2}",
+    "utf-16-be": rb"(\0[\t-~]){2}",
+}
 
 
-class UnreadableCapture(Exception):
+class _Unreadable(Exception):
     pass
 
 
-def read_capture(file: BinaryIO | BufferedIOBase) -> Chunks:
-    """The stream in a capture, as it comes. A clean one passes unchanged."""
-    chunks: Chunks = iter(partial(getattr(file, "read1", file.read), _READ_SIZE), b"")
-    for _ in range(_MOST_LAYERS):
-        start, chunks = _peek(chunks, 5)
-        if start.startswith(b"\x1f\x8b"):
-            chunks = _gunzipped(chunks)
-        elif encoding := _wide_encoding(start):
-            chunks = map(str.encode, codecs.iterdecode(chunks, encoding, "replace"))
-        elif start.startswith(codecs.BOM_UTF8):
-            chunks = chain([next(chunks).removeprefix(codecs.BOM_UTF8)], chunks)
-        elif start.startswith(b"HTTP/"):
-            chunks = _after_headers(chunks)
-        else:
-            break
-    return reframed(chunks)
+class Capture:
+    """The stream in a file or pipe, as it comes. A clean one passes unchanged.
+
+    Where it cannot be read on, it says why and ends, so that a command treats it as any cut stream.
+    """
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.has_failed = False
+        self.excused: set[str] = set()
+        """What was put down to the saving, though a server may have sent it."""
+        self.chunks = self._read(file)
+
+    def _read(self, file: BinaryIO) -> Chunks:
+        # `read1` returns what has come, so a pipe that stays open holds nothing up.
+        chunks = iter(partial(getattr(file, "read1", file.read), _READ_SIZE), b"")
+        try:
+            chunks = framed(self._unwrapped(chunks), self.excused)
+            yield from filter(None, with_blank_lines(chunks, self.excused))
+        except (_Unreadable, OSError) as error:
+            self._fail(str(error))
+
+    def _unwrapped(self, chunks: Chunks) -> Chunks:
+        status = ""
+        for _ in range(_MOST_LAYERS):
+            start, chunks = _peek(chunks, 5)
+            if start.startswith(b"\x1f\x8b"):
+                chunks = _gunzipped(chunks)
+            elif encoding := _wide_encoding(start):
+                chunks = _as_utf8(chunks, encoding)
+            elif start.startswith(codecs.BOM_UTF8):
+                self.excused.add("a BOM")
+                chunks = chain([next(chunks).removeprefix(codecs.BOM_UTF8)], chunks)
+            elif start.startswith(b"HTTP/"):
+                status, chunks = _after_headers(chunks)
+            else:
+                break
+        # Only the last reply counts: curl also saves redirects and `100 Continue`.
+        if re.match(r"HTTP/\S+ [345]", status):
+            self._fail(f"the reply's status is {status}")
+        for signature, name in _ARCHIVES.items():
+            if start.startswith(signature):
+                raise _Unreadable(f"the input is packed with {name}: unpack it first")
+        return chunks
+
+    def _fail(self, cause: str) -> None:
+        self.has_failed = True
+        complain(cause)
 
 
 def _peek(chunks: Chunks, size: int) -> tuple[bytes, Chunks]:
@@ -56,40 +91,38 @@ def _peek(chunks: Chunks, size: int) -> tuple[bytes, Chunks]:
 
 
 def _wide_encoding(start: bytes) -> str | None:
-    """PowerShell's `>` writes UTF-16. A stream opens with ASCII, so it shows even without a BOM."""
-    for bom, encoding in _BOMS:
-        if start.startswith(bom):
-            return encoding
-    if re.match(rb"[^\0]\0[^\0]\0", start):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"\0[^\0]\0[^\0]", start) else None
+    return next((name for name, sign in _WIDE_ENCODINGS.items() if re.match(sign, start)), None)
+
+
+def _as_utf8(chunks: Chunks, encoding: str) -> Chunks:
+    """Half a character at the end is dropped, like any other cut."""
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
+    return (decoder.decode(chunk).encode() for chunk in chunks)
 
 
 def _gunzipped(chunks: Chunks) -> Chunks:
     """A cut archive is a cut stream. Output comes in small pieces, however well it was packed."""
     inflater = zlib.decompressobj(wbits=31)
     for data in chunks:
-        while data:
+        while data := data.lstrip(b"\0") if inflater.eof else data:
             if inflater.eof:
                 inflater = zlib.decompressobj(wbits=31)
             try:
                 yield inflater.decompress(data, _READ_SIZE)
             except zlib.error as error:
-                raise UnreadableCapture(f"the gzip data is damaged: {error}") from None
-            data = inflater.unused_data.lstrip(b"\0") if inflater.eof else inflater.unconsumed_tail
+                raise _Unreadable(f"the gzip data is damaged: {error}") from None
+            data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
     yield inflater.flush()
 
 
-def _after_headers(chunks: Chunks) -> Chunks:
-    head = b""
+def _after_headers(chunks: Chunks) -> tuple[str, Chunks]:
+    """The status line, and the body."""
+    head, end = b"", None
     for chunk in chunks:
         head += chunk
         if end := _END_OF_HEADERS.search(head):
-            body, chunks = _peek(chain([head[end.end() :]], chunks), 1)
-            status = head.split(b"\n", 1)[0].strip().decode("ascii", "replace")
-            if not body and re.match(r"HTTP/\S+ [345]", status):
-                raise UnreadableCapture(f"the reply is {status}, with no body")
-            return chunks
-        if len(head) > _MOST_HEADERS:
             break
-    raise UnreadableCapture("the capture has HTTP headers, but no blank line and body after them")
+        if len(head) > _MOST_HEADERS:
+            raise _Unreadable("the input opens with HTTP headers, but they do not end")
+    status = head.splitlines()[0].strip().decode("ascii", "replace")
+    return status[:100], chain([head[end.end() :] if end else b""], chunks)

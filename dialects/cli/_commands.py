@@ -1,35 +1,41 @@
 """The commands. Each returns its exit status."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import chain
 
 import dialects
 import sse
 from dialects._json import dump
+from dialects.cli._capture import Capture
 from dialects.cli._terminal import Colour, complain, is_terminal, paint, pretty, printable, write
+from sse._chunks import MAX_EVENT_SIZE
 
-_MOST_PROBED = 1024 * 1024
+# With these, what is printed of a complete stream may not be all that the model wrote.
+_DOUBTS = ("invalid-utf8", "doubtful-ending")
 
 
-def assemble(options: Namespace, chunks: Iterator[bytes]) -> int:
-    result = dialects.assemble(chunks, options.dialect, check=False, strict=options.strict)
+def assemble(options: Namespace, capture: Capture) -> int:
+    result = dialects.assemble(capture.chunks, options.dialect, check=False, strict=options.strict)
     if options.text:
         text = printable(result.text, keep="\n\t") if is_terminal() else result.text
         if text or result.error is None:
             write(text + "\n")
     elif result.response is not None:
         write(pretty(result.response) + "\n")
+    for fault in result.faults:
+        if fault.code in _DOUBTS:
+            _warn_of(fault)
     return _verdict(result)
 
 
-def events(options: Namespace, chunks: Iterator[bytes]) -> int:
+def events(options: Namespace, capture: Capture) -> int:
     decoder, number = sse.Decoder(), 0
     # Without keeping any content, so as to tell a cut or failed stream of a known dialect.
     assembler = dialects.Assembler(content=False)
     try:
-        for chunk in chunks:
+        for chunk in capture.chunks:
             assembler.feed(chunk)
             number = _show(decoder.feed(chunk), number)
     except sse.EventTooLarge as error:
@@ -49,28 +55,27 @@ def events(options: Namespace, chunks: Iterator[bytes]) -> int:
 
 
 def _show(found: list[sse.Event], before: int) -> int:
-    lines = []
+    lines, is_for_a_person = [], is_terminal()
     for number, event in enumerate(found, before + 1):
-        if is_terminal():
+        if is_for_a_person:
             name = event.event + (f" id={event.id}" if event.id else "")
             label = paint(f"{number:4}", Colour.DIM), paint(printable(name), Colour.CYAN)
             lines.append(f"{' '.join(label)} {printable(event.data)}\n")
         else:
-            lines.append(
-                dump({"event": event.event, "data": event.data, "id": event.id}).decode() + "\n"
-            )
+            fields = {"event": event.event, "data": event.data, "id": event.id}
+            lines.append(dump(fields).decode() + "\n")
     write("".join(lines))
     return before + len(found)
 
 
-def check(options: Namespace, chunks: Iterator[bytes]) -> int:
+def check(options: Namespace, capture: Capture) -> int:
     as_json = options.json or not (options.text or is_terminal())
     assembler = dialects.Assembler(options.dialect, strict=options.strict, content=False)
     shown = 0
 
-    def show(result: dialects.Result) -> None:
+    def show(faults: Iterable[dialects.Fault]) -> None:
         nonlocal shown
-        for fault in result.faults[shown:]:
+        for fault in list(faults)[shown:]:
             if as_json:
                 write((b"," if shown else b'{"faults":[') + dump(asdict(fault)))
             else:
@@ -78,12 +83,14 @@ def check(options: Namespace, chunks: Iterator[bytes]) -> int:
                 write(f"event {fault.event}: {code}: {printable(fault.message)}\n")
             shown += 1
 
-    for chunk in chunks:
+    for chunk in capture.chunks:
         assembler.feed(chunk)
+        # Not from `snapshot()`, whose cost grows with what is held.
+        show(assembler._pipeline.assembly.faults.found.values())
         if assembler.ended:
             break
-        show(assembler.snapshot())
-    show(result := assembler.close())
+    result = assembler.close()
+    show(result.faults)
     if as_json:
         error = result.error and asdict(result.error)
         rest = dump({"status": result.status, "dialect": result.dialect, "error": error})
@@ -91,15 +98,19 @@ def check(options: Namespace, chunks: Iterator[bytes]) -> int:
     else:
         status = paint(result.status, Colour.RED if result.error else Colour.GREEN)
         write(f"{result.dialect or 'no dialect'}: {status}, faults: {shown}\n")
+    if capture.excused:
+        excused = ", ".join(sorted(capture.excused))
+        complain(f"put down to saving, but a fault if the server sent it: {excused}", Colour.YELLOW)
     return _verdict(result) or int(shown > 0)
 
 
-def repair(options: Namespace, chunks: Iterator[bytes]) -> int:
-    return _relay(dialects.Relay(options.dialect, repair=True, strict=options.strict), chunks)
+def repair(options: Namespace, capture: Capture) -> int:
+    relay = dialects.Relay(options.dialect, repair=True, strict=options.strict)
+    return _relay(relay, capture.chunks)
 
 
-def replay(options: Namespace, chunks: Iterator[bytes]) -> int:
-    result = dialects.assemble(chunks, options.dialect, check=False)
+def replay(options: Namespace, capture: Capture) -> int:
+    result = dialects.assemble(capture.chunks, options.dialect, check=False)
     if result.error is None and result.response and result.dialect:
         try:
             stream = dialects.replay(
@@ -112,24 +123,26 @@ def replay(options: Namespace, chunks: Iterator[bytes]) -> int:
     return _verdict(result)
 
 
-def translate(options: Namespace, chunks: Iterator[bytes]) -> int:
-    dialect = options.dialect
-    read: list[bytes] = []
-    # Detect it first, since a translation into the stream's own dialect is a repair.
-    probe = dialects.Assembler(content=False)
-    while dialect is None and sum(map(len, read)) < _MOST_PROBED and (chunk := next(chunks, None)):
-        read.append(chunk)
+def translate(options: Namespace, capture: Capture) -> int:
+    # The dialect must be known first, since a translation into the stream's own is a repair.
+    dialect, read = (options.dialect, []) if options.dialect else _detect(capture.chunks)
+    relay = dialects.Relay(dialect, to=options.to, strict=options.strict)
+    return _relay(relay, chain(read, capture.chunks))
+
+
+def _detect(chunks: Iterable[bytes]) -> tuple[str | None, list[bytes]]:
+    """The dialect, and the chunks that it took to tell."""
+    probe, read, size = dialects.Assembler(content=False), [], 0
+    for chunk in chunks:
         probe.feed(chunk)
-        dialect = probe.snapshot().dialect
-        if probe.ended:
+        read.append(chunk)
+        size += len(chunk)
+        if probe.ended or probe.snapshot().dialect or size > MAX_EVENT_SIZE:
             break
-    dialect = dialect or probe.close().dialect
-    return _relay(
-        dialects.Relay(dialect, to=options.to, strict=options.strict), chain(read, chunks)
-    )
+    return probe.close().dialect, read
 
 
-def _relay(relay: dialects.Relay, chunks: Iterator[bytes]) -> int:
+def _relay(relay: dialects.Relay, chunks: Iterable[bytes]) -> int:
     for chunk in chunks:
         _write_stream(relay.feed(chunk))
         if relay.ended:
@@ -137,7 +150,7 @@ def _relay(relay: dialects.Relay, chunks: Iterator[bytes]) -> int:
     result = relay.close()
     _write_stream(relay.release())
     for fault in relay.dropped:
-        complain(f"event {fault.event}: {fault.code}: {fault.message}", Colour.YELLOW)
+        _warn_of(fault)
     if result.error is None and relay.failure:
         complain(relay.failure.message)
         return 1
@@ -145,11 +158,15 @@ def _relay(relay: dialects.Relay, chunks: Iterator[bytes]) -> int:
 
 
 def _write_stream(data: bytes) -> None:
-    write(
-        printable(data.decode("utf-8", "replace").replace("\r\n", "\n"), keep="\n")
-        if is_terminal()
-        else data
-    )
+    if is_terminal():
+        lines = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        write(printable(lines.decode("utf-8", "replace"), keep="\n"))
+    else:
+        write(data)
+
+
+def _warn_of(fault: dialects.Fault) -> None:
+    complain(f"event {fault.event}: {fault.code}: {fault.message}", Colour.YELLOW)
 
 
 def _verdict(result: dialects.Result) -> int:

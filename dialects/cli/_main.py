@@ -3,63 +3,85 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from importlib import metadata
+from typing import NoReturn
 
 from dialects._registry import NAMES
 from dialects.cli import _commands
-from dialects.cli._capture import UnreadableCapture, read_capture
-from dialects.cli._terminal import complain
+from dialects.cli._capture import Capture
+from dialects.cli._terminal import complain, printable
 
-Command = Callable[[argparse.Namespace, Iterator[bytes]], int]
+Command = Callable[[argparse.Namespace, Capture], int]
 
 _ABOUT = """\
 Read, check, repair and translate the event streams of LLM APIs.
 
-FILE is a stream or a saved capture of one: CRLF, UTF-16, gzip, `curl -i` headers, lost blank
-lines, one JSON chunk per line and Gemini's JSON array are all read. The default is standard input.
+Each command reads a FILE, or else standard input. It may be a saved capture:
+CRLF, UTF-16, gzip, `curl -i` headers, lost blank lines, one JSON chunk per line
+and Gemini's JSON array are all read.
 """
 _EXAMPLES = """\
 examples:
-  sse assemble capture.sse                  the response, as if it had not been streamed
-  curl -sN "$URL" -d @request.json | sse check     why does my client fail on this?
-  curl -sN "$URL" -d @request.json | sse repair    the same stream, mended, live
+  sse assemble capture.sse               the response, as if not streamed
+  sse check capture.sse                  why does my client fail on this?
+  curl -sN ... | sse repair              the same stream, mended, live
+  sse translate --to anthropic chat.sse  the same stream, in another dialect
 
-exit status: 0 if all is well; 1 for a cut, failed or (in check) faulty stream; 2 for wrong usage
+exit status: 0 if all is well, 1 for a cut, failed or (in check) faulty stream,
+2 for wrong usage
 """
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as shells report SIGINT and SIGPIPE
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = _parser()
-    options = parser.parse_args(argv)
-    if options.file is None and sys.stdin.isatty():
-        parser.error("give a FILE, or pipe a stream in")
+    """Return the exit status. As with any argparse program, help and wrong usage exit at once."""
+    if sys.stdout is None:
+        complain("standard output is closed")
+        return 2
     try:
-        is_stdin = options.file in (None, "-")
-        with nullcontext(sys.stdin.buffer) if is_stdin else open(options.file, "rb") as file:
-            command: Command = options.command
-            return command(options, read_capture(file))
+        try:
+            return _run(argv)
+        finally:
+            sys.stdout.flush()  # argparse leaves its help in the buffer
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:
-        # Or the interpreter would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
-    except UnreadableCapture as error:
-        complain(str(error))
-        return 1
     except OSError as error:
-        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-        return 2 if error.filename else 1
+        # Or the interpreter would try again, and complain, when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return _PIPE_CLOSED
+        complain(f"cannot write the output: {error.strerror}")
+        return 1
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    parser = _parser()
+    options = parser.parse_args(argv)
+    is_stdin = options.file in (None, "-")
+    if is_stdin and (sys.stdin is None or (options.file is None and sys.stdin.isatty())):
+        parser.error("give a FILE, or pipe a stream in")
+    try:
+        source = nullcontext(sys.stdin.buffer) if is_stdin else open(options.file, "rb")  # noqa: SIM115
+    except OSError as error:
+        complain(f"{options.file}: {error.strerror}")
+        return 2
+    with source as file:
+        command: Command = options.command
+        capture = Capture(file)
+        return command(options, capture) or int(capture.has_failed)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """The message may quote the name of a file that someone else made."""
+        super().error(printable(message))
 
 
 def _parser() -> argparse.ArgumentParser:
     raw = argparse.RawDescriptionHelpFormatter
-    parser = argparse.ArgumentParser(
-        "sse", description=_ABOUT, epilog=_EXAMPLES, formatter_class=raw
-    )
+    parser = _Parser("sse", description=_ABOUT, epilog=_EXAMPLES, formatter_class=raw)
     parser.add_argument("--version", action="version", version=f"sse-dialects {_version()}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 

@@ -52,4 +52,5 @@ def write(data: str | bytes) -> None:
 
 
 def complain(message: str, colour: Colour = Colour.RED) -> None:
-    print(paint("sse:", colour, sys.stderr), printable(message), file=sys.stderr)
+    if sys.stderr is not None:  # closed, when `print` would write into the output instead
+        print(paint("sse:", colour, sys.stderr), printable(message), file=sys.stderr)
