@@ -1,0 +1,1 @@
+"""The regression gate. It needs valgrind and the run-time dependencies, and nothing else."""
