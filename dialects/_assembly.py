@@ -8,7 +8,7 @@ from dialects._failure import REPORTING_TYPES, reported
 from dialects._faults import Faults
 from dialects._fold import Fold, Summary
 from dialects._foreign import not_a_stream, wrong_dialect
-from dialects._json import Json, cleaned, is_strict
+from dialects._json import Json, cleaned, is_finite
 from dialects._listener import Listener
 from dialects._mend import Mend
 from dialects._registry import ALL
@@ -52,23 +52,25 @@ class Assembly:
         self, frame: bytes, event: Json, name: str, intact: bool, halves: bool = False
     ) -> bool:
         """Take a frame's event, and return whether it appended text."""
-        mend = self.mend
+        mend, kind = self.mend, event.get("type", name)
         if (
-            mend is None
-            or "error" in event
+            "error" in event
             or name == "error"
-            or event.get("type", name) in REPORTING_TYPES
+            or kind in REPORTING_TYPES
             or event.get("object") == "error"
         ):
-            self.failure = reported(event, name) or self.failure
-            if mend is None or self.failure:
-                mend = self._mend_for({"type": name} | event if name else event)
-                if mend is None:
-                    harmless = self.failure or not self.syntax.stray_is_harmful(name, event)
-                    self.skip(frame, intact and bool(harmless))
-                    return False
+            if failure := reported(event, name):
+                self.failure = failure
+        if mend is None or self.failure:
+            mend = self._mend_for({"type": name} | event if name else event)
+            if mend is None:
+                self.failure = reported(event, name) or self.failure
+                harmless = self.failure or not self.syntax.stray_is_harmful(name, event)
+                self.skip(frame, intact and bool(harmless))
+                return False
         if name or self.syntax.needs_names:
-            intact &= not self.syntax.name_is_harmful(name, event)
+            if name != kind or "type" not in event or not self.syntax.takes_names:
+                intact &= not self.syntax.name_is_harmful(name, event)
         if halves:
             self._expect_surrogates(mend)
         if listener := self._listener:
@@ -209,7 +211,7 @@ class Assembly:
                 for event in mend.held:
                     fold.take(cleaned(event))
             response = fold.response()
-            if shared or not is_strict(response):
+            if shared or self._rejoiner or not is_finite(response):
                 response = cleaned(response)
             summary = fold.summary(response)
             if not self._content:

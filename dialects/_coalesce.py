@@ -7,19 +7,16 @@ from dialects._layout import Cut, Layout, layout_of
 from dialects._listener import Listener
 from dialects._mend import Mend
 from dialects._run import LARGEST_FRAME, Run
-from dialects._shape import BLANKS, ECHO, NUMBER, STRING, TOKEN, Hole, Plan, Shape, plan_of
+from dialects._shape import BLANKS, TOKEN, Hole, Shape
 
 # A stream shorter than this uses the layouts that are known, but learns none.
 _LEARN_FROM = 8
-# Starting and merging a run cost about 2 events. After one that carried fewer, the pause before
-# the next try doubles, so that no stream can make it thrash.
-_WORTHWHILE = 2
+# A try costs about 2 events, and is paid for by those that runs have carried. While it cannot
+# be, the pause before the next one doubles, so that no stream can make it thrash.
+_COST = 2
+_MOST_CREDIT = 32
 _LONGEST_PAUSE = 256
-_MOST_FREE_HOLES = 12
-# Compiling a pattern costs about 50 events, so a stream must earn each after its first few.
-_FREE_PLANS = 6
-_EVENTS_PER_PLAN = 64
-_MOST_PLANS = 64
+_MOST_VARYING = 12
 
 # In any dialect these say what an event is, or that the stream has failed.
 _STEERING_KEYS = ("type", "object", "error", "response")
@@ -30,12 +27,10 @@ class Coalescer:
     """The frame before this one, if it appended text."""
     carried = 0
 
-    _shape: Shape | None = None
+    _shapes: tuple[Shape, ...] = ()  # the last two, since some streams alternate
     _cut: Cut | None = None
-    _is_arguments = False
-    _plans: tuple[Plan, ...] = ()
-    _pause = _resume_at = 0
-    _carried_before = -_WORTHWHILE
+    _pause = _resume_at = _credited = 0
+    _credit = 2 * _COST
 
     def __init__(self, mend: Mend[Any], listener: Listener | None) -> None:
         self.mend = mend
@@ -52,48 +47,43 @@ class Coalescer:
         earlier, self.previous = self.previous, frame
         if number < self._resume_at or (self._observed and not earlier):
             return None
-        paid = self.carried - self._carried_before >= _WORTHWHILE
-        self._pause = 0 if paid else min(2 * self._pause + 1, _LONGEST_PAUSE)
-        self._resume_at, self._carried_before = number + self._pause, self.carried
-        shape = self._shape
-        if not (paid and shape and (pieces := shape.around_token(frame))):
-            shape = self._shape = self._shape_of(Cut(frame), number)
-            if not (shape and (pieces := shape.around_token(frame))):
+        self._credit = min(self._credit + self.carried - self._credited, _MOST_CREDIT) - _COST
+        self._credited = self.carried
+        self._pause = 0 if self._credit >= 0 else min(2 * self._pause + 1, _LONGEST_PAUSE)
+        self._resume_at, self._credit = number + self._pause, max(self._credit, 0)
+        for shape in self._shapes:
+            if shape.around_token(frame):
+                break
+        else:
+            if (new := self._shape_of(Cut(frame), number)) is None:
                 return None
+            shape, self._shapes = new, (new, *self._shapes[:1])
         if self._observed and not shape.around_token(earlier):
             return None
-        return Run(shape, pieces, self._is_arguments, room)
+        return Run(shape, frame, room)
 
     def _shape_of(self, cut: Cut, number: int) -> Shape | None:
         layout = layout_of(cut, self.mend, may_learn=number >= _LEARN_FROM)
         before, self._cut = self._cut, cut
         if layout is None:
             return None
-        if before and before.skeleton == cut.skeleton:
+        if before and before.skeleton == cut.skeleton and len(layout.varying) < _MOST_VARYING:
             pairs = enumerate(zip(before.values, cut.values, strict=True))
             layout.varying |= {n for n, (old, new) in pairs if old != new} - {*layout.tokens}
-        holes = self._holes(cut, layout)
-        plan = plan_of(holes)
-        if plan not in self._plans:
-            if len(self._plans) >= min(_FREE_PLANS + number // _EVENTS_PER_PLAN, _MOST_PLANS):
-                return None
-            self._plans += (plan,)
-        self._is_arguments = layout.is_arguments
-        return Shape(cut.frame, holes, plan)
+        return Shape(cut.frame, self._holes(cut, layout), layout.is_arguments)
 
     def _holes(self, cut: Cut, layout: Layout) -> list[Hole]:
-        holes = [(*cut.span(number), TOKEN) for number in layout.tokens]
-        token = cut.values[layout.tokens[0]]
+        tokens = layout.tokens
+        holes = [cut.hole(number, TOKEN) for number in tokens]
         for number in layout.varying:
-            if len(holes) <= _MOST_FREE_HOLES and self._may_vary(layout.paths[number]):
-                kind = NUMBER if not cut.is_string(number) else STRING
-                is_echo = kind == STRING and cut.values[number] == token
-                holes.append((*cut.span(number), ECHO if is_echo else kind))
+            if not tokens[0] < number < tokens[-1] and self._may_vary(layout.paths[number]):
+                holes.append(cut.hole(number))
         # Anthropic pads with spaces before the last brace.
         end = cut.frame.rindex(b"}")
-        if cut.frame[end - 1] == ord(" "):
-            holes.append((len(cut.frame[:end].rstrip(b" ")), end, BLANKS))
+        start = len(cut.frame[:end].rstrip(b" "))
         holes.sort()
+        if holes[-1][1] < start < end:
+            holes.append((start, end, BLANKS))
         return holes
 
     def _may_vary(self, path: Path) -> bool:

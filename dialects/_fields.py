@@ -45,6 +45,8 @@ def read_plain(frame: bytes) -> tuple[str, Json] | None:
 
     Fast path: such a chunk needs neither the framer nor `Fields`, which saves 4 µs.
     """
+    if frame[-1:] != b"\n":
+        return None
     if CR in frame and CR in (frame := frame.replace(b"\r\n", b"\n")):
         return None
     line, _, rest = frame.partition(b"\n")

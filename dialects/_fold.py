@@ -11,6 +11,8 @@ from typing import Any
 from dialects._json import Json, whole
 from dialects._result import FinishReason, ToolCall, Usage
 
+_FINISHED = frozenset((str, int, float, bool, type(None)))
+
 
 class Filler(int):
     """A number that mend wrote because clients need one. It is not the provider's word."""
@@ -68,12 +70,18 @@ def append(holder: Json, key: str, text: str) -> None:
 
 def built(value: Any) -> Any:
     """A deep copy with each growing text as a string."""
-    kind = type(value)
-    if kind is bytearray:
+    if type(value) is dict:
+        copy = value.copy()
+        for key, child in value.items():
+            if type(child) not in _FINISHED:
+                if type(child) is Filler:
+                    del copy[key]
+                else:
+                    copy[key] = built(child)
+        return copy
+    if type(value) is bytearray:
         return value.decode()
-    if kind is dict:
-        return {key: built(child) for key, child in value.items() if type(child) is not Filler}
-    return [built(child) for child in value] if isinstance(value, list) else value
+    return list(map(built, value)) if isinstance(value, list) else value
 
 
 def tool_call(id: Any, name: str, arguments: str, *, finished: bool) -> ToolCall:

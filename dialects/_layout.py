@@ -12,6 +12,7 @@ from pydantic_core import from_json
 
 from dialects._json import Path, leaves
 from dialects._mend import Mend
+from dialects._shape import NUMBER, STRING, Hole
 
 # A number or a string after a key. Types and empty strings say what an event is, so they stay.
 _cut_at_values = re.compile(
@@ -35,13 +36,13 @@ class Cut:
         self.skeleton: tuple[bytes, ...] = tuple(pieces)
         """For each value, the bytes before its colon and those after. Then the frame's end."""
 
-    def span(self, number: int) -> tuple[int, int]:
-        before = b"".join((*self.skeleton[: 2 * number + 2], *self.values[:number]))
-        start = len(before) + number + 1
-        return start, start + len(self.values[number])
-
-    def is_string(self, number: int) -> bool:
-        return self.skeleton[2 * number + 1].endswith(b'"')
+    def hole(self, number: int, kind: int | None = None) -> Hole:
+        """A hole in a value's place, by default for another of its JSON type."""
+        bones, values = self.skeleton[: 2 * number + 2], self.values
+        start = len(b"".join(bones)) + len(b"".join(values[:number])) + number + 1
+        if kind is None:
+            kind = STRING if bones[-1][-1:] == b'"' else NUMBER
+        return start, start + len(values[number]), kind
 
 
 @dataclass(slots=True)

@@ -30,6 +30,7 @@ MAX_RESPONSE_SIZE: Final = 256 * 1024 * 1024
 WARM_UP = 2
 # A run's tokens wait undecoded, so its length bounds what `content=False` holds.
 _LONGEST_RUN = 256 * 1024
+_SHORT_TAIL = 1024
 
 
 class Pipeline:
@@ -66,12 +67,19 @@ class Pipeline:
             chunk = as_bytes(chunk)
         if self._feed_frame(chunk):
             return
+        if LF not in chunk:
+            self._feed_any(chunk)
+            return
         listener = self._listener
+        if not self._framer.between_events and (
+            tail := self._framer.give_back(len(chunk) + _SHORT_TAIL)
+        ):
+            chunk, self.run = tail + chunk, self._run
         for piece in likely_frames(chunk):
             if (run := self.run) and (token := run.take(piece)):
                 if listener:
                     listener.matched(piece, token)
-            elif piece is chunk or not self._feed_frame(piece):
+            elif not self._feed_frame(piece):
                 self._feed_any(piece)
 
     def feed_dict(self, event: Json) -> None:
@@ -116,12 +124,12 @@ class Pipeline:
         if run is None:
             return
         self._run = self.run = None
-        if run.count:
+        if count := run.count:
             assert self.coalescer
-            self.coalescer.carried += run.count
+            self.coalescer.carried += count
             self.coalescer.previous = run.last
             self._room -= self._run_room - run.room
-            self.assembly.repeat(from_json(payload_of(run.merged())), run.count)
+            self.assembly.repeat(from_json(payload_of(run.merged())), count)
 
     def _feed_frame(self, chunk: bytes) -> bool:
         """Take the chunk if it is just one plainly written frame."""

@@ -17,7 +17,10 @@ _HTTP_STATUS = {
 _BAD_GATEWAY = 502
 
 
-@dataclass(frozen=True, slots=True)
+# Those that every stream makes are not frozen, which would cost a short one a twentieth.
+
+
+@dataclass(slots=True)
 class ToolCall:
     """A function or custom call for the client to run."""
 
@@ -29,7 +32,7 @@ class ToolCall:
     """`arguments` parsed: `{}` for a finished call with no text, `None` unless whole JSON."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Usage:
     """Token counts that mean the same in every dialect. `None` is "not reported"."""
 
@@ -75,7 +78,7 @@ class Fault:
     """Where it first showed, counting events with data from 1."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Result:
     """A stream's outcome. The fields from `id` on describe the first choice, in any dialect."""
 

@@ -6,9 +6,10 @@ nothing of any dialect's response, and cannot come to another one. It takes an e
 of the ordinary path's time.
 """
 
+from collections.abc import Sequence
 from typing import Final
 
-from dialects._shape import PLAIN, Match, Shape, string_of
+from dialects._shape import PLAIN, Peel, Shape, string_of
 
 LARGEST_FRAME: Final = 8 * 1024
 
@@ -18,85 +19,99 @@ _PLAIN_BUT_BRACE = PLAIN.replace(b"{", b"\0")
 class Run:
     """The look-alike events that have come since the last one that was parsed.
 
-    It starts frozen, expecting the holes but the token's to stay as they are, as `created` does
-    for a second. Then two comparisons tell a frame that fits, in half the pattern's time.
+    With a steady shape it starts frozen: it expects the number to stay, as `created` does for a
+    second, and so has nothing to peel, which saves a third of an event's time.
     """
 
     __slots__ = (
+        "_count",
         "_edges",
         "_head",
-        "_match",
+        "_joined",
+        "_peels",
         "_plain",
         "_refitted",
+        "_room",
+        "_shape",
         "_tail",
-        "count",
+        "_tokens",
+        "_window",
         "last",
-        "room",
-        "shape",
-        "tokens",
     )
 
-    def __init__(self, shape: Shape, pieces: list[bytes], is_arguments: bool, room: int) -> None:
-        """`pieces` are those of the frame that came before the run, around its token."""
-        self.shape = shape
-        self.room = room
-        """How many more bytes it may take. The ordinary path enforces the limits."""
-        self.tokens = bytearray()
-        self.count = 0
-        self._plain = _PLAIN_BUT_BRACE if is_arguments else PLAIN
+    def __init__(self, shape: Shape, frame: bytes, room: int) -> None:
+        """`frame` fits the shape. Past `room` bytes, the ordinary path must check the limits."""
+        self._shape = shape
+        self._plain = _PLAIN_BUT_BRACE if shape.is_arguments else PLAIN
+        # Tokens are listed, which is quick, for a window of bytes, then joined, which is small.
+        self._window = min(room, LARGEST_FRAME)
+        self._room = room - self._window
+        self._tokens: list[bytes] = []
+        self._joined = bytearray()
+        self._count = 0
         self._refitted = -2
-        self.last = b""
-        self._match: Match | None = None
-        self._expect(pieces)
+        self.last = frame
+        self._expect(shape.around_token(frame) if shape.is_steady else None)
 
     def take(self, frame: bytes) -> bytes | None:
         """Take the frame if it fits, and return its token's escaped bytes."""
         size = len(frame)
-        if size > self.room or size > LARGEST_FRAME:
+        if size > self._window and not self._widen(size):
             return None
         token = frame.removeprefix(self._head).removesuffix(self._tail)
         if size - len(token) != self._edges:
             return self._refit(frame)
-        if self._match:
-            shape, match = self.shape, self._match(token)
-            if not match or shape.literals_in(match) != shape.literals:
-                return None
-            token = match[shape.token_group]
-        if token.translate(self._plain) != token and not self._allows(token):
-            return self._refit(frame)
-        if not token:
+        if self._peels:
+            for peel in self._peels:
+                token = peel(token)
+        if not token or (token.translate(self._plain) != token and not self._allows(token)):
             return None
         self.last = frame
-        self.room -= size
-        self.count += 1
-        self.tokens += token
+        self._window -= size
+        self._tokens.append(token)
         return token
+
+    @property
+    def count(self) -> int:
+        return self._count + len(self._tokens)
+
+    @property
+    def room(self) -> int:
+        return self._room + self._window
 
     def merged(self) -> bytes:
         """One frame with all the tokens, and the last value of everything else."""
-        pieces = self.shape.around_token(self.last)
+        tokens = b"".join((self._joined, *self._tokens))
+        pieces = self._shape.around_token(self.last)
         assert pieces
-        return bytes(self.tokens).join(pieces)
+        return tokens.join(pieces)
+
+    def _widen(self, size: int) -> bool:
+        room, tokens = self._room + self._window, self._tokens
+        if size > room or size > LARGEST_FRAME:
+            return False
+        self._joined += b"".join(tokens)
+        self._count += len(tokens)
+        tokens.clear()
+        self._window = room if room < LARGEST_FRAME else LARGEST_FRAME
+        self._room = room - self._window
+        return True
 
     def _refit(self, frame: bytes) -> bytes | None:
-        """Take a frame in which a frozen hole has changed."""
-        if self._match or self._refitted == self.count:
-            return None
-        pieces = self.shape.around_token(frame)
-        if pieces is None:
+        """Take a frame in which the frozen number has changed."""
+        shape = self._shape
+        if self._peels or not (shape.is_steady and (pieces := shape.around_token(frame))):
             return None
         changes_every_time = self._refitted == self.count - 1
         self._refitted = self.count
-        self._expect([] if changes_every_time else pieces)
+        self._expect(None if changes_every_time else pieces)
         return self.take(frame)
 
-    def _expect(self, pieces: list[bytes]) -> None:
-        """Freeze, given the two pieces around a single token. Otherwise thaw, for good."""
-        if len(pieces) == 2:
-            self._head, self._tail = pieces
-        else:
-            self._head, self._tail, self._match = self.shape.head, self.shape.tail, self.shape.match
+    def _expect(self, frozen: list[bytes] | None) -> None:
+        shape = self._shape
+        self._head, self._tail = frozen or (shape.head, shape.tail)
         self._edges = len(self._head) + len(self._tail)
+        self._peels: Sequence[Peel] = () if frozen else shape.peels
 
     def _allows(self, token: bytes) -> bool:
         text = string_of(token)

@@ -1,43 +1,29 @@
 """The shape of one stream's look-alike events: fixed bytes, with holes where they differ.
 
 A frame fits if it is the fixed bytes with a valid JSON value of the right kind in each hole.
-It then parses exactly as the frame that gave the shape did, but for those values. Patterns
-skip the fixed bytes by their length, to be compared apart, so no byte of upstream's is ever
-part of one.
+It then parses exactly as the frame that gave the shape did, but for those values. The holes are
+peeled off from both ends until the token is left. That takes half the time of a pattern, needs
+no compiling, and gives upstream's bytes no syntax to inject.
 """
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
-from itertools import pairwise
-from operator import itemgetter
-from typing import Any, Final
+from typing import Final
 
 from pydantic_core import from_json
 
-# Kinds of hole. An echo repeats the token in a place where only the last value matters.
-TOKEN, ECHO, STRING, NUMBER, BLANKS = range(5)
+TOKEN, STRING, NUMBER, BLANKS = range(4)
 
 # `body.translate(PLAIN) == body` says in 60 ns that a string body is ASCII with no escapes.
 PLAIN: Final = bytes(
     byte if 32 <= byte < 127 and byte not in b'"\\' else byte ^ 1 for byte in range(256)
 )
 
-# Each can match in one way only, so a frame that almost fits costs linear time. An empty
-# alternative is quicker than `*` or `?` on a group.
-_FIRST_TOKEN = rb'(?P<token>[^"\\]*(?:|(?:\\.[^"\\]*)+))(?![^"])'
-_HOLES = {
-    TOKEN: rb"((?P=token))",
-    ECHO: rb"(?P=token)",
-    STRING: rb'[ !#-\[\]-~]*(?![^"])',
-    NUMBER: rb"(?:[1-9][0-9]{0,18}|-?(?:0|[1-9][0-9]{0,18})(?:\.[0-9]{1,30})?(?:e-?[0-9]{1,2})?)"
-    rb"(?![.e0-9])",
-    BLANKS: rb" *(?! )",
-}
+_is_number = re.compile(rb"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]{1,30})?(?:e-?[0-9]{1,2})?").fullmatch
 
 Hole = tuple[int, int, int]  # start, end, kind
-Plan = tuple[int, ...]  # the holes' kinds, and between each two the number of fixed bytes
-Match = Callable[[bytes], "re.Match[bytes] | None"]
+Peel = Callable[[bytes], bytes]
+"""Takes a hole and the fixed bytes beside it off one end. Leaves nothing if they are not there."""
 
 
 def string_of(body: bytes) -> str | None:
@@ -49,60 +35,115 @@ def string_of(body: bytes) -> str | None:
     return text
 
 
-def plan_of(holes: list[Hole]) -> Plan:
-    plan = [holes[0][2]]
-    for (_, end, _), (start, _, kind) in pairwise(holes):
-        plan += start - end, kind
-    return tuple(plan)
-
-
 class Shape:
-    """The caller must still check that what is in the token's hole is a string's inside."""
+    __slots__ = (
+        "_after",
+        "_before",
+        "_between",
+        "head",
+        "is_arguments",
+        "is_steady",
+        "peels",
+        "tail",
+    )
 
-    __slots__ = ("_token_groups", "head", "literals", "literals_in", "match", "tail", "token_group")
-
-    def __init__(self, frame: bytes, holes: list[Hole], plan: Plan) -> None:
-        start, end = holes[0][0], holes[-1][1]
-        self.head, self.tail = frame[:start], frame[end:]
-        self.match, self.literals_in, self.token_group, self._token_groups = _compiled(plan)
-        match = self.match(frame[start:end])
-        self.literals = match and self.literals_in(match)
-        """The fixed bytes between the holes."""
+    def __init__(self, frame: bytes, holes: list[Hole], is_arguments: bool) -> None:
+        """`holes` are in order, and there is no other between two of the token's."""
+        self.is_arguments = is_arguments
+        self._before: list[Peel] = []
+        self._between: list[bytes] = []
+        self._after: list[Peel] = []
+        start, position, last_kind = holes[0]
+        self.head = frame[:start]
+        for start, end, kind in holes[1:]:
+            fixed = frame[position:start]
+            if self._after or (last_kind == TOKEN and kind != TOKEN):
+                self._after.insert(0, _from_right(kind, fixed))
+            elif last_kind == TOKEN:
+                self._between.append(fixed)
+            else:
+                self._before.append(_from_left(last_kind, fixed))
+            position, last_kind = end, kind
+        self.tail = frame[position:]
+        self.peels = self._before + self._after
+        """After the head and the tail, these leave the token, which the caller must check."""
+        if self._between:
+            self.peels.append(_twins(self._between))
+        self.is_steady = len(holes) == 2 and NUMBER in (holes[0][2], last_kind)
+        """All else that changes is one number, which may do so seldom."""
 
     def around_token(self, frame: bytes) -> list[bytes] | None:
         """The frame, if it fits, cut at its tokens: `token.join` of these puts another one in."""
-        if not (frame.startswith(self.head) and frame.endswith(self.tail)):
+        token = frame.removeprefix(self.head).removesuffix(self.tail)
+        if len(frame) - len(token) != len(self.head) + len(self.tail):
             return None
-        offset = len(self.head)
-        match = self.match(frame[offset : -len(self.tail)])
-        if not match or self.literals_in(match) != self.literals:
+        for peel in self._before:
+            token = peel(token)
+        start = len(frame) - len(self.tail) - len(token)
+        for peel in self._after:
+            token = peel(token)
+        end = start + len(token)
+        if self._between:
+            token = self.peels[-1](token)
+        if not token or (token.translate(PLAIN) != token and string_of(token) is None):
             return None
-        pieces, position = [], 0
-        for group in self._token_groups:
-            start, end = match.span(group)
-            pieces.append(frame[position : offset + start])
-            position = offset + end
-        pieces.append(frame[position:])
-        return pieces
+        return [frame[:start], *self._between, frame[end:]]
 
 
-@lru_cache(maxsize=512)
-def _compiled(plan: Plan) -> tuple[Match, Callable[[Any], Any], int, list[int]]:
-    """The matcher, what picks the fixed bytes from a match, the group that holds the token,
-    and the groups that a merged frame's token goes in."""
-    pattern, literal_groups, token_groups, groups, token_group = b"", [], [], 0, 0
-    for position, step in enumerate(plan):
-        if position % 2:
-            pattern += b"(.{%d})" % step
-            literal_groups.append(groups := groups + 1)
-            continue
-        if step in (TOKEN, ECHO) and not token_group:
-            pattern += _FIRST_TOKEN
-            token_group = groups = groups + 1
-        else:
-            pattern += _HOLES[step]
-            groups += step == TOKEN
-        if step == TOKEN:
-            token_groups.append(groups)
-    literals_in = itemgetter(*literal_groups) if literal_groups else bool
-    return re.compile(pattern, re.DOTALL).fullmatch, literals_in, token_group, token_groups
+# Searching costs by the needle's length and comparing almost nothing, so a hole's end is found by
+# one fixed byte. Each kind has its own function, since a further call would add a tenth.
+
+
+def _from_left(kind: int, fixed: bytes) -> Peel:
+    edge, more = fixed[:1], fixed[1:]
+
+    def string(inside: bytes) -> bytes:
+        value, _, rest = inside.partition(edge)
+        if value.translate(PLAIN) == value and (inner := rest.removeprefix(more)) != rest:
+            return inner
+        value, _, inner = inside.partition(fixed)
+        return b"" if string_of(value) is None else inner
+
+    def number(inside: bytes) -> bytes:
+        value, _, rest = inside.partition(edge)
+        if (value.isdigit() and value >= b"1" and len(value) < 20) or _is_number(value):
+            if (inner := rest.removeprefix(more)) != rest:
+                return inner
+        return b""
+
+    return string if kind == STRING else number
+
+
+def _from_right(kind: int, fixed: bytes) -> Peel:
+    more, edge = fixed[:-1], fixed[-1:]
+
+    def string(inside: bytes) -> bytes:
+        rest, _, value = inside.rpartition(edge)
+        if value.translate(PLAIN) == value and (inner := rest.removesuffix(more)) != rest:
+            return inner
+        inner, _, value = inside.rpartition(fixed)
+        return b"" if string_of(value) is None else inner
+
+    def number(inside: bytes) -> bytes:
+        rest, _, value = inside.rpartition(edge)
+        if (value.isdigit() and value >= b"1" and len(value) < 20) or _is_number(value):
+            if (inner := rest.removesuffix(more)) != rest:
+                return inner
+        return b""
+
+    def blanks(inside: bytes) -> bytes:
+        rest = inside.rstrip(b" ")
+        return inner if (inner := rest.removesuffix(fixed)) != rest else b""
+
+    return string if kind == STRING else number if kind == NUMBER else blanks
+
+
+def _twins(between: list[bytes]) -> Peel:
+    pieces = [b"", *between, b""]
+    fixed, copies = sum(map(len, between)), len(between) + 1
+
+    def twins(inside: bytes) -> bytes:
+        token = inside[: (len(inside) - fixed) // copies]
+        return token if token.join(pieces) == inside else b""
+
+    return twins

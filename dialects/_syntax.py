@@ -12,7 +12,7 @@ _BLANK_LINE = re.compile(rb"^[\r\n]|\n[\r\n]|\r\r")
 
 
 class Syntax:
-    needs_names = False
+    takes_names = needs_names = False
     unframed = False
     """The events came parsed, so there is no syntax to judge."""
 
@@ -24,7 +24,7 @@ class Syntax:
         self._faults = faults
 
     def begin(self, wire: Wire) -> None:
-        self._wire = wire
+        self._wire, self.takes_names = wire, wire.names_events
         self.needs_names = wire.needs_event_names and not self.unframed
         for code in self._unjudged:
             self._judge(code)
@@ -60,7 +60,7 @@ class Syntax:
 
     def name_is_harmful(self, name: str, event: Json) -> bool:
         """Also lends an event that has no type its name, as the anthropic SDK does."""
-        if not (self._wire and self._wire.names_events):
+        if not self.takes_names:
             return self._judge("unsupported-syntax")
         if name and "type" not in event:
             event["type"] = name

@@ -303,8 +303,9 @@ class AnthropicMend(Mend[AnthropicFold]):
         if type(delta) is not dict:
             self.wrong_type("delta", delta, "an object")
             return False
+        index = event.get("index")
         if label is None:
-            label = self._label_of(event, self._label)
+            label = index if type(index) is int else self._label
         name = delta.get("type")
         if type(name) is not str or name not in DELTAS:
             return self._other_delta(event, delta, label)
@@ -318,7 +319,8 @@ class AnthropicMend(Mend[AnthropicFold]):
             if block is None:
                 return False
         block.is_empty = False
-        self._place(event, block)
+        if index is not block.position:
+            self._place(event, block)
         wait = block.arguments is not None and self.add_arguments(block.arguments, delta, key)
         appended = name in _PIECES and delta[key] != ""
         self.has_output |= appended
