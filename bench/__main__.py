@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from bench import table
+from bench import chart, publish, table
 from bench.figure import Figure
+
+_ROOT = Path(__file__).parent.parent
+_PAGE = "docs/performance.md"
 
 
 class Collector:
@@ -29,17 +32,32 @@ class Collector:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser = argparse.ArgumentParser("python -m bench", description=__doc__, allow_abbrev=False)
+    parser.add_argument(
+        "--publish", action="store_true", help="rewrite the figures and the chart in docs/"
+    )
     options, for_pytest = parser.parse_known_args()
 
     collector = Collector()
-    suite = Path(__file__).with_name("suite.py")
     usual = ["-q", "--benchmark-quiet", "--benchmark-timer=time.process_time", "--tb=short"]
-    status = pytest.main([str(suite), *usual, *for_pytest], plugins=[collector])
-    if figures := collector.figures:
-        judged = [figure for figure in figures if figure.target]
-        missed = sum(figure.misses_must for figure in judged)
-        print(f"\n{table.render(figures)}\n\nMusts met: {len(judged) - missed} of {len(judged)}.")
+    status = pytest.main([str(_ROOT / "bench/suite.py"), *usual, *for_pytest], plugins=[collector])
+    figures = collector.figures
+    if not figures:
+        return status
+    judged = [figure for figure in figures if figure.target]
+    met = sum(not figure.misses_must for figure in judged)
+    print(f"\n{table.render(figures)}\n\nMusts met: {met} of {len(judged)}.")
+
+    if options.publish:
+        if status or collector.is_partial:
+            sys.exit("Nothing was published: that needs every row, every peer and the recordings.")
+        publish.rewrite(_ROOT / _PAGE, figures)
+        print(f"Wrote {_PAGE}")
+    if image := chart.draw(figures):
+        path = Path("docs" if options.publish else ".benchmarks", "speed.svg")
+        (_ROOT / path).parent.mkdir(exist_ok=True)
+        (_ROOT / path).write_text(image, "utf-8")
+        print(f"Wrote {path}")
     return status
 
 

@@ -43,6 +43,8 @@ class Figure:
     rival_ns_per_event: float | None = None
     median: float | None = None
     worst: tuple[str, float] | None = None
+    left_out: int = 0
+    """How many streams the rival got wrong."""
 
     @property
     def misses_must(self) -> bool:
@@ -57,8 +59,6 @@ def compare(
     our_ns, their_ns = _by_provider(a for a, _ in pairs), _by_provider(b for _, b in pairs)
     ratios = {provider: their_ns[provider] / ns for provider, ns in our_ns.items()}
     events = sum(lap.events for lap in theirs.values())
-    if len(theirs) < len(ours):
-        rival += f" (reads {len(theirs)} of {len(ours)})"
     return Figure(
         work,
         source,
@@ -70,6 +70,7 @@ def compare(
         rival_ns_per_event=their_ns.total() / events,
         median=statistics.median(b.ns / a.ns for a, b in pairs) if len(pairs) > 1 else None,
         worst=min(ratios.items(), key=lambda item: item[1]) if len(ratios) > 1 else None,
+        left_out=len(ours) - len(theirs),
     )
 
 

@@ -32,7 +32,7 @@ def _cells(figure: Figure) -> tuple[str, ...]:
         figure.source,
         _number(figure.ns_per_event),
         _number(figure.megabytes_per_second),
-        figure.against,
+        figure.against + (f" ({figure.left_out} left out)" if figure.left_out else ""),
         _number(figure.rival_ns_per_event),
         _number(figure.value, figure.unit),
         _number(figure.median, figure.unit),

@@ -1,0 +1,51 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from bench import chart, contenders, generated, table
+from bench.figure import Figure, Lap, Target, compare
+from bench.race import Race
+
+
+def laps(*times):
+    return {place: Lap(name, 10, 3000, ns) for place, (name, ns) in enumerate(times)}
+
+
+def test_a_ratio_is_total_against_total():
+    ours = laps(("a", 100), ("a", 100), ("b", 800))
+    theirs = laps(("a", 500), ("a", 1100), ("b", 400))
+    figure = compare("work", "generated", ours, "rival", theirs)
+    assert (figure.value, figure.median, figure.worst) == (2, 5, ("b", 0.5))
+    assert figure.ns_per_event == pytest.approx(1000 / 30)
+    assert figure.megabytes_per_second == 9000
+
+
+def test_a_stream_that_the_rival_got_wrong_counts_for_neither():
+    figure = compare("work", "generated", laps(("a", 100), ("b", 900)), "rival", laps(("a", 300)))
+    assert (figure.value, figure.left_out) == (3, 1)
+
+
+def test_wrong_output_of_our_own_is_never_left_out():
+    race = Race(generated.short(), lambda frames: frames[:-2])
+    with pytest.raises(AssertionError):
+        race.enter(contenders.ASSEMBLER)
+
+
+@pytest.mark.parametrize(
+    ("target", "cells"),
+    [
+        (Target(2.5, 4), ["2.5x met", "4x missed"]),
+        (Target(4, 2.5, is_ceiling=True), ["≤4x met", "≤2.5x missed"]),
+        (None, ["", ""]),
+    ],
+)
+def test_the_table_says_met_or_missed(target, cells):
+    line = table.render([Figure("work", "generated", "rival", 3, target=target)]).splitlines()[-1]
+    assert [cell.strip() for cell in line.split("|")[-3:-1]] == cells
+
+
+def test_the_charts_bars_are_as_long_as_the_speeds():
+    figure = Figure("Splitter, long chat", "generated", "regex loop", 10, ns_per_event=500)
+    bars = ElementTree.fromstring(chart.draw([figure])).findall("{*}rect[@class]")
+    lengths = {bar.get("class"): int(bar.get("width")) for bar in bars}
+    assert lengths["ours"] == 10 * lengths["rival"]

@@ -1,0 +1,54 @@
+import pytest
+
+import dialects
+from bench import contenders, generated, growth
+from bench.stream import every, per_event, ragged, whole
+from tests.support.turns import Turn
+
+OUR_OWN = [
+    contender
+    for contender in vars(contenders).values()
+    if isinstance(contender, contenders.Contender) and not contender.is_peer
+]
+
+
+def stream_of(dialect="chat", seed=0):
+    provider = next(iter(generated.PROVIDERS[dialect]))
+    return generated.write(dialect, provider, Turn(text=generated.tokens(40, seed)), seed=seed)
+
+
+def test_the_seed_alone_decides_a_stream():
+    assert stream_of(seed=1) == stream_of(seed=1) != stream_of(seed=2)
+
+
+@pytest.mark.parametrize("dialect", generated.PROVIDERS)
+def test_each_round_has_new_ids_and_the_same_text(dialect):
+    stream = stream_of(dialect)
+    results = [dialects.assemble(stream.reissued(number).frames) for number in range(3)]
+    assert len({result.id for result in results}) == 3
+    assert {result.text for result in results} == {stream.expect["text"]}
+
+
+@pytest.mark.parametrize("cut", [per_event, whole, ragged, every(1), every(1024)])
+def test_cuts_lose_nothing(cut):
+    frames = stream_of().frames
+    assert b"".join(cut(frames)) == b"".join(frames)
+
+
+@pytest.mark.parametrize("contender", OUR_OWN, ids=lambda contender: contender.name)
+def test_each_check_notices_a_lost_event(contender):
+    stream = stream_of()
+    contender.verify(stream, ragged)
+    with pytest.raises(AssertionError):
+        contender.verify(stream, lambda frames: frames[:5] + frames[6:])
+
+
+@pytest.mark.parametrize("shape", growth.GROWTHS, ids=lambda shape: shape.work)
+def test_each_growing_stream_is_sound_and_grows(shape):
+    small, large = shape.make(1000), shape.make(2000)
+    shape.ours.verify(small, shape.cut)
+    assert large.size > 1.3 * small.size
+
+
+def test_near_misses_do_differ():
+    assert sum(b'null,"logprobs"' in frame for frame in growth.near_misses(300).frames) > 50
