@@ -1,0 +1,37 @@
+"""The streams that the SDKs are tried on. RECORDINGS=all takes every recorded one."""
+
+import os
+
+import pytest
+
+from tests.support import cases
+
+_MOST_SAMPLED_EVENTS = 200
+
+
+def recorded():
+    """By default, the shortest of each provider's streams for each set of features."""
+    if os.environ.get("RECORDINGS") == "all":
+        return cases.recorded()
+    kinds = {}
+    for case in sorted(cases.recorded(), key=lambda case: case.about["events"]):
+        if case.about["events"] <= _MOST_SAMPLED_EVENTS:
+            kinds.setdefault((case.dialect, case.about["provider"], *case.about["tags"]), case)
+    return list(kinds.values())
+
+
+def small():
+    return [*cases.field(), *cases.written()]
+
+
+def each(found, keep=lambda case: True):
+    """Parametrise `case`, with a skip that says so where the recordings are absent."""
+    params = [pytest.param(case, id=case.name) for case in found if keep(case)]
+    if not cases.recorded():
+        skip = pytest.mark.skip(reason=cases.NO_RECORDINGS)
+        params.append(pytest.param(None, id="recorded", marks=skip))
+    return pytest.mark.parametrize("case", params)
+
+
+each_complete = each([*small(), *recorded()], lambda case: case.is_complete)
+each_unfinished = each([*small(), *recorded()], lambda case: not case.is_complete)

@@ -1,0 +1,71 @@
+"""Run a relay as a proxy would, and say what its client should end up with."""
+
+import dialects
+from tests.support import sdks, turns
+
+_COUNTS = [f"{name}_tokens" for name in ("input", "output", "cache_read", "cache_write")]
+_COUNTS.append("reasoning_tokens")
+
+# Each way to relay each dialect: upstream's dialect, the client's, and the relay's options.
+ROUTES = [
+    (source, options.get("to", source), options)
+    for source in turns.DIALECTS
+    for options in ({}, {"repair": True}, *({"to": to} for to in turns.DIALECTS if to != source))
+]
+
+
+def name_of(route):
+    source, target, options = route
+    return f"{source}-{'repaired' if 'repair' in options else target if options else 'plain'}"
+
+
+def relayed(relay, chunks):
+    sent = [relay.feed(chunk) for chunk in chunks]
+    relay.close()
+    return b"".join(sent) + relay.release()
+
+
+def expected(result):
+    """The result in the terms of `sdks.Reading`."""
+    calls = [
+        (call.id, call.name, call.arguments if call.input is None else call.input)
+        for call in result.tool_calls
+    ]
+    counts = {name: getattr(result.usage, name, None) for name in _COUNTS}
+    return sdks.Reading(
+        None,
+        text=result.text,
+        reasoning=result.reasoning,
+        refusal=result.refusal,
+        calls=calls,
+        # Clients need a reason, so a doubtful ending gets the plain one.
+        finish_reason=result.finish_reason or ("tool_calls" if calls else "stop"),
+        usage={name: count for name, count in counts.items() if count is not None},
+    )
+
+
+def assembled(case):
+    return dialects.assemble(case.data, case.dialect, check=False)
+
+
+def assert_alike(got, wanted, dialect):
+    assert got.text == wanted.text
+    assert got.reasoning == wanted.reasoning
+    assert got.refusal == wanted.refusal
+    assert got.finish_reason == wanted.finish_reason
+    # A dialect may demand a count that upstream did not give, or have no place for a 0.
+    assert _above_zero(got.usage) == _above_zero(wanted.usage)
+    assert len(got.calls) == len(wanted.calls)
+    for (id, name, input), (wanted_id, wanted_name, wanted_input) in zip(
+        got.calls, wanted.calls, strict=True
+    ):
+        assert (id, name) == (wanted_id or id, wanted_name)
+        if dialect == "anthropic" and type(wanted_input) is str:
+            # This SDK shows any cut arguments as an object, so only the stop reason can warn.
+            assert got.finish_reason != "tool_calls"
+        else:
+            assert input == wanted_input or (input, wanted_input) == ("", {})
+
+
+def _above_zero(counts):
+    return {name: count for name, count in counts.items() if count}

@@ -1,0 +1,55 @@
+"""Every complete stream, repaired or replayed, is read rightly by its own SDK."""
+
+from dataclasses import replace
+
+import dialects
+from tests.sdk import corpus, relaying
+from tests.support import cases, sdks
+
+
+def repaired(case):
+    return relaying.relayed(dialects.Relay(case.dialect, repair=True), case.chunks)
+
+
+def assert_read_rightly(data, case):
+    result = relaying.assembled(case)
+    got, wanted = sdks.read(case.dialect, data), relaying.expected(result)
+    if b'"willContinue"' in data:
+        # google-genai adds up no streamed arguments: it hands on each piece as a call.
+        got.calls = [(id, name, None) for id, name, _ in got.calls if name]
+        wanted.calls = [(id, name, None) for id, name, _ in wanted.calls]
+    if case.dialect == "chat" and result.usage:
+        # xAI counts reasoning beside the completion, and its clients are given its own counts.
+        assert got.response["usage"] == result.usage.raw
+        wanted = replace(wanted, usage=got.usage)
+    relaying.assert_alike(got, wanted, case.dialect)
+    return got
+
+
+@corpus.each_complete
+def test_repaired(case):
+    assert_read_rightly(repaired(case), case)
+
+
+@corpus.each_complete
+def test_replayed(case):
+    response = relaying.assembled(case).response
+    got = assert_read_rightly(dialects.replay(response, case.dialect), case)
+    assert got.live_text in (None, got.text)
+
+
+def test_the_sdks_need_the_repair():
+    """Run with -s for the figures."""
+
+    def is_read_rightly(data, case):
+        try:
+            assert_read_rightly(data, case)
+        except Exception:  # the SDKs trip in many ways
+            return False
+        return True
+
+    malformed = [c for c in cases.field() if c.is_complete and c.about["class"] == "malformed"]
+    before = sum(is_read_rightly(case.data, case) for case in malformed)
+    after = sum(is_read_rightly(repaired(case), case) for case in malformed)
+    print(f"of {len(malformed)} malformed field cases: {before} unrepaired, {after} repaired")
+    assert before < after == len(malformed)
