@@ -72,6 +72,8 @@ class Capture:
         # Only the last reply counts: curl also saves redirects and `100 Continue`.
         if re.match(r"HTTP/\S+ [345]", status):
             self._fail(f"the reply's status is {status}")
+        elif not start:
+            self._fail("the reply has no body" if status else "the input is empty")
         for signature, name in _ARCHIVES.items():
             if start.startswith(signature):
                 raise _Unreadable(f"the input is packed with {name}: unpack it first")

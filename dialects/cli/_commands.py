@@ -7,9 +7,17 @@ from itertools import chain
 
 import dialects
 import sse
-from dialects._json import dump
 from dialects.cli._capture import Capture
-from dialects.cli._terminal import Colour, complain, is_terminal, paint, pretty, printable, write
+from dialects.cli._terminal import (
+    Colour,
+    compact,
+    complain,
+    is_terminal,
+    paint,
+    pretty,
+    printable,
+    write,
+)
 from sse._chunks import MAX_EVENT_SIZE
 
 # With these, what is printed of a complete stream may not be all that the model wrote.
@@ -63,7 +71,7 @@ def _show(found: list[sse.Event], before: int) -> int:
             lines.append(f"{' '.join(label)} {printable(event.data)}\n")
         else:
             fields = {"event": event.event, "data": event.data, "id": event.id}
-            lines.append(dump(fields).decode() + "\n")
+            lines.append(compact(fields) + "\n")
     write("".join(lines))
     return before + len(found)
 
@@ -77,7 +85,7 @@ def check(options: Namespace, capture: Capture) -> int:
         nonlocal shown
         for fault in list(faults)[shown:]:
             if as_json:
-                write((b"," if shown else b'{"faults":[') + dump(asdict(fault)))
+                write(("," if shown else '{"faults":[') + compact(asdict(fault)))
             else:
                 code = paint(fault.code, Colour.YELLOW)
                 write(f"event {fault.event}: {code}: {printable(fault.message)}\n")
@@ -93,8 +101,8 @@ def check(options: Namespace, capture: Capture) -> int:
     show(result.faults)
     if as_json:
         error = result.error and asdict(result.error)
-        rest = dump({"status": result.status, "dialect": result.dialect, "error": error})
-        write(b"%b],%b\n" % (b"" if shown else b'{"faults":[', rest[1:]))
+        rest = compact({"status": result.status, "dialect": result.dialect, "error": error})
+        write(("" if shown else '{"faults":[') + f"],{rest[1:]}\n")
     else:
         status = paint(result.status, Colour.RED if result.error else Colour.GREEN)
         write(f"{result.dialect or 'no dialect'}: {status}, faults: {shown}\n")

@@ -7,6 +7,8 @@ import sys
 from enum import IntEnum
 from typing import Any, TextIO
 
+from dialects._json import dump
+
 # C0 and C1 controls, and the marks that reorder or break a line.
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _JSON_STRING = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")(:?)')
@@ -32,6 +34,11 @@ def printable(text: str, keep: str = "") -> str:
 def paint(text: str, colour: Colour, stream: TextIO | None = None) -> str:
     wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     return f"\x1b[{colour:d}m{text}\x1b[0m" if wanted and (stream or sys.stdout).isatty() else text
+
+
+def compact(value: Any) -> str:
+    text = dump(value).decode()
+    return printable(text) if is_terminal() else text
 
 
 def pretty(value: Any) -> str:
