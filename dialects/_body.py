@@ -6,7 +6,7 @@ from pydantic_core import from_json
 
 from dialects._assembly import Assembly
 from dialects._fields import report_in_body, value_of
-from dialects._foreign import describe, sniff, wrong_dialect
+from dialects._foreign import describe, excerpt, sniff, wrong_dialect
 from dialects._json import JsonLimit, dump, load, objects
 from dialects._registry import ALL
 from dialects._wire import DONE
@@ -46,9 +46,11 @@ class Body:
             return self._as_stream(load(text))
         except JsonLimit as error:
             self._assembly.faults.lose("unreadable-payload", str(error), "limit")
-        except ValueError:
+        except ValueError as error:
             if _is_cut(text):
                 self._assembly.faults.add("half-event")
+            elif text.startswith(b'{"') and "Extra data" not in str(error):
+                self._assembly.seems_to_be(f"invalid JSON ({error}): {excerpt(text)}")
             else:
                 self._assembly.seems_to_be(describe(text))
         return []

@@ -7,6 +7,7 @@ from dialects._wire import Wire
 from sse._event import field
 
 _STRING_AFTER_KEY = re.compile(rb' *: *"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"')
+_ESCAPED_LETTER = re.compile(rb"\\u00[4-7]")  # it could spell the key a second time
 
 
 class Edits:
@@ -40,7 +41,7 @@ class Edits:
         if start < 0 or not value or not value[0].endswith(written := dump(model)):
             return False
         again = frame.find(quoted, value.end())
-        if again >= 0 or b"\\u00" in frame[:start]:
+        if again >= 0 or _ESCAPED_LETTER.search(frame):
             return False
         self.old = quoted + value[0]
         self.new = self.old.removesuffix(written) + dump(self._model)

@@ -15,6 +15,7 @@ from dialects._deltas import (
     ToolCallEnd,
     ToolCallStart,
 )
+from dialects._fold import cuts_short
 from dialects._json import Json, dump, string
 from dialects.anthropic._wire import neutral_reason
 
@@ -22,6 +23,7 @@ from dialects.anthropic._wire import neutral_reason
 class AnthropicReader(Reader):
     def __init__(self) -> None:
         self._count = 0
+        self._taken_back = False
         self._calls: dict[int, int] = {}  # a call's index, by its block's
         self._given: dict[int, str] = {}  # a start's input, which stands unless deltas come
 
@@ -33,7 +35,7 @@ class AnthropicReader(Reader):
                 yield from self._start(event["index"], event["content_block"])
             case "content_block_stop":
                 if event.get("incomplete"):
-                    yield Retracted("upstream took back an incomplete block")
+                    self._taken_back = True
                     self._calls.pop(event["index"], None)
                 yield from self._stop(event["index"])
             case "message_start":
@@ -42,11 +44,14 @@ class AnthropicReader(Reader):
                 for index, block in enumerate(message["content"]):
                     yield from self._start(index, block)
                     yield from self._stop(index)
-                yield from _finish(message)
+                yield from self._finish(message)
             case "message_delta":
-                yield from _finish(event["delta"])
+                yield from self._finish(event["delta"])
+            case "message_stop":
+                yield from self._going_on()
 
     def _start(self, index: int, block: Json) -> Iterator[Delta]:
+        yield from self._going_on()
         kind = block["type"]
         if kind == "tool_use":
             self._calls[index] = self._count
@@ -90,7 +95,12 @@ class AnthropicReader(Reader):
                 yield ToolCallArguments(self._calls[index], given)
             yield ToolCallEnd(self._calls[index])
 
+    def _finish(self, fields: Json) -> Iterator[Delta]:
+        if reason := neutral_reason(string(fields.get("stop_reason"))):
+            self._taken_back &= not cuts_short(reason)
+            yield Finish(reason)
 
-def _finish(fields: Json) -> Iterator[Delta]:
-    if reason := neutral_reason(string(fields.get("stop_reason"))):
-        yield Finish(reason)
+    def _going_on(self) -> Iterator[Delta]:
+        """An incomplete block may stand as where the model was stopped, but as nothing else."""
+        if self._taken_back:
+            yield Retracted("upstream took back an incomplete block")

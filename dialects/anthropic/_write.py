@@ -4,7 +4,7 @@ from dialects._block_writer import BlockWriter
 from dialects._deltas import Reasoning
 from dialects._json import Json, dump
 from dialects._result import Usage
-from dialects._writer import Call, Prose, Untranslatable, made_up_id, reported_only
+from dialects._writer import Call, Prose, Untranslatable, made_up_id, reported_only, within
 from dialects.anthropic._wire import (
     AnthropicWire,
     block_delta,
@@ -69,11 +69,13 @@ class AnthropicWriter(BlockWriter):
 
 
 def _usage(usage: Usage) -> Json:
-    cached = (usage.cache_read_tokens or 0) + (usage.cache_write_tokens or 0)
+    read = within(usage.cache_read_tokens, usage.input_tokens)
+    uncached = None if usage.input_tokens is None else usage.input_tokens - (read or 0)
+    written = within(usage.cache_write_tokens, uncached)
     return reported_only(
-        input_tokens=max((usage.input_tokens or 0) - cached, 0),
-        cache_read_input_tokens=usage.cache_read_tokens,
-        cache_creation_input_tokens=usage.cache_write_tokens,
+        input_tokens=uncached - (written or 0) if uncached else 0,
+        cache_read_input_tokens=read,
+        cache_creation_input_tokens=written,
         output_tokens=usage.output_tokens or 0,
         output_tokens_details=reported_only(thinking_tokens=usage.reasoning_tokens) or None,
     )

@@ -100,11 +100,13 @@ class ChatFold(Fold):
             | state.fields
             for label, state in sorted(self._choices.items())
         ]
+        if usage := mapping(usage_in(response)):
+            response["usage"] = usage
         return response
 
     def summary(self, response: Json) -> Summary:
         summary = Summary(string(response.get("id")), string(response.get("model")))
-        if raw := mapping(usage_in(response)):
+        if raw := mapping(response.get("usage")):
             summary.usage = _usage(raw, self.usage_is_final)
         if response["choices"]:
             choice = response["choices"][0]

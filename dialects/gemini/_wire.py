@@ -52,6 +52,14 @@ def is_plain_text(part: Json) -> bool:
     return type(part.get("text")) in (str, bytearray) and len(part) == 1 + ("thought" in part)
 
 
+def on_one_line(frame: bytes) -> bytes:
+    """Older google-genai reads with httpx's `iter_lines`, which also breaks at these three."""
+    if not frame.isascii():
+        for character in "\x85\u2028\u2029":
+            frame = frame.replace(character.encode(), b"\\u%04x" % ord(character))
+    return frame
+
+
 class GeminiWire(Wire):
     name = "gemini"
     route = r"[^/]:(streamG|g)enerateContent$"
@@ -80,6 +88,9 @@ class GeminiWire(Wire):
 
     def keepalive(self, sequence: int | None) -> bytes:
         return b"\n"  # google-genai raises on a comment
+
+    def encode(self, event: Json) -> bytes:
+        return on_one_line(super().encode(event))
 
     def model_path(self, event: Json) -> Path:
         return ("modelVersion",)

@@ -5,7 +5,8 @@ from collections import Counter
 from dialects._deltas import Reasoning
 from dialects._json import Json, dump
 from dialects._result import Usage
-from dialects._writer import Call, Prose, Writer, made_up_id, reported_only
+from dialects._writer import Call, Prose, Writer, made_up_id, reported_only, within
+from dialects.gemini._wire import on_one_line
 
 _FINISH_REASONS = {
     "stop": "STOP",
@@ -54,9 +55,7 @@ class GeminiWriter(Writer):
         if usage and usage.cache_write_tokens:
             self.drop("dropped-usage", "")
         counts = {"usageMetadata": _usage(usage)} if usage else {}
-        self.out.append(
-            b"data: %b\r\n\r\n" % dump({"candidates": candidates, **counts, **self._envelope})
-        )
+        self._write(dump({"candidates": candidates, **counts, **self._envelope}))
 
     def _write_calls(self, choice: int, *, regardless: bool) -> None:
         """In their order, each as soon as it is whole."""
@@ -77,18 +76,20 @@ class GeminiWriter(Writer):
                 self._part(choice, dump(part))
 
     def _part(self, choice: int, part: bytes) -> None:
-        self.out.append(
-            b'data: {"candidates":[{"content":{"role":"model","parts":[%b]},"index":%d}],%b\r\n\r\n'
-            % (part, choice, self._tail)
-        )
+        candidate = b'{"content":{"role":"model","parts":[%b]},"index":%d}' % (part, choice)
+        self._write(b'{"candidates":[%b],%b' % (candidate, self._tail))
+
+    def _write(self, payload: bytes) -> None:
+        self.out.append(on_one_line(b"data: %b\r\n\r\n" % payload))
 
 
 def _usage(usage: Usage) -> Json:
     input, output = usage.input_tokens, usage.output_tokens
+    thoughts = within(usage.reasoning_tokens, output)
     return reported_only(
         promptTokenCount=input,
         cachedContentTokenCount=usage.cache_read_tokens,
-        candidatesTokenCount=output and max(output - (usage.reasoning_tokens or 0), 0),
-        thoughtsTokenCount=usage.reasoning_tokens,
+        candidatesTokenCount=output and output - (thoughts or 0),
+        thoughtsTokenCount=thoughts,
         totalTokenCount=(input or 0) + (output or 0),
     )

@@ -127,6 +127,16 @@ class LifecycleMend(Mend[ResponsesFold], ABC):
                 self.faults.add("id-changed", f"an item's {key}")
                 fields[key], item.is_renamed = first, True
 
+    def restore_text(self, item: Item, fields: Json) -> None:
+        """Give an item's final form the text that it streamed, if it has none."""
+        if item.has_text and not any(text for _, _, text in texts_of(fields)):
+            self.faults.add("empty-output", "an item")
+            streamed = self.so_far(item)
+            for channel, _, text in texts_of(streamed):
+                if text:
+                    key = channel.parts or channel.key
+                    fields[key] = streamed[key]
+
     # The response
 
     def start(self, event: Json) -> None:
@@ -229,6 +239,8 @@ class LifecycleMend(Mend[ResponsesFold], ABC):
             must_close = item.is_open and (item.kind in _READ_BY_AGENTS or final is None)
             if final is not None and (must_close or item.is_renamed or item.kind in CALLS):
                 self.keep_identity(item, final)
+            if final is not None and (must_close or item.kind != "reasoning"):
+                self.restore_text(item, final)
             if must_close:
                 self._close(item, final, cut and item is self.items.all[-1])
         for fields in unstreamed:

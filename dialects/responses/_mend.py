@@ -21,7 +21,6 @@ from dialects.responses._wire import (
     TEXT,
     THOUGHT,
     Channel,
-    texts_of,
 )
 
 _STEERING_KEYS = ("item_id", "output_index", "content_index", "summary_index", "logprobs")
@@ -104,11 +103,7 @@ class ResponsesMend(LifecycleMend):
         if call_id and not item.call_id:
             item.call_id = call_id
             self.items.know_as(item, None, call_id)
-        if item.has_text and not any(text for _, _, text in texts_of(fields)):
-            self.faults.add("empty-output", "output_item.done")
-            streamed = self.so_far(item)
-            for channel, _, _ in texts_of(streamed):
-                fields[channel.parts or channel.key] = streamed[channel.parts or channel.key]
+        self.restore_text(item, fields)
         self.note_output(fields)
         item.is_open, item.arguments = False, None
         self._place(event, item)

@@ -92,7 +92,7 @@ def _anthropic(events, data, ours):
     for name, payload, _ in events:
         event = _parsed(payload)
         kind, index = event["type"], event.get("index")
-        assert name == kind or not kind.isprintable(), "the event's name"
+        assert name == kind, "the event's name"
         if kind == "message_start":
             assert blocks is None, "a second start"
             assert event["message"]["usage"], "no usage"

@@ -1,0 +1,78 @@
+"""`DeltaReader` gives each piece with the chunk that brought it."""
+
+import json
+
+import pytest
+from hypothesis import given
+
+import dialects
+from dialects import Reasoning, Refusal, Text, ToolCallArguments, ToolCallStart
+from tests.support import cases, fast_path, reference
+from tests.support import events as e
+from tests.support.sse_strategies import cuts
+from tests.support.strategies import streams
+from tests.support.turns import DIALECTS, Turn, write
+
+
+def read(chunks):
+    reader = dialects.DeltaReader()
+    deltas = [delta for chunk in chunks for delta in reader.feed(chunk)]
+    result = reader.close()
+    return deltas + reader.remaining, result
+
+
+def assert_deltas_say_it_all(deltas, result):
+    first = min((delta.choice for delta in deltas), default=0)
+    texts, calls = {Text: "", Reasoning: "", Refusal: ""}, []
+    for delta in deltas:
+        match delta:
+            case _ if delta.choice != first:
+                pass
+            case ToolCallStart(index, id, name):
+                assert index == len(calls)
+                calls.append([id, name, ""])
+            case ToolCallArguments(index, text):
+                calls[index][2] += text
+            case Text(text) | Reasoning(text) | Refusal(text):
+                texts[type(delta)] += text
+    assert list(texts.values()) == [result.text, result.reasoning, result.refusal]
+    assert calls == [[call.id, call.name, call.arguments] for call in result.tool_calls]
+
+
+@given(streams(), cuts)
+def test_generated_streams_on_either_path(example, offsets):
+    stream = example[1]
+    deltas, result = read(stream.frames)
+    assert_deltas_say_it_all(deltas, result)
+    assert result == dialects.assemble(stream.data)
+    with fast_path.off():
+        assert read(reference.cut(stream.data, offsets))[0] == deltas
+
+
+@pytest.mark.skipif(not cases.recorded(), reason=cases.NO_RECORDINGS)
+def test_recorded_streams():
+    for case in cases.recorded():
+        if case.is_complete and case.dialect != "responses":  # whose ending may disagree
+            assert_deltas_say_it_all(*read([case.data]))
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_piece_comes_with_its_chunk(dialect):
+    words = [f"<{number}>" for number in range(40)]
+    reader, seen = dialects.DeltaReader(dialect), []
+    for frame in write(dialect, Turn(text=words[20:], reasoning=words[:20])).frames:
+        seen += reader.feed(frame)
+        assert not any(word.encode() in frame for word in words[len(seen) :])
+    assert seen == [*map(Reasoning, words[:20]), *map(Text, words[20:])]
+    assert reader.ended == (dialect != "gemini")
+
+
+def test_each_delta_names_its_choice():
+    chunks = e.frames(e.ROLE, *[e.delta(1, refusal="no")] * 12, e.delta(0, content="yes"))
+    assert read(chunks)[0] == [*[Refusal("no", choice=1)] * 12, Text("yes")]
+
+
+def test_an_unstreamed_bodys_deltas_remain_after_close():
+    body = json.dumps(write("anthropic", Turn(text=["a"])).response).encode()
+    reader = dialects.DeltaReader()
+    assert (reader.feed(body), reader.close().text, reader.remaining) == ([], "a", [Text("a")])

@@ -1,0 +1,243 @@
+"""A plain relay: the same bytes, the ending held, and never a clean end to a broken stream."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dialects
+from tests.support import cases, reference
+from tests.support import events as e
+from tests.support.relaying import codes, relayed, said
+from tests.support.sse_strategies import cuts
+from tests.support.strategies import streams
+from tests.support.turns import DIALECTS, Style, Turn, write
+
+TURN = Turn(text=[" word"] * 30, calls=[("f", ['{"a"', ":1}"])])
+each_dialect = pytest.mark.parametrize("dialect", DIALECTS)
+each_mode = pytest.mark.parametrize("mode", [{}, {"repair": True}, {"to": "responses"}], ids=str)
+
+
+def payloads(data):
+    return [json.loads(text) for _, text, _ in reference.events(data) if text != "[DONE]"]
+
+
+@given(streams(), cuts)
+def test_a_complete_stream_comes_out_byte_for_byte(example, offsets):
+    stream = example[1]
+    out = relayed(reference.cut(stream.data, offsets), stream.dialect)
+    assert out.data == stream.data
+    assert (out.result, out.relay.failure) == (dialects.assemble(stream.data), None)
+
+
+@pytest.mark.skipif(not cases.recorded(), reason=cases.NO_RECORDINGS)
+def test_recorded_streams_come_out_byte_for_byte():
+    for case in filter(lambda case: case.is_complete, cases.recorded()):
+        out = relayed(reference.pieces(case.data, 1000), case.dialect)
+        assert out.data.rstrip() == case.data.rstrip() and out.data.startswith(case.data), case
+
+
+@each_dialect
+def test_whole_frames_come_back_as_the_same_object_until_the_ending(dialect):
+    *frames, last = write(dialect, TURN).frames
+    chunks = [*frames[:20], b"".join(frames[20:])]
+    out = relayed([*chunks, last, b": after\n\n"], dialect)
+    assert all(sent is chunk for sent, chunk in zip(out.early, chunks, strict=False))
+    assert out.ending == (b"" if dialect == "gemini" else last + b": after\n\n")
+
+
+def test_half_a_frame_waits_but_a_comment_line_does_not():
+    relay, role = dialects.Relay("chat"), e.frame(e.ROLE)
+    assert relay.feed(b": one\n: tw") == b": one\n"
+    assert relay.feed(b"o\n" + role[:-1]) == b": two\n"
+    assert relay.feed(bytearray(b"\n")) == role
+    assert (relay.has_output, relay.ended, relay.snapshot().status) == (False, False, "truncated")
+
+
+@each_dialect
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("lost", [1, 2])
+def test_a_missing_last_blank_line_is_added(dialect, line_end, lost):
+    data = write(dialect, TURN, Style(line_end=line_end)).data
+    assert relayed(data[: -lost * len(line_end)], dialect).data == data
+
+
+@each_dialect
+def test_a_whole_response_is_replayed(dialect):
+    response = write(dialect, TURN).response
+    sent = relayed(b"\xef\xbb\xbf" + json.dumps(response).encode(), dialect).data
+    again = dialects.assemble(sent)
+    assert (again.response, again.faults) == (response, [])
+
+
+@given(streams(), st.integers(0, 10**6), st.sampled_from([{}, {"repair": True}]))
+def test_a_cut_stream_loses_its_half_frame_and_ends_in_a_failure(example, offset, mode):
+    stream = example[1]
+    body = stream.data[: offset % len(stream.data)]
+    out = relayed(body, stream.dialect, **mode)
+    seen = dialects.assemble(out.data, stream.dialect, check=False)
+    assert seen.status == ("complete" if out.result.status == "complete" else "error")
+    assert seen.text == out.result.text
+    assert not {"half-event", "unreadable-payload"} & set(codes(seen.faults))
+
+
+def test_a_responses_failure_is_an_error_and_then_a_failed_response():
+    out = relayed(write("responses", TURN).frames[:9], "responses")
+    error, failed = payloads(out.ending)
+    assert (error["type"], error["message"]) == ("error", error["error"]["message"])
+    assert (failed["type"], failed["response"]["id"]) == ("response.failed", out.result.id)
+    assert (error["sequence_number"], failed["sequence_number"]) == (9, 10)
+
+
+def test_a_done_that_would_hide_a_cut_is_dropped():
+    out = relayed(e.frames(e.ROLE, e.delta(content="a"), e.DONE), "chat")
+    assert b"[DONE]" not in out.data and "error" in payloads(out.ending)[0]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "report"),
+    [
+        ("chat", e.stream({"error": {"message": "no", "extra": 1}})),
+        ("anthropic", e.stream({"type": "error", "error": {"message": "no", "extra": 1}})),
+        ("gemini", e.stream({"error": {"code": 429, "message": "no", "extra": 1}})),
+        (
+            "responses",
+            e.stream(
+                {"type": "error", "error": {"message": "no"}},
+                e.lifecycle("failed", error={"code": "x", "message": "no"}),
+            ),
+        ),
+    ],
+)
+def test_a_failure_that_clients_notice_stays_in_upstreams_words(dialect, report):
+    assert relayed([*write(dialect, TURN).frames[:5], report], dialect).ending == report
+
+
+@each_dialect
+@each_mode
+@pytest.mark.parametrize(
+    "body", [b"<html>Bad Gateway</html>", b'{"error":{"message":"Bad Gateway"}}']
+)
+def test_a_body_that_is_no_stream_becomes_a_failure_event(dialect, mode, body):
+    out = relayed(body, dialect, **mode)
+    assert out.early == [b""] and "Bad Gateway" in payloads(out.ending)[0]["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("events", "options"),
+    [
+        (e.chat(b"data: {oops\n\n"), {}),
+        (e.chat(*[e.delta(content="word")] * 300), {"max_response_size": 1000}),
+        ([e.ROLE, e.delta(content="a"), e.USAGE, e.DONE], {"strict": True}),
+    ],
+)
+def test_trouble_in_assembly_disturbs_only_a_repair(events, options):
+    plain = relayed(e.frames(*events), "chat", **options)
+    assert plain.result.status != "complete"
+    assert (plain.data, plain.ending) == (e.stream(*events), e.DONE)
+    assert (
+        "error" in payloads(relayed(e.frames(*events), "chat", repair=True, **options).ending)[-1]
+    )
+
+
+@each_dialect
+@each_mode
+def test_a_failed_record_replaces_the_ending(dialect, mode):
+    relay = dialects.Relay(dialect, **mode)
+    sent = relay.feed(write(dialect, TURN).data)
+    result = relay.close()
+    relay.fail(dialects.Failure("could not record", "overloaded"))
+    seen = dialects.assemble(sent + relay.release(), check=False)
+    assert (seen.error.message, seen.error.kind) == ("could not record", "overloaded")
+    assert relay.close() == result and result.status == "complete"
+
+
+def test_fail_before_close_is_the_cause_of_an_unfinished_result():
+    relay = dialects.Relay("chat")
+    relay.feed(e.frame(e.ROLE))
+    relay.fail("the socket broke")
+    result = relay.close()
+    assert (result.status, result.error.message) == ("truncated", "the socket broke")
+
+
+def test_the_order_of_calls():
+    relay = dialects.Relay("chat")
+    relay.feed(e.stream(*e.chat()))
+    with pytest.raises(RuntimeError, match="before close"):
+        relay.release()
+    relay.close()
+    assert [relay.release(), relay.release(), relay.keepalive()] == [e.DONE, b"", b""]
+    with pytest.raises(RuntimeError, match="after release"):
+        relay.fail("late")
+
+
+@pytest.mark.parametrize("options", [{"repair": True}, {"to": "gemini"}])
+def test_repair_and_translation_need_the_content(options):
+    with pytest.raises(ValueError, match="content=False"):
+        dialects.Relay("chat", content=False, **options)
+
+
+def test_the_model_must_be_a_name():
+    with pytest.raises(TypeError, match="model"):
+        dialects.Relay("chat", model=4)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "expected"),
+    [("chat", b": keepalive\n"), ("anthropic", b": keepalive\n"), ("gemini", b"\n")],
+)
+def test_keepalives_are_the_clients(dialect, expected):
+    assert dialects.Relay(dialect).keepalive() == expected
+    assert dialects.Relay("responses", to=dialect).keepalive() == expected
+
+
+@pytest.mark.parametrize("source", ["responses", "chat"])
+def test_a_responses_keepalive_is_an_event_once_the_response_is_created(source):
+    relay = dialects.Relay(source, to="responses")
+    sent = relay.keepalive()
+    assert sent == b": keepalive\n"
+    for frame in write(source, TURN).frames:
+        sent += relay.feed(frame)
+        keepalive = relay.keepalive()
+        assert payloads(keepalive)[0]["type"] == "keepalive"
+        sent += keepalive
+    relay.close()
+    sent += relay.release()
+    numbers = [event["sequence_number"] for event in payloads(sent)]
+    assert numbers == sorted(numbers) and dialects.assemble(sent).faults == []
+
+
+@given(streams(well_formed=True), cuts, st.booleans())
+def test_model_edits_just_that(example, offsets, repair):
+    stream = example[1]
+    out = relayed(reference.cut(stream.data, offsets), stream.dialect, model='a "b"', repair=repair)
+    seen = dialects.assemble(out.data)
+    assert (seen.model, said(seen)) == ('a "b"', said(out.result))
+    name = json.dumps(out.result.model)
+    assert json.dumps(payloads(out.data)).replace(json.dumps('a "b"'), name) == json.dumps(
+        payloads(stream.data)
+    )
+
+
+def test_model_leaves_other_bytes_and_other_keys_of_that_name():
+    plain = e.frame(e.delta(role="assistant", content="toy")).replace(b",", b",  ")
+    nested = b"id: 1\r\n" + e.frame(e.delta(finish="stop") | {"meta": {"model": "toy"}})
+    first, second = relayed([plain, nested], "chat", model="alias").early
+    assert first == plain.replace(b'"model":"toy"', b'"model":"alias"')
+    assert second == nested.replace(b'"model":"toy"', b'"model":"alias"', 1)
+
+
+@pytest.mark.parametrize("dialect", ["chat", "responses", "gemini"])
+@pytest.mark.parametrize("mode", [{}, {"repair": True}, {"to": "chat"}], ids=str)
+def test_drop_usage_counts_it_first(dialect, mode):
+    stream = write(dialect, TURN, Style(frozenset(["counters"])))
+    out = relayed(stream.frames, dialect, drop_usage=True, **mode)
+    seen = dialects.assemble(out.data)
+    assert (out.result.usage.output_tokens, seen.usage, said(seen)) == (57, None, said(out.result))
+
+
+def test_drop_usage_keeps_other_chunks_with_no_choices():
+    report = e.chunk([], prompt_filter_results=[{"prompt_index": 0}])
+    sent = relayed(e.frames(report, e.ROLE, e.STOP, e.USAGE, e.DONE), "chat", drop_usage=True).data
+    assert sent == e.stream(report, e.ROLE, e.STOP, e.DONE)

@@ -1,0 +1,129 @@
+"""Repair writes what the strictest client accepts, and changes nothing else."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dialects
+from tests.support import cases, fast_path, grammar, reference
+from tests.support import events as e
+from tests.support.relaying import codes, relayed, said
+from tests.support.sse_strategies import cuts
+from tests.support.strategies import streams
+from tests.support.turns import Turn, write
+
+SMALL = [*cases.field(), *cases.written()]
+
+
+def repaired(chunks, dialect):
+    return relayed(chunks, dialect, repair=True)
+
+
+def assert_repairs(data, dialect):
+    out = repaired(data, dialect)
+    again = repaired(out.data, dialect)
+    if out.result.status != "complete":
+        assert again.result.status == "error"
+        return
+    grammar.check(dialect, out.data)
+    assert set(codes(again.result.faults)) <= {"late-delta"}
+    assert again.data == out.data
+    if not any(fault.message.endswith("(choices)") for fault in out.result.faults):
+        assert said(again.result)[:3] == said(out.result)[:3]
+    if not out.result.faults:
+        assert _up_to_the_end(out.data, dialect) == _up_to_the_end(data, dialect)
+
+
+def _up_to_the_end(data, dialect):
+    frames = reference.frames(data)[0]
+    ends = (n for n, frame in enumerate(frames, 1) if dialects.get(dialect).is_terminal(frame))
+    return frames[: next(ends, None)]
+
+
+@pytest.mark.parametrize("case", SMALL, ids=repr)
+def test_small_cases(case):
+    assert_repairs(case.data, case.dialect)
+    bytewise = repaired(reference.pieces(case.data, 1), case.dialect).data
+    assert reference.events(bytewise) == reference.events(repaired(case.data, case.dialect).data)
+
+
+@pytest.mark.skipif(not cases.recorded(), reason=cases.NO_RECORDINGS)
+def test_recorded_streams():
+    for case in cases.recorded():
+        assert_repairs(case.data, case.dialect)
+
+
+@given(streams(), cuts)
+def test_generated_streams_on_either_path(example, offsets):
+    stream = example[1]
+    assert_repairs(stream.data, stream.dialect)
+    with fast_path.off():
+        expected = repaired(stream.data, stream.dialect).data
+    assert repaired(reference.cut(stream.data, offsets), stream.dialect).data == expected
+
+
+@pytest.mark.parametrize("dialect", ["anthropic", "responses"])
+@given(data=st.data())
+def test_any_starts_and_stops_may_be_missing(dialect, data):
+    turn = Turn(text=["a", "b"], reasoning=["c"], calls=[("f", ['{"a"', ":1}"]), ("g", ["{}"])])
+    stream = write(dialect, turn)
+    frames = [
+        frame
+        for frame, event in zip(stream.frames, stream.events, strict=True)
+        if not (_is_dispensable(event) and data.draw(st.booleans()))
+    ]
+    assert_repairs(b"".join(frames), dialect)
+    assert said(repaired(frames, dialect).result) == said(dialects.assemble(stream.data))
+
+
+def _is_dispensable(event):
+    """Anything but content, a call's name, and the ending."""
+    opens = event.get("content_block") or event.get("item") or {}
+    if event["type"].endswith(("start", "added")):
+        return "name" not in opens
+    return event["type"].endswith(("block_stop", ".done", "created", "in_progress"))
+
+
+def test_an_unopened_text_block_is_cured_live_and_other_events_keep_their_bytes():
+    delta = e.frame(e.add(0, text="Hi")).replace(b'":', b'" : ')
+    out = repaired(e.frames(e.MESSAGE_START, delta, e.message_delta(), e.MESSAGE_STOP), "anthropic")
+    assert out.early[1] == e.frame(e.start(0)) + delta
+    assert codes(out.result.faults) == ["missing-block-start", "missing-block-stop"]
+
+
+def test_a_tools_deltas_wait_for_a_late_start():
+    arguments = e.add(0, partial_json='{"a":1}')
+    out = repaired(e.frames(*e.message(arguments, e.tool(0), e.stop(0))), "anthropic")
+    assert out.early[1:3] == [b"", e.stream(e.tool(0), arguments)]
+
+
+def test_a_tool_block_that_never_starts_fails_clearly():
+    out = repaired(e.frames(*e.message(e.add(0, partial_json='{"a":1}'), e.stop(0))), "anthropic")
+    assert b"content_block_start never came" in out.ending and b"message_stop" not in out.data
+
+
+def test_braces_wait_only_until_they_can_be_judged():
+    frames = e.frames(*e.chat(e.call(0, "", "f", "c"), e.call(0, "{}"), e.call(0, '{"a":1}')))
+    out = repaired(frames, "chat")
+    assert [bool(sent) for sent in out.early[:4]] == [True, True, False, True]
+    assert dialects.assemble(out.data).tool_calls[0].arguments == '{"a":1}'
+
+
+def test_content_after_the_terminal_event_is_dropped():
+    stream = e.stream(e.CREATED, e.lifecycle("completed"))
+    assert repaired(stream + e.stream(e.says("late"), e.DONE), "responses").data == stream + e.DONE
+
+
+def test_a_missing_done_is_added_to_the_withheld_ending():
+    assert repaired(e.frames(e.ROLE, e.STOP), "chat").ending == e.DONE
+
+
+def test_a_translation_to_the_same_dialect_is_a_repair():
+    frames = e.frames(e.ROLE, e.ROLE, e.STOP)
+    assert relayed(frames, "chat", to=dialects.get("chat")).data == repaired(frames, "chat").data
+
+
+def test_what_came_before_the_dialect_was_known_is_kept_only_if_harmless():
+    chat, gemini = e.stream(*e.chat()), e.stream(e.parts({"text": "a"}, finish="STOP"))
+    assert repaired(b": hi\n\n" + chat, None).data == b": hi\n\n" + chat
+    assert repaired(b": hi\n\n" + gemini, None).data == gemini
