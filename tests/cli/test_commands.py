@@ -141,7 +141,10 @@ def test_repair_writes_a_well_formed_stream_or_a_failure(case):
     assert (outcome.status, again.status) == ((0, "complete") if case.is_complete else (1, "error"))
     if case.is_complete:
         grammar.check(case.dialect, outcome.out)
-        assert again.text == dialects.assemble(case.data).text
+        relay = dialects.Relay(case.dialect, repair=True)
+        mended = relay.feed(case.data)
+        relay.close()
+        assert again.text == dialects.assemble(mended + relay.release()).text
 
 
 @each_stream

@@ -1,7 +1,9 @@
 """Run a relay as a proxy would, and say what its client should end up with."""
 
+import json
+
 import dialects
-from tests.support import sdks, turns
+from tests.support import reference, sdks, turns
 
 _COUNTS = [f"{name}_tokens" for name in ("input", "output", "cache_read", "cache_write")]
 _COUNTS.append("reasoning_tokens")
@@ -46,6 +48,16 @@ def expected(result):
 
 def assembled(case):
     return dialects.assemble(case.data, case.dialect, check=False)
+
+
+def as_sent_live(case):
+    """The result, with first the choice that came first: a relay cannot wait for a lower index."""
+    result = assembled(case)
+    if case.dialect != "chat" or len(result.response["choices"]) == 1:
+        return result
+    first = json.loads(reference.events(case.data)[0][1])["choices"][0]["index"]
+    choice = result.response["choices"][first] | {"index": 0}
+    return dialects.assemble(json.dumps(result.response | {"choices": [choice]}).encode())
 
 
 def assert_alike(got, wanted, dialect):

@@ -11,30 +11,33 @@ def repaired(case):
     return relaying.relayed(dialects.Relay(case.dialect, repair=True), case.chunks)
 
 
-def assert_read_rightly(data, case):
-    result = relaying.assembled(case)
-    got, wanted = sdks.read(case.dialect, data), relaying.expected(result)
+def assert_read_rightly(data, result):
+    got, wanted = sdks.read(result.dialect, data), relaying.expected(result)
     if b'"willContinue"' in data:
         # google-genai adds up no streamed arguments: it hands on each piece as a call.
         got.calls = [(id, name, None) for id, name, _ in got.calls if name]
         wanted.calls = [(id, name, None) for id, name, _ in wanted.calls]
-    if case.dialect == "chat" and result.usage:
-        # xAI counts reasoning beside the completion, and its clients are given its own counts.
-        assert got.response["usage"] == result.usage.raw
+    if result.dialect == "chat" and result.usage:
+        # Clients are given the provider's own report: xAI's counts reasoning beside the
+        # completion, and Groq's may be in a field that only Groq's SDK reads.
+        is_groqs = b'"x_groq"' in data and got.response.get("usage") is None
+        reported = sdks.raw_events("chat", data)[-1]["x_groq"] if is_groqs else got.response
+        assert reported["usage"] == result.usage.raw
         wanted = replace(wanted, usage=got.usage)
-    relaying.assert_alike(got, wanted, case.dialect)
+    relaying.assert_alike(got, wanted, result.dialect)
     return got
 
 
 @corpus.each_complete
 def test_repaired(case):
-    assert_read_rightly(repaired(case), case)
+    assert_read_rightly(repaired(case), relaying.as_sent_live(case))
 
 
 @corpus.each_complete
 def test_replayed(case):
-    response = relaying.assembled(case).response
-    got = assert_read_rightly(dialects.replay(response, case.dialect), case)
+    result = relaying.assembled(case)
+    got = assert_read_rightly(dialects.replay(result.response, case.dialect), result)
+    assert bool(got.usage) or not result.usage
     assert got.live_text in (None, got.text)
 
 
@@ -43,7 +46,7 @@ def test_the_sdks_need_the_repair():
 
     def is_read_rightly(data, case):
         try:
-            assert_read_rightly(data, case)
+            assert_read_rightly(data, relaying.assembled(case))
         except Exception:  # the SDKs trip in many ways
             return False
         return True

@@ -8,10 +8,16 @@ import dialects
 from tests.sdk import corpus, relaying
 from tests.support import grammar, reference, sdks, turns
 
+# Counts that a dialect gives as a part and the rest.
+SUMS = {
+    "anthropic": ("cache_read_tokens", "input_tokens"),
+    "gemini": ("reasoning_tokens", "output_tokens"),
+}
+
 
 @corpus.each_complete
 def test_translated(case):
-    result = relaying.assembled(case)
+    result = relaying.as_sent_live(case)
     for target in turns.DIALECTS:
         if target != case.dialect:
             assert_translated_rightly(case, result, target)
@@ -30,27 +36,32 @@ def assert_translated_rightly(case, result, target):
     wanted = what_fits(target, relaying.expected(result), {fault.code for fault in relay.dropped})
     if case.dialect == "responses":
         wanted.reasoning = streamed_summary(case, wanted.reasoning)
-    for part, whole in (("reasoning", "output"), ("cache_read", "input")):
-        part, whole = f"{part}_tokens", f"{whole}_tokens"
-        if (size := wanted.usage.get(part, 0)) > (total := wanted.usage.get(whole, size)):
-            # A part above its whole, where the target gives the two as a sum: one must yield.
-            counts = got.usage.pop(part), got.usage.pop(whole)
-            assert counts in ((size, total), (size, size), (total, total))
-            del wanted.usage[part], wanted.usage[whole]
+    if target in SUMS:
+        # Some providers report a part above its whole. The whole is what is billed, so it stays.
+        part, whole = SUMS[target]
+        if part in wanted.usage and whole in wanted.usage:
+            wanted.usage[part] = min(wanted.usage[part], wanted.usage[whole])
+    if is_taken_back(case):
+        # The client has what it was sent of that call, and the finish reason says not to run it.
+        assert got.finish_reason == "length" and all(type(c[2]) is str for c in got.calls)
+        got.calls = []
     relaying.assert_alike(got, wanted, target)
     assert got.live_text in (None, got.text)
     ids = [id for id, _, _ in got.calls]
     assert all(ids) and len(set(ids)) == len(ids)
 
 
+def is_taken_back(case):
+    return b'"incomplete":true' in case.data
+
+
 def would_look_whole(case, result, target):
     """Whether the client already has a bad call, and its dialect has no other way to say so."""
-    is_taken_back = b'"incomplete":true' in case.data
+    if is_taken_back(case):
+        return result.finish_reason != "length"
     # The anthropic SDK parses what it can of broken arguments, and the stop reason says to run it.
     is_broken = any(call.input is None for call in result.tool_calls)
-    return is_taken_back or (
-        target == "anthropic" and is_broken and result.finish_reason == "tool_calls"
-    )
+    return target == "anthropic" and is_broken and result.finish_reason == "tool_calls"
 
 
 def streamed_summary(case, final):
