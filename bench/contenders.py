@@ -29,7 +29,8 @@ class Contender:
         return not self.is_peer or find_spec(self.module) is not None
 
     def load(self) -> Reader:
-        return getattr(import_module(f"bench.readers.{self.module}"), self.function)
+        reader: Reader = getattr(import_module(f"bench.readers.{self.module}"), self.function)
+        return reader
 
     def verify(self, stream: Stream, cut: Cut) -> None:
         self.check(stream, list(self.load()(cut(stream.frames), stream.dialect)))

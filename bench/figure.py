@@ -23,7 +23,7 @@ class Lap:
     provider: str
     events: int
     size: int
-    ns: float
+    ns: int
 
 
 Laps = dict[int, Lap]  # by the stream's place in its workload

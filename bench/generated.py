@@ -63,7 +63,7 @@ def write(dialect: str, provider: str, turn: Turn, **options: Any) -> Stream:
 @cache
 def long(dialect: str, lengths: tuple[int, ...] = (150, 400, 1000), **options: Any) -> list[Stream]:
     """A stream of each length from each provider. Every second one reasons first."""
-    streams = []
+    streams: list[Stream] = []
     for provider in PROVIDERS[dialect]:
         for length in lengths:
             seed = len(streams)

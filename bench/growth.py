@@ -80,7 +80,8 @@ def _plain_chat(count: int) -> Stream:
 def _growths() -> Iterator[Growth]:
     large = generated.one_large_event
     for ours in (the.SPLITTER, the.DECODER, the.ASSEMBLER):
-        yield Growth(ours, "a 10 MB event in 1 KiB pieces", large, 10_000_000, every(1024))
+        # In larger pieces this would time page faults, which only the larger stream has to take.
+        yield Growth(ours, "a 10 MB event in 64-byte pieces", large, 10_000_000, every(64))
         yield Growth(ours, "100,000 data lines", many_data_lines, 100_000, every(1024))
         yield Growth(ours, "a 100 kB event byte by byte", large, 100_000, every(1))
     yield Growth(the.ASSEMBLER, "a million tokens", many_tokens, 1_000_000)

@@ -92,7 +92,7 @@ def _unusual() -> Iterator[Row]:
         yield Row(ours, "long chat, CRLF", crlf, {rival: None})
     yield Row(the.ASSEMBLER, "long chat, CRLF", crlf, {the.HAND_LOOP: None})
 
-    # The hand loop and the SDKs are quadratic here, and would take minutes.
+    # The hand loop and the SDKs' decoders copy their whole tail for each piece, so they sit out.
     for ours, rival in (
         (the.SPLITTER, the.REGEX_LOOP),
         (the.DECODER, the.HTTPX_SSE),

@@ -22,6 +22,7 @@ from bench.interleaved import Crowd
 from bench.race import Race
 from bench.rows import ROWS, Row
 from tests.support.cases import NO_RECORDINGS
+from tests.support.turns import Turn
 
 Report = Callable[[Figure], None]
 
@@ -59,7 +60,7 @@ def test_interleaved(benchmark: BenchmarkFixture, report: Report) -> None:
 
 
 def test_cold_process(benchmark: BenchmarkFixture, report: Report) -> None:
-    stream = generated.long("chat", lengths=(400,))[-1]
+    stream = generated.write("chat", "openai", Turn(text=generated.tokens(400)))
     wanted = [contenders.HAND_LOOP, contenders.OPENAI]
     ours, rivals = contenders.ASSEMBLER, _installed(wanted)
     runs: dict[Contender, list[tuple[Lap, Lap]]] = {each: [] for each in (ours, *rivals)}
