@@ -17,12 +17,13 @@ module, function, chunks, dialect = marshal.load(sys.stdin.buffer)
 start = time.process_time_ns()
 read = getattr(__import__(module, fromlist=[function]), function)
 imported = time.process_time_ns()
-found = list(read(chunks, dialect))
+for _ in read(chunks, dialect):
+    pass
 end = time.process_time_ns()
 
 import pickle
 check, stream = pickle.load(sys.stdin.buffer)
-check(stream, found)
+check(stream, list(read(chunks, dialect)))
 print(end - imported, end - start)
 """
 
