@@ -72,7 +72,7 @@ class Mend(ABC, Generic[FoldT]):
         """
 
     @abstractmethod
-    def is_piece(self, path: Path) -> bool:
+    def is_piece(self, event: Json, path: Path) -> bool:
         """Whether a string here, in a mended event, is continued by a later event."""
 
     @abstractmethod

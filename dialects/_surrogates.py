@@ -16,7 +16,7 @@ class Rejoiner:
     def __init__(
         self,
         emit: Callable[[Json], None],
-        is_piece: Callable[[Path], bool],
+        is_piece: Callable[[Json, Path], bool],
         closes: Callable[[Json], bool],
     ) -> None:
         self._emit = emit
@@ -28,7 +28,7 @@ class Rejoiner:
     def take(self, event: Json) -> None:
         closing = self._closes(event)
         for path, text in list(leaves(event)):
-            if type(text) is str and text and self._is_piece(path):
+            if type(text) is str and text and self._is_piece(event, path):
                 channel = _channel(event, path)
                 if channel in self.halves:
                     text = self.halves.pop(channel)[0] + text

@@ -60,7 +60,7 @@ class NativeSender(Sender, ABC):
         return self.wire.keepalive(mend.fold.sequence if mend and self.opened else None)
 
     def failed_ending(self, failure: Failure, assembly: Assembly, *, is_upstreams: bool) -> bytes:
-        """The withheld content, then the failure: in upstream's words where clients act on them."""
+        """In upstream's own words, where clients act on them."""
         wire, mend = self.wire, assembly.mend
         sequence = mend.fold.sequence + 1 if mend else 0
         content: list[bytes] = []
@@ -83,6 +83,8 @@ class NativeSender(Sender, ABC):
             if DELIMITER.search(self._next_event[-4:]):
                 theirs.setdefault(_role(event), self._next_event)
         response = cleaned(mend.fold.response()) if mend and wire.names_events else {}
+        if not is_upstreams:
+            content, response = [], response | {"output": []}
         ours = wire.failure_events(failure, response, sequence)
         ending = (theirs.get(_role(e)) or self.edited(wire.encode(e), e) for e in ours)
         return b"".join((*content, *ending))

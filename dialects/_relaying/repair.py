@@ -1,5 +1,6 @@
 """The repairing relay: what mend emits, in upstream's own bytes wherever it changed nothing."""
 
+from collections import deque
 from typing import Any
 
 import sse
@@ -14,7 +15,7 @@ from dialects._relaying.native import NativeSender
 from dialects._result import Failure, Result
 from dialects._wire import DONE
 
-_MOST_EARLY = 64
+_MOST_KEPT = 64
 
 
 class Repair(NativeSender):
@@ -26,6 +27,8 @@ class Repair(NativeSender):
         super().__init__(limit, edits)
         # Each event that mend may yet emit, by identity: itself, its JSON as it came, its frame.
         self._originals: dict[int, tuple[Json, bytes, bytes]] = {}
+        # Comments and the like that came behind a held event, with its identity.
+        self._behind: deque[tuple[int, bytes]] = deque()
         self._early: list[bytes] | None = []  # what came before the dialect was known
 
     def begin(self, parts: Parts) -> None:
@@ -59,9 +62,13 @@ class Repair(NativeSender):
             self._written += 1
             frame = self.wire.encode(event)
         self.out.append(self.edited(frame, event))
+        while self._behind and self._behind[0][0] == id(event):
+            self.out.append(self._behind.popleft()[1])
 
     def settled(self) -> None:
         self._originals.clear()
+        while self._behind:
+            self.out.append(self._behind.popleft()[1])
 
     def can_follow(self) -> bool:
         return (self._kept, self._written) == (1, 0) and super().can_follow()
@@ -87,7 +94,10 @@ class Repair(NativeSender):
         return result.error
 
     def _pass(self, piece: bytes) -> None:
-        if self._early is None:
+        if self._early is not None:
+            if len(self._early) < _MOST_KEPT:
+                self._early.append(piece)
+        elif self._originals and len(self._behind) < _MOST_KEPT:
+            self._behind.append((next(reversed(self._originals)), piece))
+        else:
             self.out.append(piece)
-        elif len(self._early) < _MOST_EARLY:
-            self._early.append(piece)

@@ -32,9 +32,9 @@ class Sender(Listener, ABC):
     def clean_ending(self) -> bytes: ...
 
     @abstractmethod
-    def failed_ending(
-        self, failure: Failure, assembly: Assembly, *, is_upstreams: bool
-    ) -> bytes: ...
+    def failed_ending(self, failure: Failure, assembly: Assembly, *, is_upstreams: bool) -> bytes:
+        """The withheld content goes before upstream's failure, but not before the caller's,
+        who may have failed the turn because of it."""
 
     @abstractmethod
     def keepalive(self, assembly: Assembly) -> bytes: ...

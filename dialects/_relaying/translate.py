@@ -73,8 +73,11 @@ class Translate(DeltaListener, Sender):
         return b"".join((*self.ending, self._closing))
 
     def failed_ending(self, failure: Failure, assembly: Assembly, *, is_upstreams: bool) -> bytes:
-        events = self.wire.failure_events(failure, self._writer.response(), self._sequence() + 1)
-        return b"".join((*self.ending, *map(self.wire.encode, events)))
+        content, response = self.ending, self._writer.response()
+        if not is_upstreams:
+            content, response = [], response | {"output": []}
+        events = self.wire.failure_events(failure, response, self._sequence() + 1)
+        return b"".join((*content, *map(self.wire.encode, events)))
 
     def keepalive(self, assembly: Assembly) -> bytes:
         if self._withholding:  # the later numbers are taken

@@ -325,7 +325,7 @@ class AnthropicMend(Mend[AnthropicFold]):
         appended = name in _PIECES and delta[key] != ""
         self.has_output |= appended
         self.send(event, wait=wait)
-        return appended
+        return appended and block.is_open  # where a late piece goes depends on those before it
 
     def _mend_value(self, delta: Json, name: str, key: str) -> bool:
         """For a value that is no string. Return whether the delta is worth sending."""
@@ -389,8 +389,9 @@ class AnthropicMend(Mend[AnthropicFold]):
     def may_vary(self, path: Path, *, verbatim: bool) -> bool:
         return path[0] not in ("index", "delta") or path == ("delta", "estimated_tokens")
 
-    def is_piece(self, path: Path) -> bool:
-        return len(path) == 2 and path[0] == "delta" and path[1] in _PIECES.values()
+    def is_piece(self, event: Json, path: Path) -> bool:
+        token = self.token(event)
+        return token is not None and path in token.paths
 
     def closes(self, event: Json) -> bool:
         return event["type"] in ("content_block_stop", "message_delta", "message_stop")

@@ -59,7 +59,10 @@ class Calls:
             self._remember(call, label, id)
             self._mend_labels(mend, call, entry, body)
             if text and call.kind == "function":
-                self.may_wait &= mend.add_arguments(call.arguments, body, key)
+                if call.id or call.name:
+                    self.may_wait &= mend.add_arguments(call.arguments, body, key)
+                else:  # its text is all that shows that there is a call
+                    call.arguments.add(text)
             has_text = has_text or bool(text)
             kept.append(entry)
         entries[:] = kept

@@ -308,7 +308,7 @@ class ChatMend(Mend[ChatFold]):
                 pieces[("choices", 0, "delta", *path)] = value
             elif path[-1] == "signature" and value:
                 return None
-        if len(set(pieces.values())) != 1 or not all(map(self.is_piece, pieces)):
+        if len(set(pieces.values())) != 1 or not all(self.is_piece(event, path) for path in pieces):
             return None
         if any(type(step) is int and step for path in pieces for step in path):
             return None
@@ -323,7 +323,7 @@ class ChatMend(Mend[ChatFold]):
             return True
         return len(path) > 2 and path[2] not in ("index", "delta", "finish_reason", "error")
 
-    def is_piece(self, path: Path) -> bool:
+    def is_piece(self, event: Json, path: Path) -> bool:
         in_delta = path[:1] == ("choices",) and path[2:3] == ("delta",)
         return in_delta and len(path) > 3 and path[3] in _PIECE_HOMES and path[-1] in _PIECE_KEYS
 

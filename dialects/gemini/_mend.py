@@ -96,7 +96,7 @@ class GeminiMend(Mend[GeminiFold]):
             return len(path) > 2 and path[2] in ("safetyRatings", "avgLogprobs", "tokenCount")
         return path[0] == "usageMetadata" and len(path) > 1
 
-    def is_piece(self, path: Path) -> bool:
+    def is_piece(self, event: Json, path: Path) -> bool:
         return tuple(0 if type(step) is int else step for step in path) == _TOKEN
 
     def closes(self, event: Json) -> bool:

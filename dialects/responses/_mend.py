@@ -252,8 +252,8 @@ class ResponsesMend(LifecycleMend):
     def may_vary(self, path: Path, *, verbatim: bool) -> bool:
         return path[0] not in _STEERING_KEYS
 
-    def is_piece(self, path: Path) -> bool:
-        return path == ("delta",)
+    def is_piece(self, event: Json, path: Path) -> bool:
+        return path == ("delta",) and event["type"].endswith(".delta")
 
     def closes(self, event: Json) -> bool:
         return event["type"].endswith(".done") or "response" in event

@@ -153,6 +153,17 @@ def test_a_failed_record_replaces_the_ending(dialect, mode):
     assert relay.close() == result and result.status == "complete"
 
 
+@each_dialect
+@each_mode
+def test_fail_lets_out_nothing_that_was_withheld(dialect, mode):
+    relay = dialects.Relay(dialect, **mode)
+    sent = relay.feed(json.dumps(write(dialect, Turn(text=["secret"])).response).encode())
+    assert relay.close().text == "secret"
+    relay.fail("blocked")
+    sent += relay.release()
+    assert b"blocked" in sent and b"secret" not in sent
+
+
 def test_fail_before_close_is_the_cause_of_an_unfinished_result():
     relay = dialects.Relay("chat")
     relay.feed(e.frame(e.ROLE))

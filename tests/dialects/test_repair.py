@@ -109,6 +109,11 @@ def test_braces_wait_only_until_they_can_be_judged():
     assert dialects.assemble(out.data).tool_calls[0].arguments == '{"a":1}'
 
 
+def test_a_comment_keeps_its_place_behind_held_braces():
+    stream = e.stream(*e.chat(e.call(0, "{}", "f", "c"), b": hi\n\n", e.chunk([]), b": ho\n\n"))
+    assert repaired(stream, "chat").data == stream
+
+
 def test_content_after_the_terminal_event_is_dropped():
     stream = e.stream(e.CREATED, e.lifecycle("completed"))
     assert repaired(stream + e.stream(e.says("late"), e.DONE), "responses").data == stream + e.DONE
