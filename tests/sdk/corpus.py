@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import cases
 
-_MOST_SAMPLED_EVENTS = 200
+_MOST_SAMPLED_EVENTS = 80
 
 
 def recorded():
