@@ -24,7 +24,7 @@ OnResult = Callable[[Result], object]
 DISCONNECTED = "the client disconnected"
 
 _MOST_BEFORE_OUTPUT = 1024 * 1024  # bytes that `start` may buffer
-_CHUNKS_PER_TURN = 32  # before other tasks get the loop, where upstream is always ready
+_CHUNKS_PER_TURN = 32  # with nothing for the client, before other tasks get the loop
 _CLOSE_TIMEOUT = 5.0
 
 # The loop holds tasks only weakly.
@@ -129,6 +129,8 @@ class Pump:
         result = self._relay.close()
         if self._relay.has_output or not self._relay.failure:
             self._end_start()
+        if self.outbox and not self._starting:
+            self._wake()
         if self._reading and self._reader and self._reader is not asyncio.current_task():
             self._reader.cancel()
         self._last_in, self._patience = now, _CLOSE_TIMEOUT
@@ -196,7 +198,7 @@ class Pump:
     async def _read(self) -> None:
         relay, outbox = self._relay, self.outbox
         watches_idleness = self._patience < math.inf
-        count = 0
+        unsent = 0
         async for chunk in await self._upstream.open():
             if self._stopped:  # upstream swallowed the cancellation
                 return
@@ -209,18 +211,18 @@ class Pump:
                 return
             if data:
                 outbox.append(data)
+            if relay.ended:
+                return
             if self._starting:
                 self._room -= len(data)
                 if relay.has_output or self._room <= 0:
                     self._end_start()
-            is_ahead = data and not self._starting and not self._wake()
-            if relay.ended:
-                return
-            if is_ahead:
+            if self._starting or not data:
+                if (unsent := unsent + 1) % _CHUNKS_PER_TURN == 0:
+                    await asyncio.sleep(0)
+            elif not self._wake():  # the client is still busy with the last piece
                 self.pause = self.loop.create_future()
                 await self.pause
-            elif (count := count + 1) % _CHUNKS_PER_TURN == 0:
-                await asyncio.sleep(0)
 
     async def _record(self, result: Result) -> None:
         try:

@@ -43,10 +43,8 @@ def on_aiohttp(app, **options):
 def on_uvicorn(app):
     async def serve(listener, stopping):
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=5))
-        serving = asyncio.create_task(server.serve([listener]))
-        await asyncio.to_thread(stopping.wait)
-        server.should_exit = True
-        await serving
+        server.main_loop = lambda: asyncio.to_thread(stopping.wait)  # its own only polls
+        await server.serve([listener])
 
     return _serving(serve)
 
