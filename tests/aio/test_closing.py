@@ -121,3 +121,17 @@ async def test_an_upstream_that_swallows_the_cancellation_is_still_left():
     async with aio.relay(upstream(), Relay("chat"), on_result=store) as out:
         await anext(out)
     assert (store.only.text, now()) == ("Hi", 0)
+
+
+@pytest.mark.skipif(not hasattr(asyncio.Task, "cancelling"), reason="new in Python 3.11")
+@simulated
+async def test_the_close_does_not_run_as_if_it_were_being_cancelled():
+    # Cancel scopes read this count to tell their own cancellation from another's.
+    pending = []
+
+    class Body(Script):
+        async def aclose(self):
+            pending.append(asyncio.current_task().cancelling())
+
+    await read(aio.relay(Body(FOREVER), Relay("chat"), idle_timeout=1))
+    assert pending == [0]

@@ -277,3 +277,15 @@ async def test_it_sees_the_requests_context_whoever_stops_the_stream():
     user.set("somebody else")
     await out.aclose()
     assert (seen, now()) == (["ada"], 0)
+
+
+@simulated
+async def test_a_cancelled_wait_is_a_disconnect_though_the_task_lives_on():
+    store = Store()
+    out = aio.relay(Script(ROLE + TOKEN, FOREVER), Relay("chat"), on_result=store)
+    await anext(out)
+    asyncio.get_running_loop().call_later(2, asyncio.current_task().cancel)
+    with pytest.raises(asyncio.CancelledError):
+        await anext(out)
+    await asyncio.sleep(1)
+    assert "after 2.0 seconds: the client disconnected" in store.only.error.message
