@@ -21,13 +21,15 @@ _MOST_VARYING = 12
 # In any dialect these say what an event is, or that the stream has failed.
 _STEERING_KEYS = ("type", "object", "error", "response")
 
+_Fit = tuple[Shape, bool, list[Hole]]  # and whether the token is of arguments
+
 
 class Coalescer:
     previous = b""
     """The frame before this one, if it appended text."""
     carried = 0
 
-    _shapes: tuple[Shape, ...] = ()  # the last two, since some streams alternate
+    _shapes: tuple[tuple[Shape, bool], ...] = ()  # the last two, since some streams alternate
     _cut: Cut | None = None
     _pause = _resume_at = _credited = 0
     _credit = 2 * _COST
@@ -51,18 +53,21 @@ class Coalescer:
         self._credited = self.carried
         self._pause = 0 if self._credit >= 0 else min(2 * self._pause + 1, _LONGEST_PAUSE)
         self._resume_at, self._credit = number + self._pause, max(self._credit, 0)
-        for shape in self._shapes:
-            if shape.around_token(frame):
-                break
-        else:
-            if (new := self._shape_of(Cut(frame), number)) is None:
-                return None
-            shape, self._shapes = new, (new, *self._shapes[:1])
-        if self._observed and not shape.around_token(earlier):
+        found = self._known_shape(frame) or self._new_shape(Cut(frame), number)
+        if found is None:
             return None
-        return Run(shape, frame, room)
+        shape, is_arguments, holes = found
+        if self._observed and not shape.holes_in(earlier):
+            return None
+        return Run(shape, frame, holes, is_arguments, room)
 
-    def _shape_of(self, cut: Cut, number: int) -> Shape | None:
+    def _known_shape(self, frame: bytes) -> _Fit | None:
+        for shape, is_arguments in self._shapes:
+            if holes := shape.holes_in(frame):
+                return shape, is_arguments, holes
+        return None
+
+    def _new_shape(self, cut: Cut, number: int) -> _Fit | None:
         layout = layout_of(cut, self.mend, may_learn=number >= _LEARN_FROM)
         before, self._cut = self._cut, cut
         if layout is None:
@@ -70,7 +75,10 @@ class Coalescer:
         if before and before.skeleton == cut.skeleton and len(layout.varying) < _MOST_VARYING:
             pairs = enumerate(zip(before.values, cut.values, strict=True))
             layout.varying |= {n for n, (old, new) in pairs if old != new} - {*layout.tokens}
-        return Shape(cut.frame, self._holes(cut, layout), layout.is_arguments)
+        holes = self._holes(cut, layout)
+        shape = Shape(cut.frame, holes)
+        self._shapes = ((shape, layout.is_arguments), *self._shapes[:1])
+        return shape, layout.is_arguments, holes
 
     def _holes(self, cut: Cut, layout: Layout) -> list[Hole]:
         tokens = layout.tokens

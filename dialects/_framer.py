@@ -2,8 +2,6 @@
 
 import re
 import sys
-from collections.abc import Iterator
-from io import BytesIO
 from itertools import takewhile
 
 import sse
@@ -97,18 +95,6 @@ class Framer(sse.Splitter):
     def _fits(self, piece: bytes | bytearray) -> bool:
         end = piece[-_LONGEST_DELIMITER:]
         return len(piece) - len(end) + len(end.rstrip(b"\r\n")) <= self._largest
-
-
-def likely_frames(chunk: bytes) -> Iterator[bytes]:
-    """The chunk in pieces of two or three lines, which are mostly its frames.
-
-    Fast path: cuts change nothing, so a guess will do, and this one takes a fifth of the
-    splitter's time. It lets a large chunk's events take the road of those that come alone.
-    """
-    lines = BytesIO(chunk)
-    for line in lines:
-        rest = next(lines, b"")
-        yield line + rest if len(rest) <= 2 else line + rest + next(lines, b"")
 
 
 def _gap_length(data: bytes | bytearray) -> int:

@@ -1,9 +1,8 @@
 """Read and write JSON that may be anything at all."""
 
 import json
-import marshal
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
@@ -16,9 +15,7 @@ MAX_DEPTH: Final = 200
 MAX_NUMBER_LENGTH: Final = 4300
 
 _LARGEST_COUNT = 2**63
-# How `marshal` starts a float with no low bits, and ends one that is not finite.
-_ROUND_FLOAT = b"g\0\0\0\0\0\0"
-_NOT_FINITE = (b"\xf0\x7f", b"\xf0\xff", b"\xf8\x7f", b"\xf8\xff")
+_MAY_HOLD_FLOATS = frozenset((dict, list, float))
 
 
 class JsonLimit(ValueError):
@@ -106,19 +103,17 @@ def has_halves(value: Any) -> bool:
     return False
 
 
-def is_finite(value: Any) -> bool:
-    """True only if the value is made of plain JSON types, with no NaN and no infinity.
-
-    `marshal` writes floats as their bytes and copies strings whole, so this takes a thirtieth of
-    the time of `cleaned`, and a fifth of that of writing the JSON and searching it.
-    """
-    try:
-        data = marshal.dumps(value, 2)
-    except ValueError:
-        return False
-    return _ROUND_FLOAT not in data or not any(
-        rest.startswith(_NOT_FINITE) for rest in data.split(_ROUND_FLOAT)[1:]
-    )
+def is_finite(value: Json) -> bool:
+    """Whether it has no NaN and no infinity. It takes a fifth of the time of `cleaned`."""
+    containers: list[Iterable[Any]] = [value.values()]
+    for children in containers:
+        for child in children:
+            if type(child) in _MAY_HOLD_FLOATS:
+                if type(child) is not float:
+                    containers.append(child.values() if type(child) is dict else child)
+                elif not math.isfinite(child):
+                    return False
+    return True
 
 
 def _children(value: Any) -> Iterator[tuple[Any, Any]]:

@@ -12,37 +12,42 @@ from pydantic_core import from_json
 
 from dialects._json import Path, leaves
 from dialects._mend import Mend
-from dialects._shape import NUMBER, STRING, Hole
+from dialects._shape import CLOCK, NUMBER, STRING, Hole
 
 # A number or a string after a key. Types and empty strings say what an event is, so they stay.
 _cut_at_values = re.compile(
     rb':(?<=":)(?<!"type":)( ?"?)((?<=")(?!")[^"\\]*(?:\\.[^"\\]*)*|(?<!")-?[0-9][-+.eE0-9]*)'
 ).split
 
+_QUOTE = ord('"')
 _MARK = b"7190283465"
 _MOST_LAYOUTS = 512
+_CLOCK_DIGITS = 10
 
 
 class Cut:
     """A frame, cut into its values and the skeleton around them."""
 
-    __slots__ = ("frame", "skeleton", "values")
+    __slots__ = ("_pieces", "frame", "skeleton", "values")
 
     def __init__(self, frame: bytes) -> None:
         self.frame = frame
-        pieces = _cut_at_values(frame)
+        self._pieces = pieces = _cut_at_values(frame)
         self.values: list[bytes] = pieces[2::3]
-        del pieces[2::3]
-        self.skeleton: tuple[bytes, ...] = tuple(pieces)
-        """For each value, the bytes before its colon and those after. Then the frame's end."""
+        self.skeleton: tuple[bytes, ...] = (*pieces[1::3], *pieces[::3])
+        """The bytes after each value's colon, then those before each, then the frame's end."""
 
     def hole(self, number: int, kind: int | None = None) -> Hole:
         """A hole in a value's place, by default for another of its JSON type."""
-        bones, values = self.skeleton[: 2 * number + 2], self.values
-        start = len(b"".join(bones)) + len(b"".join(values[:number])) + number + 1
+        before, length = self._pieces[: 3 * number + 2], len(self.values[number])
+        start = len(b"".join(before)) + number + 1
         if kind is None:
-            kind = STRING if bones[-1][-1:] == b'"' else NUMBER
-        return start, start + len(values[number]), kind
+            kind = STRING if _QUOTE in before[-1] else CLOCK if length >= _CLOCK_DIGITS else NUMBER
+        return start, start + length, kind
+
+    def with_values(self, values: list[bytes]) -> bytes:
+        places = zip(self._pieces[::3], self._pieces[1::3], values, strict=False)
+        return b"".join([*(b"%b:%b%b" % place for place in places), self._pieces[-1]])
 
 
 @dataclass(slots=True)
@@ -89,8 +94,7 @@ def _paths_of_values(cut: Cut) -> list[Path] | None:
     if _MARK in bones or b"\\" in bones:  # it could forge a mark
         return None
     marks = [b"%b%d" % (_MARK, number) for number in range(len(cut.values))]
-    places = zip(cut.skeleton[::2], cut.skeleton[1::2], marks, strict=False)
-    marked = b"".join(b"%b:%b%b" % place for place in places) + cut.skeleton[-1]
+    marked = cut.with_values(marks)
     found = {str(value): path for path, value in leaves(from_json(payload_of(marked)))}
     paths = [found.get(mark.decode(), ()) for mark in marks]
     return paths if all(paths) else None

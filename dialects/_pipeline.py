@@ -4,6 +4,7 @@ chunks -> Framer -+-> Run (the fast path)
                   +-> Intake -> Assembly -> Mend -> Listener, Fold
 """
 
+from io import BytesIO
 from typing import Final
 
 from pydantic_core import from_json
@@ -13,7 +14,7 @@ from dialects._coalesce import Coalescer
 from dialects._dialect import Dialect
 from dialects._fields import read_plain
 from dialects._footprint import footprint
-from dialects._framer import GAP_STARTS, Framer, likely_frames
+from dialects._framer import GAP_STARTS, Framer
 from dialects._intake import Intake
 from dialects._json import Json, dump
 from dialects._layout import payload_of
@@ -65,22 +66,10 @@ class Pipeline:
             raise fed_after_close()
         if type(chunk) is not bytes:
             chunk = as_bytes(chunk)
-        if self._feed_frame(chunk):
-            return
         if LF not in chunk:
             self._feed_any(chunk)
-            return
-        listener = self._listener
-        if not self._framer.between_events and (
-            tail := self._framer.give_back(len(chunk) + _SHORT_TAIL)
-        ):
-            chunk, self.run = tail + chunk, self._run
-        for piece in likely_frames(chunk):
-            if (run := self.run) and (token := run.take(piece)):
-                if listener:
-                    listener.matched(piece, token)
-            elif not self._feed_frame(piece):
-                self._feed_any(piece)
+        elif not self._feed_frame(chunk):
+            self._feed_lines(chunk)
 
     def feed_dict(self, event: Json) -> None:
         """A parsed event goes by way of its JSON, which copies it and holds it to the limits."""
@@ -143,6 +132,25 @@ class Pipeline:
         self._take_frame(chunk, plain)
         self.run = self._run
         return True
+
+    def _feed_lines(self, chunk: bytes) -> None:
+        """Fast path, 3 times quicker than the framer. Cuts change nothing, so cut the chunk into
+        two or three lines at a time: those are mostly its frames, which then come one by one."""
+        framer, listener = self._framer, self._listener
+        if not framer.between_events and (tail := framer.give_back(len(chunk) + _SHORT_TAIL)):
+            chunk, self.run = tail + chunk, self._run
+        lines = BytesIO(chunk)
+        for piece in lines:
+            line = next(lines, None)
+            if line is None:
+                self._feed_any(piece)
+                break
+            piece += line if len(line) <= 2 else line + next(lines, b"")
+            if (run := self.run) and (token := run.take(piece)):
+                if listener:
+                    listener.matched(piece, token)
+            elif not self._feed_frame(piece):
+                self._feed_any(piece)
 
     def _feed_any(self, chunk: bytes) -> None:
         framer, assembly, listener = self._framer, self.assembly, self._listener

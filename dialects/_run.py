@@ -6,10 +6,9 @@ nothing of any dialect's response, and cannot come to another one. It takes an e
 of the ordinary path's time.
 """
 
-from collections.abc import Sequence
 from typing import Final
 
-from dialects._shape import PLAIN, Peel, Shape, string_of
+from dialects._shape import CLOCK, PLAIN, TOKEN, Hole, Shape, string_of
 
 LARGEST_FRAME: Final = 8 * 1024
 
@@ -17,20 +16,16 @@ _PLAIN_BUT_BRACE = PLAIN.replace(b"{", b"\0")
 
 
 class Run:
-    """The look-alike events that have come since the last one that was parsed.
-
-    With a steady shape it starts frozen: it expects the number to stay, as `created` does for a
-    second, and so has nothing to peel, which saves a third of an event's time.
-    """
+    """The look-alike events that have come since the last one that was parsed."""
 
     __slots__ = (
+        "_clocked",
         "_count",
         "_edges",
         "_head",
         "_joined",
         "_peels",
         "_plain",
-        "_refitted",
         "_room",
         "_shape",
         "_tail",
@@ -39,37 +34,37 @@ class Run:
         "last",
     )
 
-    def __init__(self, shape: Shape, frame: bytes, room: int) -> None:
+    def __init__(
+        self, shape: Shape, frame: bytes, holes: list[Hole], is_arguments: bool, room: int
+    ) -> None:
         """`frame` fits the shape. Past `room` bytes, the ordinary path must check the limits."""
+        self.last = frame
         self._shape = shape
-        self._plain = _PLAIN_BUT_BRACE if shape.is_arguments else PLAIN
+        self._plain = _PLAIN_BUT_BRACE if is_arguments else PLAIN
         # Tokens are listed, which is quick, for a window of bytes, then joined, which is small.
-        self._window = min(room, LARGEST_FRAME)
+        self._window = room if room < LARGEST_FRAME else LARGEST_FRAME
         self._room = room - self._window
         self._tokens: list[bytes] = []
         self._joined = bytearray()
         self._count = 0
-        self._refitted = -2
-        self.last = frame
-        self._expect(shape.around_token(frame) if shape.is_steady else None)
+        self._expect(frame, holes)
 
     def take(self, frame: bytes) -> bytes | None:
         """Take the frame if it fits, and return its token's escaped bytes."""
         size = len(frame)
-        if size > self._window and not self._widen(size):
-            return None
-        token = frame.removeprefix(self._head).removesuffix(self._tail)
-        if size - len(token) != self._edges:
-            return self._refit(frame)
-        if self._peels:
-            for peel in self._peels:
-                token = peel(token)
-        if not token or (token.translate(self._plain) != token and not self._allows(token)):
-            return None
-        self.last = frame
-        self._window -= size
-        self._tokens.append(token)
-        return token
+        if size <= self._window or self._widen(size):
+            token = frame.removeprefix(self._head).removesuffix(self._tail)
+            if size - len(token) == self._edges:
+                if self._peels:
+                    for peel in self._peels:
+                        token = peel(token)
+                if token and (token.translate(self._plain) == token or self._allows(token)):
+                    self.last = frame
+                    self._window -= size
+                    self._tokens.append(token)
+                    return token
+            return self._retake(frame) if self._clocked else None
+        return None
 
     @property
     def count(self) -> int:
@@ -81,10 +76,28 @@ class Run:
 
     def merged(self) -> bytes:
         """One frame with all the tokens, and the last value of everything else."""
-        tokens = b"".join((self._joined, *self._tokens))
-        pieces = self._shape.around_token(self.last)
-        assert pieces
-        return tokens.join(pieces)
+        tokens, frame = b"".join((self._joined, *self._tokens)), self.last
+        holes = self._shape.holes_in(frame)
+        assert holes
+        for start, end, kind in reversed(holes):
+            if kind == TOKEN:
+                frame = frame[:start] + tokens + frame[end:]
+        return frame
+
+    def _expect(self, frame: bytes, holes: list[Hole]) -> None:
+        """Count on a clock to stand as in this frame: a hole less saves a third of the time."""
+        moving = [hole for hole in holes if hole[2] != CLOCK]
+        self._clocked = frame if len(moving) < len(holes) else None
+        shape = Shape(frame, moving) if self._clocked else self._shape
+        self._head, self._tail, self._peels = shape.head, shape.tail, shape.peels
+        self._edges = len(shape.head) + len(shape.tail)
+
+    def _retake(self, frame: bytes) -> bytes | None:
+        """Take a frame that would have fitted, had the clock not moved."""
+        if frame is self._clocked or not (holes := self._shape.holes_in(frame)):
+            return None
+        self._expect(frame, holes)
+        return self.take(frame)
 
     def _widen(self, size: int) -> bool:
         room, tokens = self._room + self._window, self._tokens
@@ -96,22 +109,6 @@ class Run:
         self._window = room if room < LARGEST_FRAME else LARGEST_FRAME
         self._room = room - self._window
         return True
-
-    def _refit(self, frame: bytes) -> bytes | None:
-        """Take a frame in which the frozen number has changed."""
-        shape = self._shape
-        if self._peels or not (shape.is_steady and (pieces := shape.around_token(frame))):
-            return None
-        changes_every_time = self._refitted == self.count - 1
-        self._refitted = self.count
-        self._expect(None if changes_every_time else pieces)
-        return self.take(frame)
-
-    def _expect(self, frozen: list[bytes] | None) -> None:
-        shape = self._shape
-        self._head, self._tail = frozen or (shape.head, shape.tail)
-        self._edges = len(self._head) + len(self._tail)
-        self._peels: Sequence[Peel] = () if frozen else shape.peels
 
     def _allows(self, token: bytes) -> bool:
         text = string_of(token)

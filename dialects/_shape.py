@@ -12,7 +12,8 @@ from typing import Final
 
 from pydantic_core import from_json
 
-TOKEN, STRING, NUMBER, BLANKS = range(4)
+# Kinds of hole. A clock is a number that seldom changes, as `created` does once a second.
+TOKEN, STRING, NUMBER, CLOCK, BLANKS = range(5)
 
 # `body.translate(PLAIN) == body` says in 60 ns that a string body is ASCII with no escapes.
 PLAIN: Final = bytes(
@@ -36,58 +37,58 @@ def string_of(body: bytes) -> str | None:
 
 
 class Shape:
-    __slots__ = (
-        "_after",
-        "_before",
-        "_between",
-        "head",
-        "is_arguments",
-        "is_steady",
-        "peels",
-        "tail",
-    )
+    __slots__ = ("_between", "_left", "_right", "head", "peels", "tail")
 
-    def __init__(self, frame: bytes, holes: list[Hole], is_arguments: bool) -> None:
+    def __init__(self, frame: bytes, holes: list[Hole]) -> None:
         """`holes` are in order, and there is no other between two of the token's."""
-        self.is_arguments = is_arguments
-        self._before: list[Peel] = []
+        self.peels: list[Peel] = []
+        """After the head and the tail, these leave the token, which the caller must check."""
+        # For each peel, its hole's kind and the number of fixed bytes that it takes as well.
+        self._left: list[tuple[int, int]] = []
+        self._right: list[tuple[int, int]] = []
         self._between: list[bytes] = []
-        self._after: list[Peel] = []
         start, position, last_kind = holes[0]
         self.head = frame[:start]
         for start, end, kind in holes[1:]:
             fixed = frame[position:start]
-            if self._after or (last_kind == TOKEN and kind != TOKEN):
-                self._after.insert(0, _from_right(kind, fixed))
-            elif last_kind == TOKEN:
+            if last_kind == kind == TOKEN:
                 self._between.append(fixed)
+            elif last_kind == TOKEN or self._right:
+                self.peels.insert(len(self._left), _from_right(kind, fixed))
+                self._right.insert(0, (kind, len(fixed)))
             else:
-                self._before.append(_from_left(last_kind, fixed))
+                self.peels.append(_from_left(last_kind, fixed))
+                self._left.append((last_kind, len(fixed)))
             position, last_kind = end, kind
         self.tail = frame[position:]
-        self.peels = self._before + self._after
-        """After the head and the tail, these leave the token, which the caller must check."""
         if self._between:
             self.peels.append(_twins(self._between))
-        self.is_steady = len(holes) == 2 and NUMBER in (holes[0][2], last_kind)
-        """All else that changes is one number, which may do so seldom."""
 
-    def around_token(self, frame: bytes) -> list[bytes] | None:
-        """The frame, if it fits, cut at its tokens: `token.join` of these puts another one in."""
+    def holes_in(self, frame: bytes) -> list[Hole] | None:
+        """Where the holes are in this frame, if it fits."""
         token = frame.removeprefix(self.head).removesuffix(self.tail)
-        if len(frame) - len(token) != len(self.head) + len(self.tail):
+        start, end = len(self.head), len(frame) - len(self.tail)
+        if len(token) != end - start:
             return None
-        for peel in self._before:
-            token = peel(token)
-        start = len(frame) - len(self.tail) - len(token)
-        for peel in self._after:
-            token = peel(token)
-        end = start + len(token)
-        if self._between:
-            token = self.peels[-1](token)
+        holes, peels = [], iter(self.peels)
+        for kind, fixed in self._left:
+            token = next(peels)(token)
+            holes.append((start, end - len(token) - fixed, kind))
+            start = end - len(token)
+        for kind, fixed in self._right:
+            token = next(peels)(token)
+            holes.append((start + len(token) + fixed, end, kind))
+            end = start + len(token)
+        for twins in peels:
+            token = twins(token)
         if not token or (token.translate(PLAIN) != token and string_of(token) is None):
             return None
-        return [frame[:start], *self._between, frame[end:]]
+        for between in self._between:
+            holes.append((start, start + len(token), TOKEN))
+            start += len(token) + len(between)
+        holes.append((start, end, TOKEN))
+        holes.sort()
+        return holes
 
 
 # Searching costs by the needle's length and comparing almost nothing, so a hole's end is found by
@@ -135,7 +136,7 @@ def _from_right(kind: int, fixed: bytes) -> Peel:
         rest = inside.rstrip(b" ")
         return inner if (inner := rest.removesuffix(fixed)) != rest else b""
 
-    return string if kind == STRING else number if kind == NUMBER else blanks
+    return string if kind == STRING else blanks if kind == BLANKS else number
 
 
 def _twins(between: list[bytes]) -> Peel:

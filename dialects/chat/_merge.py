@@ -29,8 +29,11 @@ def merge(target: Json, delta: Json, *, may_restate: bool = False) -> None:
             elif type(so_far) is bytearray:
                 if not (may_restate and so_far == value.encode()):
                     so_far += value.encode()
-            elif value or so_far is None or type(so_far) is str:
-                target[key] = bytearray(value.encode())
+            elif so_far and type(so_far) is str:
+                if value and not (may_restate and so_far == value):
+                    append(target, key, value)
+            elif value or so_far is None:
+                target[key] = value
         elif kind is dict:
             if type(so_far) is not dict:
                 so_far = target[key] = {}
