@@ -222,7 +222,6 @@ replay(response, dialect, *, include_usage=True)
 Stream
     async aclose()
     async start(timeout=None)
-    async write_to(write)
 relay(upstream, relay, *, on_result=None, keepalive=10.0, idle_timeout=None)
 """,
 }

@@ -21,7 +21,7 @@ def name_of(route):
     return f"{source}-{'repaired' if 'repair' in options else target if options else 'plain'}"
 
 
-def relayed(relay, chunks):
+def sent_by(relay, chunks):
     sent = [relay.feed(chunk) for chunk in chunks]
     relay.close()
     return b"".join(sent) + relay.release()

@@ -26,7 +26,7 @@ def test_cut_and_failed_streams(case):
     for source, target, options in relaying.ROUTES:
         if source == case.dialect:
             relay = dialects.Relay(source, **options)
-            data = relaying.relayed(relay, case.chunks)
+            data = relaying.sent_by(relay, case.chunks)
             if options or not is_only_assemblys_trouble(relay.close()):
                 assert_raises(target, data)
 
@@ -45,7 +45,7 @@ def test_a_cut_at_and_inside_every_event(route):
     for end in accumulate(map(len, stream.frames[:last]), initial=0):
         for cut in (end, end + 40):
             relay = dialects.Relay(source, **options)
-            assert_raises(target, relaying.relayed(relay, [stream.data[:cut]]))
+            assert_raises(target, relaying.sent_by(relay, [stream.data[:cut]]))
 
 
 @each_route
@@ -77,9 +77,9 @@ def test_the_class_of_upstreams_failure_is_kept(route, kind):
     upstream = dialects.Relay(source)
     data = upstream.feed(b"".join(turns.write(source, TURN).frames[:3]))
     upstream.fail(dialects.Failure("not now", kind))
-    data += relaying.relayed(upstream, [])
+    data += relaying.sent_by(upstream, [])
 
-    error = assert_raises(target, relaying.relayed(dialects.Relay(source, **options), [data]))
+    error = assert_raises(target, relaying.sent_by(dialects.Relay(source, **options), [data]))
     wanted = CLASSES[kind][turns.DIALECTS.index(target)]
     assert "not now" in str(error)
     if target == "anthropic":
@@ -94,4 +94,4 @@ def test_the_class_of_upstreams_failure_is_kept(route, kind):
 )
 def test_a_body_that_is_no_stream(route, body):
     source, target, options = route
-    assert_raises(target, relaying.relayed(dialects.Relay(source, **options), [body]))
+    assert_raises(target, relaying.sent_by(dialects.Relay(source, **options), [body]))

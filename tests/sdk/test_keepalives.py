@@ -45,6 +45,6 @@ def test_faulty_cut_and_failed_streams(case):
     frames = [*map(bytes, sse.split(case.data))]
     for source, target, options in relaying.ROUTES:
         if source == case.dialect:
-            without = outcome(target, relaying.relayed(dialects.Relay(source, **options), frames))
+            without = outcome(target, relaying.sent_by(dialects.Relay(source, **options), frames))
             sent = with_keepalives(dialects.Relay(source, **options), frames)
             assert outcome(target, sent) == without, options

@@ -8,7 +8,7 @@ from tests.support import cases, sdks
 
 
 def repaired(case):
-    return relaying.relayed(dialects.Relay(case.dialect, repair=True), case.chunks)
+    return relaying.sent_by(dialects.Relay(case.dialect, repair=True), case.chunks)
 
 
 def assert_read_rightly(data, result):

@@ -25,7 +25,7 @@ def test_translated(case):
 
 def assert_translated_rightly(case, result, target):
     relay = dialects.Relay(case.dialect, to=target)
-    data = relaying.relayed(relay, case.chunks)
+    data = relaying.sent_by(relay, case.chunks)
     if relay.failure:
         assert would_look_whole(case, result, target), relay.failure
         with pytest.raises(sdks.REPORTED):
