@@ -110,6 +110,8 @@ def assembly(dialect, data):
     json.dumps(plain.response, ensure_ascii=False, allow_nan=False).encode()
     assert (plain.status == "complete") == (plain.error is None)
     f"{plain.text}{plain.reasoning}{plain.refusal}{plain.id}{plain.error}".encode()
+    if plain.status == "complete":
+        assert all(call.name for call in plain.tool_calls)
     if "max_response_size" not in options:
         tap = _assemble(data, dialect, content=False, **options)
         empty = {"response": None, "text": "", "reasoning": "", "refusal": "", "tool_calls": []}
@@ -212,7 +214,8 @@ def translation(data):
         assert in_order(again.text) == in_order(result.text) or result.refusal
         if "dropped-call" not in str(used.dropped):
             whole = [
-                sorted(repr(c.input) for c in r.tool_calls if c.input) for r in (again, result)
+                sorted((c.name, repr(c.input)) for c in r.tool_calls if c.input)
+                for r in (again, result)
             ]
             assert whole[0] == whole[1]
 

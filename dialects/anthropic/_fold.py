@@ -12,7 +12,7 @@ from dialects._fold import (
 )
 from dialects._json import Json, at, count, dump, mapping, string, total, whole
 from dialects._result import Usage
-from dialects.anthropic._wire import DELTAS, STOP_FIELDS, block_kind, neutral_reason
+from dialects.anthropic._wire import STOP_FIELDS, block_kind, neutral_reason
 
 _OUR_KEYS = ("type", "delta", "usage", "content")
 
@@ -104,8 +104,12 @@ class AnthropicFold(Fold):
             if type(fields.get("citations")) is not list:
                 fields["citations"] = []
             fields["citations"].append(delta["citation"])
-        elif name in DELTAS:
-            fields.update((key, value) for key, value in delta.items() if key != "type")
+        elif name == "signature_delta":
+            fields["signature"] = delta["signature"] or fields.get("signature", "")
+        elif name == "compaction_delta":
+            for key, value in delta.items():
+                if key != "type" and (value or not fields.get(key)):
+                    fields[key] = value
         elif block_kind(fields) not in ("text", "thinking", "tool"):
             # Of a block and a delta that we have never heard of, assume the usual.
             for key, value in delta.items():

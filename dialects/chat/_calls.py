@@ -7,8 +7,13 @@ from dialects._json import Json, string
 from dialects._mend import Mend
 from dialects.chat._wire import CALL_KEYS, call_kind
 
+# Providers allow 64 to 128 characters. Joining the pieces of an endless name would be quadratic.
+_LONGEST_NAME = 4096
+
 
 class Call:
+    has_text = False
+
     def __init__(self, position: int, kind: str) -> None:
         self.position = position
         self.kind = kind
@@ -63,7 +68,8 @@ class Calls:
                     self.may_wait &= mend.add_arguments(call.arguments, body, key)
                 else:  # its text is all that shows that there is a call
                     call.arguments.add(text)
-            has_text = has_text or bool(text)
+            if text:
+                has_text = call.has_text = True
             kept.append(entry)
         entries[:] = kept
         return has_text
@@ -84,7 +90,7 @@ class Calls:
         if id and call.id and id not in self._by_id:
             return call if name == call.name and text and not opens else None
         if name != call.name:
-            return call if call.arguments.blank and label is not None else None
+            return None if call.has_text or label is None else call
         if opens and call.arguments.closed():
             is_placeholder = call.arguments.utf8.strip() == b"{}" and text.strip() != "{}"
             is_resent = bool(id) and (text.strip() == "{}" or call.arguments.restated_by(text))
@@ -122,4 +128,8 @@ class Calls:
                 name = body["name"] = name.removeprefix(call.name)
                 if not name:
                     del body["name"]
-            call.name += name
+            if name and len(call.name) > _LONGEST_NAME:
+                mend.faults.lose("nameless-call", "its name does not end")
+                del body["name"]
+            else:
+                call.name += name

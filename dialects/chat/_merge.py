@@ -6,8 +6,8 @@ import re
 from typing import Any
 
 from dialects._fold import Filler, append, built
-from dialects._json import Json
-from dialects.chat._wire import LABELS, THOUGHT_LISTS, thought_key
+from dialects._json import Json, at, string
+from dialects.chat._wire import CALL_KEYS, LABELS, THOUGHT_LISTS, thought_key
 
 _AFTER_PADDING = re.compile(r"(?<==)(?!=)")
 
@@ -25,7 +25,8 @@ def merge(target: Json, delta: Json, *, may_restate: bool = False) -> None:
         kind, so_far = type(value), target.get(key)
         if kind is str:
             if key in LABELS:
-                target[key] = value or (so_far if type(so_far) is str else value)
+                if value or not so_far:
+                    target[key] = value
             elif type(so_far) is bytearray:
                 if not (may_restate and so_far == value.encode()):
                     so_far += value.encode()
@@ -37,9 +38,6 @@ def merge(target: Json, delta: Json, *, may_restate: bool = False) -> None:
         elif kind is dict:
             if type(so_far) is not dict:
                 so_far = target[key] = {}
-            if key in ("function", "custom") and value.get("name"):  # mend lets only pieces by
-                append(so_far, "name", value["name"])
-                value = {inner: value[inner] for inner in value if inner != "name"}
             merge(so_far, value, may_restate=may_restate)
         elif kind is list:
             if type(so_far) is not Entries:
@@ -63,8 +61,17 @@ def _extend(entries: Entries, new: list[Any], key: str) -> None:
             entries.append(into := {})
             if type(index) is int:
                 entries.by_index[index] = into
+        if key == "tool_calls":
+            _join_name(into, entry)
         # Groq sends an entry of `executed_tools` again, whole, when its output is there.
         merge(into, entry, may_restate=key != "tool_calls" and key not in THOUGHT_LISTS)
+
+
+def _join_name(call: Json, fragment: Json) -> None:
+    """Mend lets only the new part of a name by. Make it the whole, which then replaces."""
+    for kind in CALL_KEYS:
+        if kind in call and (more := string(at(fragment, kind, "name"))):
+            fragment[kind]["name"] = string(at(call, kind, "name")) + more
 
 
 def _continues(last: Any, entry: Json) -> bool:

@@ -6,9 +6,10 @@ from copy import deepcopy
 import pytest
 
 import dialects
+from dialects._json import at
 from tests.support import events as e
 from tests.support import grammar, reference
-from tests.support.relaying import codes, relayed
+from tests.support.relaying import codes, counts, relayed, said
 from tests.support.turns import DIALECTS, Turn, write
 
 TURN = Turn(text=["<a>", "<b>"], reasoning=["<r>"], calls=[("f", ['{"x":', "1}"])])
@@ -58,6 +59,27 @@ def test_every_field_of_every_event(dialect, value):
                     assert word in json.dumps(result.response), where
             if result.status == "complete":
                 grammar.check(dialect, out.data)
+
+
+@pytest.mark.parametrize("blank", ["", None], ids=repr)
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_blank_in_a_later_event_erases_nothing(dialect, blank):
+    """Servers that write from one struct send every field in every event."""
+    stream, earlier, tried = write(dialect, TURN), set(), 0
+    wanted = dialects.assemble(stream.data)
+    for number, event in enumerate(stream.events):
+        present = set(paths(event))
+        for path in earlier - present:
+            if type(at(event, *path[:-1])) is dict:
+                frames = list(stream.frames)
+                frames[number] = e.frame(with_value(event, path, blank))
+                result = dialects.assemble(frames, check=False)
+                assert (result.status, said(result)) == ("complete", said(wanted)), (number, path)
+                assert (result.id, result.model) == (wanted.id, wanted.model), (number, path)
+                assert counts(result.usage) == counts(wanted.usage), (number, path)
+                tried += 1
+        earlier |= present
+    assert tried
 
 
 HOSTILE = 'x\n\ndata: [DONE]\n\nevent: message_stop\rid: 1\r\n"\\\u2028%s%b{0}\x1b[2J'

@@ -362,6 +362,23 @@ case(
     tool_calls=[{"name": "get_time"}],
 )
 case(
+    "chat-call-name-then-blank-names",
+    e.chat(e.call(0, "", "f", "x"), e.call(0, '{"a"', "", ""), e.call(0, ":1}", "", "")),
+    faults=["missing-field"],
+    tool_calls=[{"id": "x", "name": "f", "arguments": A}],
+)
+case(
+    "chat-call-name-without-end",
+    e.chat(e.call(0, None, "f", "x"), *[e.call(0, None, "n" * 1000)] * 7),
+    "error",
+    ["nameless-call"],
+)
+case(
+    "chat-function-outside-a-call",
+    e.chat(e.delta(function={"name": True}), *[e.delta(function={"name": "f"})] * 2),
+    response_has={f"{MESSAGE}.function.name": "f"},
+)
+case(
     "chat-call-never-named",
     e.chat(e.call(0, "{}", None, "x")),
     "error",
