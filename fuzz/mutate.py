@@ -29,6 +29,7 @@ _FRAMES = (
 )
 _DATA = re.compile(rb"data: ?(\{.*\})")
 _SCALAR = re.compile(rb': ?("[^"]*|[0-9]+)')
+_TOKEN = re.compile(rb'(?:content|text|thinking|reasoning|delta|arguments|json)": ?"([^"]*)')
 
 
 def mutate(data, rng, donors=()):
@@ -37,7 +38,7 @@ def mutate(data, rng, donors=()):
     frames += [tail] * bool(tail or not frames)
     for _ in range(rng.choice((1, 1, 1, 2, 2, 4))):
         here, there = rng.randrange(len(frames)), rng.randrange(len(frames))
-        match rng.randrange(12):
+        match rng.randrange(14):
             case 0 if len(frames) > 1:
                 del frames[here]
             case 1:
@@ -48,11 +49,13 @@ def mutate(data, rng, donors=()):
                 frames[here:here] = [frames[here]] * rng.randrange(2, 7)
             case 4 | 5:
                 frames[here] = _damaged(frames[here], rng)
-            case 6:
+            case 6 | 7:  # both at once, in a run long enough for its layout to be learnt
+                frames[here:here] = [*[frames[here]] * 9, _damaged(frames[here], rng)]
+            case 8:
                 frames.insert(here, rng.choice(_FRAMES))
-            case 7 if donors:
+            case 9 if donors:
                 frames.insert(here, rng.choice(reference.frames(rng.choice(donors))[0] or [b""]))
-            case 8 if rng.random() < 0.3:
+            case 10 if rng.random() < 0.3:
                 frames[here:] = [frames[here][: rng.randrange(len(frames[here]) + 1)]]
             case _:
                 changed = _retyped(frames[here], rng, frames[there])
@@ -65,6 +68,7 @@ def mutate(data, rng, donors=()):
 def _damaged(frame, rng):
     """Mostly inside a value, where the fast path has its holes."""
     values = [match.span(1) for match in _SCALAR.finditer(frame)]
+    values += [match.span(1) for match in _TOKEN.finditer(frame)] * len(values)
     start, end = rng.choice(values) if values and rng.random() < 0.8 else (0, len(frame))
     at = rng.randint(start, end)
     return frame[:at] + rng.choice(_DAMAGE) + frame[at + rng.randrange(2) :]
