@@ -1,0 +1,210 @@
+"""Anthropic."""
+
+from tests.support import events as e
+from tests.support.rare_cases.declare import A, B, calls, case
+
+case(
+    "anthropic-tool-start-comes-late",
+    e.message(e.add(0, partial_json='{"a":'), e.add(0, partial_json="1}"), e.stop(0), e.tool(0)),
+    faults=["missing-block-start"],
+    tool_calls=calls(A),
+    finish_reason="tool_calls",
+)
+case(
+    "anthropic-tool-never-starts",
+    e.message(e.add(0, partial_json="{}"), e.stop(0)),
+    "error",
+    ["nameless-call"],
+    tool_calls=[],
+)
+case(
+    "anthropic-text-start-comes-late",
+    e.message(e.add(0, text="a"), e.start(0, text="b"), e.add(0, text="c"), e.stop(0)),
+    faults=["missing-block-start", "repeated-start"],
+    response_has={"content": [{"type": "text", "text": "abc"}]},
+)
+case(
+    "anthropic-thinking-never-starts",
+    e.message(
+        e.add(0, thinking="t"), e.add(0, signature="s"), e.add(1, text="a"), e.stop(1), e.stop(0)
+    ),
+    faults=["missing-block-start", "missing-block-stop", "stray-stop"],
+    response_has={
+        "content": [
+            {"type": "thinking", "thinking": "t", "signature": "s"},
+            {"type": "text", "text": "a"},
+        ]
+    },
+)
+case(
+    "anthropic-text-after-its-stop",
+    e.message(e.start(0, text="a"), e.stop(0), e.add(0, text="b"), e.stop(0)),
+    faults=["missing-block-start", "bad-index"],
+    text="ab",
+)
+case(
+    "anthropic-signature-after-its-stop",
+    e.message(e.start(0, "thinking"), e.stop(0), e.add(0, signature="s")),
+    faults=["late-delta"],
+    response_has={"content.0.signature": "s"},
+)
+case(
+    "anthropic-tools-interleaved",
+    e.message(
+        e.tool(0),
+        e.tool(1, "t2"),
+        e.add(0, partial_json='{"a":'),
+        e.add(1, partial_json='{"b":2}'),
+        e.add(0, partial_json="1}"),
+        e.stop(0),
+        e.stop(1),
+    ),
+    tool_calls=calls(A, B),
+)
+case(
+    "anthropic-placeholder-braces",
+    e.message(
+        e.tool(0),
+        e.add(0, partial_json="{}"),
+        {"type": "ping"},
+        e.add(0, partial_json='{"a":1}'),
+        e.stop(0),
+    ),
+    faults=["placeholder-arguments"],
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-input-in-the-start",
+    e.message(e.tool(0, input=A), e.add(0, partial_json=""), e.stop(0)),
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-limit-before-any-input",
+    e.message(e.tool(0), e.stop(0), reason="max_tokens"),
+    tool_calls=calls(None),
+)
+case(
+    "anthropic-no-message-start",
+    e.message(e.start(5), e.add(5, text="a"), e.stop(5))[1:],
+    faults=["missing-start", "bad-index"],
+    text="a",
+    id=None,
+    input_tokens=None,
+)
+case(
+    "anthropic-message-start-comes-late",
+    [e.start(0, text="a"), *e.message(e.stop(0))],
+    faults=["missing-start", "repeated-start"],
+    id="m1",
+    input_tokens=5,
+    output_tokens=2,
+)
+case(
+    "anthropic-no-usage",
+    [
+        {"type": "message_start", "message": e.MESSAGE | {"usage": None}},
+        e.message_delta() | {"usage": None},
+        e.MESSAGE_STOP,
+    ],
+    faults=["missing-field"],
+    usage=None,
+)
+case(
+    "anthropic-usage-in-a-second-delta",
+    [
+        e.MESSAGE_START,
+        e.message_delta("max_tokens"),
+        e.message_delta(
+            None,
+            output_tokens=9,
+            input_tokens=None,
+            cache_read_input_tokens=3,
+            cache_creation_input_tokens=4,
+        ),
+        e.MESSAGE_STOP,
+    ],
+    faults=["erased-field"],
+    finish_reason="length",
+    input_tokens=12,
+    cache_write_tokens=4,
+    output_tokens=9,
+)
+case(
+    "anthropic-doubtful-ending",
+    e.message(e.start(0, text="a"), e.stop(0))[:-1],
+    faults=["doubtful-ending"],
+    finish_reason="stop",
+)
+case(
+    "anthropic-doubtful-ending-inside-a-call",
+    e.message(e.tool(0), e.add(0, partial_json="{"), e.stop(0))[:-1],
+    "truncated",
+)
+case("anthropic-lone-stop", [e.MESSAGE_STOP], "truncated")
+case(
+    "anthropic-ping-first",
+    [{"type": "ping"}, *e.message(e.start(0, text="a"), e.stop(0))],
+    text="a",
+)
+case(
+    "anthropic-surrogate-never-finished",
+    e.message(e.start(0), e.add(0, text="a\ud83c"), e.stop(0)),
+    faults=["split-surrogate"],
+    text="a\ufffd",
+)
+case(
+    "anthropic-beta-blocks",
+    e.message(
+        *(
+            e.start(0, "compaction", content=None),
+            e.add(0, content="c", encrypted_content="x"),
+            e.stop(0),
+        ),
+        *(
+            e.start(1, "mcp_tool_use", id="m", name="n", server_name="s", input={}),
+            e.add(1, partial_json='{"a":1}'),
+            e.stop(1),
+        ),
+        *(e.start(2), e.add(2, citation={"cited_text": "q"}), e.add(2, text="a"), e.stop(2)),
+        *(
+            e.start(3, "hologram", beam=""),
+            e.add(3, beam="x"),
+            e.add(3, beam="y", watts=2),
+            e.stop(3),
+        ),
+        reason="pause_turn",
+    ),
+    tool_calls=[],
+    finish_reason="other",
+    response_has={
+        "content.0": {"type": "compaction", "content": "c", "encrypted_content": "x"},
+        "content.1.input": A,
+        "content.2.citations": [{"cited_text": "q"}],
+        "content.3": {"type": "hologram", "beam": "xy", "watts": 2},
+    },
+)
+_INCOMPLETE = (e.tool(0), e.add(0, partial_json='{"a'), e.stop(0, incomplete=True))
+case(
+    "anthropic-incomplete-block",
+    e.message(*_INCOMPLETE, reason="max_tokens"),
+    tool_calls=[],
+    response_has={
+        "content": [],
+        "incomplete_content": [
+            {"type": "incomplete_tool_use", "name": "f", "tool_use_id": "t1", "partial_json": '{"a'}
+        ],
+    },
+)
+case(
+    "anthropic-fallback",
+    e.message(
+        *_INCOMPLETE,
+        e.start(0, "fallback", to={"model": "other"}),
+        e.stop(0),
+        e.start(1, text="a"),
+        e.stop(1),
+    ),
+    model="other",
+    text="a",
+    response_has={"incomplete_content": []},
+)

@@ -1,0 +1,139 @@
+"""Chat: tool calls."""
+
+from tests.support import events as e
+from tests.support.rare_cases.declare import MESSAGE, A, B, calls, case
+
+for name, fragments, faults, inputs in [
+    ("resent-whole", [(0, '{"a":1}', "f", "x"), (0, '{"a":1}')], ["repeated-arguments"], [A]),
+    (
+        "resent-with-header",
+        [(0, '{"a":1}', "f", "x")] * 2,
+        ["repeated-arguments", "repeated-field"],
+        [A],
+    ),
+    (
+        "cumulative",
+        [(0, '{"a', "f", "x"), (0, '{"a":1'), (0, '{"a":1}')],
+        ["repeated-arguments"],
+        [A],
+    ),
+    ("nested-lookalike", [(0, '{"a":', "f", "x"), (0, '{"a":1}'), (0, "}")], [], [{"a": A}]),
+    ("braces-last", [(0, '{"a":1}', "f", "x"), (0, "{}")], ["repeated-arguments"], [A]),
+    ("braces-meant", [(0, "{}", "f", "x"), (1, '{"b":2}', "g", "y")], [], [{}, B]),
+    (
+        "braces-in-a-string",
+        [(0, '{"a":"\\"}', "f", "x"), (0, "{}"), (0, '"}')],
+        [],
+        [{"a": '"}{}'}],
+    ),
+    (
+        "placeholders-interleaved",
+        [(0, "{}", "f", "x"), (1, "{}", "g", "y"), (0, '{"a":1}'), (1, '{"b":2}')],
+        ["placeholder-arguments"],
+        [A, B],
+    ),
+    ("no-ids-one-index", [(0, '{"a":1}', "f"), (0, '{"b":2}', "f")], ["bad-index"], [A, B]),
+    (
+        "no-ids-two-names",
+        [(0, '{"a":1}', "f"), (0, "", "g"), (0, '{"b":2}')],
+        ["bad-index"],
+        [A, B],
+    ),
+    ("one-id-two-indexes", [(0, '{"a":1}', "f", "x"), (1, '{"b":2}', "f", "x")], [], [A, B]),
+    (
+        "interleaved-by-id",
+        [
+            (0, '{"a":', "f", "x"),
+            (0, '{"b":', "g", "y"),
+            (0, "1}", None, "x"),
+            (0, "2}", None, "y"),
+        ],
+        ["bad-index", "repeated-field"],
+        [A, B],
+    ),
+    ("index-counts-fragments", [(0, '{"a"', "f", "x"), (1, ":"), (2, "1}")], ["bad-index"], [A]),
+    (
+        "new-id-and-name-each-time",
+        [(0, '{"a"', "f", "x"), (0, ":1}", "f", "y")],
+        ["id-changed", "repeated-field"],
+        [A],
+    ),
+    (
+        "huge-and-negative-indexes",
+        [(10**12, '{"a":1}', "f", "x"), (-1, '{"b":2}', "g", "y")],
+        ["bad-index"],
+        [A, B],
+    ),
+    ("name-comes-late", [(0, '{"a":', None, "x"), (0, "1}", "f")], ["missing-field"], [A]),
+    ("empty-fragment-first", [(0, ""), (0, '{"a":1}', "f", "x")], ["missing-field"], [A]),
+    (
+        "surrogates",
+        [(0, '{"a":"\ud83c', "f", "x"), (0, '\udf31"}')],
+        ["split-surrogate"],
+        [{"a": "🌱"}],
+    ),
+]:
+    events = e.chat(*(e.call(*fragment) for fragment in fragments), finish="tool_calls")
+    case(f"chat-calls-{name}", events, faults=faults, tool_calls=calls(*inputs))
+
+case(
+    "chat-call-name-in-pieces",
+    e.chat(e.call(0, None, "get_", "x"), e.call(0, None, "time"), e.call(0, "{}")),
+    tool_calls=[{"name": "get_time"}],
+)
+case(
+    "chat-call-name-then-blank-names",
+    e.chat(e.call(0, "", "f", "x"), e.call(0, '{"a"', "", ""), e.call(0, ":1}", "", "")),
+    faults=["missing-field"],
+    tool_calls=[{"id": "x", "name": "f", "arguments": A}],
+)
+case(
+    "chat-call-name-without-end",
+    e.chat(e.call(0, None, "f", "x"), *[e.call(0, None, "n" * 1000)] * 7),
+    "error",
+    ["nameless-call"],
+)
+case(
+    "chat-function-outside-a-call",
+    e.chat(e.delta(function={"name": True}), *[e.delta(function={"name": "f"})] * 2),
+    response_has={f"{MESSAGE}.function.name": "f"},
+)
+case(
+    "chat-call-never-named",
+    e.chat(e.call(0, "{}", None, "x")),
+    "error",
+    ["missing-field", "nameless-call"],
+)
+case(
+    "chat-call-cut-before-its-text",
+    e.chat(e.call(0, "", "f", "x"), finish="length"),
+    tool_calls=calls(None),
+)
+case(
+    "chat-call-cut-after-braces",
+    [e.ROLE, e.call(0, "{}", "f", "x")],
+    "truncated",
+    tool_calls=[{"arguments_raw": "{}"}],
+)
+case(
+    "chat-legacy-function-call",
+    e.chat(
+        *(e.delta(function_call={"name": "f", "arguments": text}) for text in ('{"a"', ":1}")),
+        finish="function_call",
+    ),
+    faults=["repeated-field"],
+    tool_calls=[{"name": "f", "arguments": A}],
+    finish_reason="tool_calls",
+)
+case(
+    "chat-custom-call",
+    e.chat(
+        e.delta(
+            tool_calls=[
+                {"index": 0, "id": "x", "type": "custom", "custom": {"name": "sh", "input": "l"}}
+            ]
+        ),
+        e.delta(tool_calls=[{"index": 0, "custom": {"input": "s"}}]),
+    ),
+    tool_calls=[{"name": "sh", "arguments_raw": "ls"}],
+)
