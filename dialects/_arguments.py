@@ -3,11 +3,17 @@
 import json
 import re
 
+from dialects._json import may_go_on, whole, without_halves
+
 _STRUCTURE = re.compile(rb'[][{}"\\]')
 _QUOTE, _BACKSLASH = b'"\\'
+_SHORT = 64
 
 
 class Arguments:
+    is_cumulative = False
+    """A fragment has repeated the text before it, so plain joining has lost its claim."""
+
     def __init__(self) -> None:
         self.reset()
 
@@ -46,19 +52,24 @@ class Arguments:
     def unfinished(self) -> bool:
         return not self.blank and not self.closed()
 
-    def restated_by(self, fragment: str) -> bool:
-        """Whether the fragment repeats all the text so far, and cannot be its continuation."""
-        if len(self.utf8) > 4 * len(fragment):
-            return False
+    def is_braces(self) -> bool:
+        return len(self.utf8) < _SHORT and self.utf8.strip() == b"{}"
+
+    def news_in(self, fragment: str) -> str | None:
+        """What a fragment adds, if it says the text so far again and cannot be its continuation."""
+        if len(self.utf8) > _SHORT + 8 * len(fragment):  # so that time is linear
+            return None
         so_far = self.text()
-        if not fragment.startswith(so_far):
-            return False
-        try:
-            json.loads(so_far + fragment)
-        except json.JSONDecodeError as error:
-            # A cut is an error too, but shows later than one at the seam.
-            at_seam = error.pos <= len(so_far) + 2 and error.pos < len(error.doc)
-            return at_seam and not error.msg.startswith("Unterminated")
-        except (ValueError, RecursionError):
-            pass
-        return False
+        if fragment.startswith(so_far):
+            joined = self.utf8 + fragment.encode("utf-8", "surrogatepass")
+            if self.is_cumulative or not may_go_on(joined):
+                return fragment[len(so_far) :]
+        elif self.closed() and (value := _canonical(fragment)) and value == _canonical(so_far):
+            return ""
+        return None
+
+
+def _canonical(text: str) -> str:
+    """Without its spacing, key order and escapes. Python's own `==` takes `true` for 1."""
+    value = whole(without_halves(text))
+    return "" if value is None else json.dumps(value, sort_keys=True)

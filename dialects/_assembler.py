@@ -95,12 +95,16 @@ def _chunks_of(source: Buffer | BinaryIO | Iterable[Buffer]) -> Iterable[Buffer]
     if isinstance(source, (bytes, bytearray, memoryview)):
         view = memoryview(source if type(source) is bytes else bytes(source))
         return (view[start : start + _READ_SIZE] for start in range(0, len(view), _READ_SIZE))
+    if isinstance(source, dict):
+        raise TypeError("expected bytes, got dict: pass the body as it came, or use feed_dict()")
+    if hasattr(source, "iter_bytes"):
+        raise TypeError("expected bytes, got a response: pass its iter_bytes()")
     # `read1` returns what has come, so a pipe that stays open does not hold up the end.
     if read := getattr(source, "read1", None) or getattr(source, "read", None):
         return iter(partial(read, _READ_SIZE), b"")
     if isinstance(source, str) or not isinstance(source, Iterable):
         raise TypeError(
             f"expected bytes, a binary file or an iterable of bytes, got {type(source).__name__}: "
-            "open a path with 'rb', and feed an async stream to an Assembler"
+            "encode text, open a path with 'rb', and feed an async stream to an Assembler"
         )
     return source

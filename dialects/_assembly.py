@@ -55,6 +55,7 @@ class Assembly:
         mend, kind = self.mend, event.get("type", name)
         if (
             "error" in event
+            or "code" in event
             or name == "error"
             or kind in REPORTING_TYPES
             or event.get("object") == "error"

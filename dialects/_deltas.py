@@ -56,6 +56,11 @@ class Start(Delta):
 
 
 @dataclass(slots=True)
+class ChoiceStart(Delta):
+    """Gives a choice its place, though another may speak first."""
+
+
+@dataclass(slots=True)
 class FreeText(Delta):
     """The call that starts next is a custom one, whose input is any text and not JSON."""
 

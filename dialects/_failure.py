@@ -5,7 +5,7 @@ from typing import Any
 from dialects._json import Json, at, cleaned, dump, mapping, objects, string, without_halves
 from dialects._result import Failure
 
-# An event of another type reports a failure only by an `error` key, name or object.
+# An event of another type reports a failure only by an `error` key, name or object, or a `code`.
 REPORTING_TYPES = ("error", "response.failed", "response.completed", "response.incomplete")
 
 # Words in a code, type or status that settle the kind, and the HTTP status that goes with them.
@@ -50,31 +50,42 @@ _CODES_THAT_CLIENTS_ACT_ON = ("context_length_exceeded", "insufficient_quota", "
 
 def reported(event: Json, name: str = "") -> Failure | None:
     """The failure that this event reports, if it does. `name` is its `event:` line."""
-    if event.get("error"):
-        return classify(event["error"], event)
+    if error := event.get("error"):
+        if type(error) is not dict:  # then the code, and perhaps the message, stand beside it
+            error = event | {"message": string(error) or event.get("message")}
+        return classify(error, event)
     kind = event.get("type", name)
-    if "error" in (kind, name, event.get("object")):
+    is_bare = not (kind or "choices" in event) and "message" in event
+    if "error" in (kind, name, event.get("object")) or (
+        is_bare and _http_status(event.get("code"))
+    ):
         return classify(event, event)
     response = mapping(event.get("response"))
-    if kind == "response.failed" or (
-        kind in REPORTING_TYPES
-        and (response.get("error") or response.get("status") in ("failed", "cancelled"))
-    ):
+    if kind == "response.failed" or (kind in REPORTING_TYPES and has_failed(response)):
         return classify(response.get("error") or "the response failed", event)
+    if error := at(event, "x_groq", "error"):
+        return classify(error, event)
     for choice in objects(event.get("choices")):
         if choice.get("error") or choice.get("finish_reason") == "error":
             return classify(choice.get("error") or "the finish reason is 'error'", event)
     return None
 
 
+def has_failed(response: Json) -> bool:
+    """Of a Responses response. Go servers write an error of blanks where they mean null."""
+    error = response.get("error")
+    has_error = any(error.values()) if type(error) is dict else bool(error)
+    return has_error or response.get("status") in ("failed", "cancelled")
+
+
 def may_report(frame: bytes) -> bool:
     """False if `reported` can find nothing in the frame. An escape could spell any word."""
-    return b"error" in frame or b"failed" in frame or b"cancelled" in frame or b"\\u00" in frame
+    return any(word in frame for word in (b"error", b"failed", b"cancelled", b'"code"', b"\\u00"))
 
 
 def classify(error: Any, raw: Any) -> Failure:
     fields = mapping(error)
-    labels = [fields.get(key) for key in ("code", "type", "status", "status_code")]
+    labels = [fields.get(key) for key in ("code", "type", "status", "status_code", "error_type")]
     labels.append(at(fields, "metadata", "error_type"))
     words = " ".join(label.lower() for label in labels if type(label) is str)
     status = next(filter(None, map(_http_status, labels)), 0)

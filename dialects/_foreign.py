@@ -3,6 +3,11 @@
 from dialects._json import dump
 from dialects._result import Failure
 
+UNSEPARATED = (
+    "events with no blank lines between them: "
+    "pass the bytes as they come, from iter_bytes() or iter_content(), and not lines"
+)
+
 _EXCERPT = 200
 _SIGNATURES = (
     (b"\x1f\x8b", "gzip data: decompress it first, or ask with Accept-Encoding: identity"),
@@ -17,7 +22,8 @@ def not_a_stream(what: str) -> Failure:
 
 
 def wrong_dialect(found: str, expected: str) -> Failure:
-    return Failure(f"the body is in the {found} dialect, not in {expected}", "not_a_stream")
+    message = f"the body is in the {found} dialect, not in {expected}: name upstream's dialect"
+    return Failure(message, "not_a_stream")
 
 
 def sniff(start: bytes) -> Failure | None:

@@ -1,11 +1,13 @@
 """From frames to events: find the JSON in whatever upstream sent."""
 
+import re
+
 from pydantic_core import from_json
 
 from dialects._assembly import Assembly
 from dialects._body import Body
 from dialects._fields import read_fields, read_plain, report_in_body, report_outside_data
-from dialects._foreign import describe
+from dialects._foreign import UNSEPARATED, describe
 from dialects._json import Json, JsonLimit, has_halves, load_leniently, objects
 from dialects._result import Failure
 from dialects._wire import DONE
@@ -13,6 +15,7 @@ from sse._chunks import BOM
 from sse._delimiter import DELIMITER
 
 _FIELD_NAMES = (b"data", b"event", b"retry", b"id", b"error", BOM)
+_RUN_TOGETHER = re.compile(rb'\}\s{0,2}(?:event: [\w.]{1,80}\s{0,2})?data: ?\{"')
 
 
 class Intake:
@@ -127,7 +130,7 @@ class Intake:
                 self._stray(self._body.text())
                 self._body = None
             return False
-        body = self._body or Body(self._assembly)
+        body = self._body or Body(self._assembly, self._max_event_size)
         frames = body.take(frame)
         self._body = body if body.size else None
         if body.size > self._max_event_size:
@@ -156,6 +159,8 @@ class Intake:
         else:
             if fields.stray and not any(name.startswith(fields.stray) for name in _FIELD_NAMES):
                 assembly.seems_to_be(describe(fields.stray))
+            elif _RUN_TOGETHER.search(tail):
+                assembly.seems_to_be(UNSEPARATED)
             self._faults.add_for_next("half-event")
 
     def _missing_line_ends(self, tail: bytes) -> bytes:

@@ -68,6 +68,15 @@ def whole(text: str) -> Any:
         return None
 
 
+def may_go_on(text: bytes | bytearray) -> bool:
+    """Whether it is JSON as far as it goes, whole or cut."""
+    try:
+        from_json(text.decode("utf-8", "ignore"))
+    except ValueError as error:
+        return str(error).startswith(("EOF", "recursion"))
+    return True
+
+
 def dump(value: Any) -> bytes:
     """Compact JSON on one line."""
     try:

@@ -155,9 +155,9 @@ class Mend(ABC, Generic[FoldT]):
                 self.faults.add("placeholder-arguments")
                 suspect[0][suspect[1]] = ""
                 arguments.reset()
-            elif arguments.restated_by(fragment):
+            elif (news := arguments.news_in(fragment)) is not None:
                 self.faults.add("repeated-arguments")
-                fragment = fragment[len(arguments.text()) :]
+                fragment, arguments.is_cumulative = news, True
             holder[key] = fragment
         elif bare and self.waiting:
             self._suspects.pop(arguments, None)

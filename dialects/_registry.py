@@ -26,6 +26,8 @@ def get(name: str | Dialect) -> Dialect:
 
 def for_route(path: str) -> Dialect | None:
     """The dialect of a request's path or URL, or `None` if the route is another API's."""
+    if not isinstance(path, str):
+        raise TypeError(f"expected a path or URL as a str, got {type(path).__name__}")
     route = unquote(path.partition("?")[0].partition("#")[0]).rstrip("/")
     for parts in ALL:
         if re.search(parts.wire.route, route):

@@ -17,12 +17,14 @@ from sse._chunks import MAX_EVENT_SIZE, Buffer
 class Relay:
     """A proxy's stream logic, with no I/O.
 
-        for chunk in upstream:
-            send(relay.feed(chunk))
-            if relay.ended:
-                break
-        record(relay.close())
-        send(relay.release())
+        try:
+            for chunk in upstream:
+                send(relay.feed(chunk))
+                if relay.ended:
+                    break
+        finally:
+            record(relay.close())
+            send(relay.release())
 
     `dialect` is upstream's, or `None` to detect it. `to` translates, and `repair` mends the
     stream for strict clients. `model` replaces the model's name, and `drop_usage` keeps usage

@@ -32,6 +32,8 @@ def replay(
         max_response_size=sys.maxsize,
     )
     relay.feed(body)
-    if error := relay.close().error:
-        raise ValueError(f"only a complete {get(dialect).name} response can be replayed: {error}")
+    result = relay.close()
+    if result.error:
+        why = "it has no sign of having finished" if result.status == "truncated" else result.error
+        raise ValueError(f"only a complete {get(dialect).name} response can be replayed: {why}")
     return relay.release()

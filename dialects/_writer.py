@@ -27,6 +27,9 @@ from dialects._result import Usage
 
 Prose = type[Text] | type[Reasoning] | type[Refusal]
 
+# Every event repeats the id and the model, so long ones would multiply the stream.
+_LONGEST_LABEL = 4096
+
 
 class Untranslatable(Exception):
     """The stream cannot go on in the target without looking better than it is."""
@@ -134,6 +137,8 @@ class Writer(ABC):
     def write(self, delta: Delta) -> None:
         match delta:
             case Start(id, model, created):
+                if max(len(id), len(model)) > _LONGEST_LABEL:
+                    raise Untranslatable(f"an id or model passes the limit of {_LONGEST_LABEL}")
                 self.id, self.model, self.created = id, model, created
                 self._open()
             case Dropped(code, detail):

@@ -36,10 +36,13 @@ def as_bytes(chunk: Buffer) -> bytes:
         return chunk
     if isinstance(chunk, (bytes, bytearray, memoryview)):
         return bytes(chunk)
-    raise TypeError(
-        f"expected bytes, got {type(chunk).__name__}: pass the body undecoded, "
-        "as from httpx's iter_bytes() or a file opened with 'rb'"
-    )
+    if isinstance(chunk, int):  # from iterating over bytes
+        advice = "pass a list of chunks, such as [body]"
+    elif isinstance(chunk, dict) or hasattr(chunk, "to_dict"):
+        advice = "a parsed event goes to Assembler.feed_dict(), as a dict"
+    else:
+        advice = "pass the body undecoded, as from httpx's iter_bytes() or aiter_bytes()"
+    raise TypeError(f"expected bytes, got {type(chunk).__name__}: {advice}")
 
 
 def checked_limit(name: str, limit: int) -> int:

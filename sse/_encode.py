@@ -38,6 +38,8 @@ def _single_line(name: str, value: str) -> bytes:
 
 
 def _prefixed(prefix: bytes, text: str | Buffer) -> bytes:
+    if not isinstance(text, (str, bytes, bytearray, memoryview)):
+        raise TypeError(f"expected text or bytes, got {type(text).__name__}: use json.dumps()")
     lines = text.encode() if isinstance(text, str) else as_bytes(text)
     if CR in lines:
         lines = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

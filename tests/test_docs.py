@@ -10,6 +10,7 @@ from openai.types.chat import ChatCompletionChunk
 import dialects
 import sse
 from dialects._faults import CATALOGUE
+from tests.support import events, sdks
 from tests.support.turns import Turn, write
 
 ROOT = Path(__file__).parent.parent
@@ -54,6 +55,20 @@ def test_the_tracer_takes_the_sdks_chunks():
     for chunk in map(GenerateContentResponse.model_validate, gemini.events):
         assembler.feed_dict(chunk.model_dump(mode="json", by_alias=True, exclude_none=True))
     assert (results[0].response, assembler.close().response) == (chat.response, gemini.response)
+
+
+@pytest.mark.parametrize("dialect", ["chat", "anthropic"])
+def test_the_tracer_records_the_error_that_the_sdk_raises(dialect):
+    report = dialects.get(dialect).error_body(dialects.Failure("wait", "rate_limit"))
+
+    def chunks():
+        sdks.read(dialect, write(dialect, Turn(text=["a"])).frames[0] + events.frame(report))
+        yield
+
+    results = []
+    with pytest.raises(sdks.REPORTED):
+        list(run(ROOT / "docs/api.md")["traced"](chunks(), results.append))
+    assert (results[0].error.kind, results[0].error.message) == ("rate_limit", "wait")
 
 
 @each_page

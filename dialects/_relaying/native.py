@@ -81,9 +81,9 @@ class NativeSender(Sender, ABC):
         fields = read_fields(self._next_event)
         if theirs and (event := fields.event()) and wire.is_noticed(event, fields.name):
             if DELIMITER.search(self._next_event[-4:]):
-                theirs.setdefault(_role(event), self._next_event)
+                theirs.setdefault(_role(event), self.edited(self._next_event, event))
         response = cleaned(mend.fold.response()) if mend and wire.names_events else {}
-        if not is_upstreams:
+        if not is_upstreams or failure.kind == "not_a_stream":
             content, response = [], response | {"output": []}
         ours = wire.failure_events(failure, response, sequence)
         ending = (theirs.get(_role(e)) or self.edited(wire.encode(e), e) for e in ours)

@@ -16,12 +16,16 @@ from dialects._result import Failure, Result
 from dialects._wire import DONE
 
 _MOST_KEPT = 64
+_USUAL_GROWTH = 16  # of a frame, with the starts and stops that it may need
 
 
 class Repair(NativeSender):
     verbatim = hears_events = True
     _has_done = False
     _kept = _written = 0  # of the events emitted for the last frame
+    # A mend repeats ids and usage, so long ones would multiply a chunk of small events.
+    _excess = 0
+    _failure: Failure | None = None
 
     def __init__(self, limit: int, edits: Edits | None) -> None:
         super().__init__(limit, edits)
@@ -47,13 +51,14 @@ class Repair(NativeSender):
     def frame(self, frame: bytes, event: Json | None, intact: bool) -> None:
         self.start_frame(event is not None)
         self._kept = self._written = 0
+        self._excess -= _USUAL_GROWTH * len(frame)
         if intact and event is None:
             self._pass(frame)
         elif intact and event is not None:
             self._originals[id(event)] = event, dump(event), frame
 
     def event(self, event: Json) -> None:
-        if self.repeating:
+        if self.repeating or self._failure:
             return
         _, as_it_came, frame = self._originals.pop(id(event), (event, b"", b""))
         if frame and dump(event) == as_it_came:
@@ -61,6 +66,11 @@ class Repair(NativeSender):
         else:
             self._written += 1
             frame = self.wire.encode(event)
+            self._excess += len(frame)
+            if self._excess > self._limit:
+                message = f"the repair is larger than max_response_size ({self._limit} bytes)"
+                self._failure = Failure(message, "limit")
+                return
         self.out.append(self.edited(frame, event))
         while self._behind and self._behind[0][0] == id(event):
             self.out.append(self._behind.popleft()[1])
@@ -85,13 +95,17 @@ class Repair(NativeSender):
         event = read_fields(piece).event()
         return event is not None and not self.wire.recognises(event) and not reported(event)
 
+    def drain(self) -> bytes:
+        self._excess = 0
+        return super().drain()
+
     def retained(self) -> Any:
         return self._originals
 
     def finish(self, assembly: Assembly, result: Result) -> Failure | None:
         if self.wire.ends_with_done and not self._has_done:
             self.out.append(DONE)
-        return result.error
+        return result.error or self._failure
 
     def _pass(self, piece: bytes) -> None:
         if self._early is not None:

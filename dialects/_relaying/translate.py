@@ -10,7 +10,7 @@ from dialects._faults import Faults
 from dialects._json import Json
 from dialects._reading import DeltaListener, Piece
 from dialects._relaying.sender import Sender
-from dialects._result import Failure, Result
+from dialects._result import Failure, Result, ToolCall
 from dialects._writer import Untranslatable
 
 
@@ -58,6 +58,8 @@ class Translate(DeltaListener, Sender):
     def finish(self, assembly: Assembly, result: Result) -> Failure | None:
         if result.error is None:
             self.end_deltas()
+            if result.finish_reason == "other" and any(map(_is_cut_blank, result.tool_calls)):
+                self._fail(Untranslatable("a call was cut before its arguments"))
         if result.error is None and self._failure is None:
             self.drain()
             self._last_sequence = self._writer.sequence
@@ -100,3 +102,8 @@ class Translate(DeltaListener, Sender):
 
     def _fail(self, error: Untranslatable) -> None:
         self._failure = Failure(f"cannot translate to {self.wire.name}: {error}", "malformed")
+
+
+def _is_cut_blank(call: ToolCall) -> bool:
+    """Clients read no text as `{}`, and only a finish reason that they know could warn them."""
+    return call.input is None and not call.arguments.strip()

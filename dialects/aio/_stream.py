@@ -102,7 +102,7 @@ def relay(
     if on_result is not None and not callable(on_result):
         raise TypeError(f"on_result must be a function, not {type(on_result).__name__}")
     for name, seconds in (("keepalive", keepalive), ("idle_timeout", idle_timeout)):
-        if seconds is not None and not seconds > 0:
+        if seconds is not None and not (isinstance(seconds, (int, float)) and seconds > 0):
             raise ValueError(f"{name} must be a positive number of seconds, or None for none")
     keepalive, idle_timeout = keepalive or math.inf, idle_timeout or math.inf
     return Stream(Pump(Upstream(upstream), relay, on_result, keepalive, idle_timeout))

@@ -10,15 +10,16 @@ Source = AsyncIterable[bytes] | Awaitable[bytes | AsyncIterable[bytes]]
 
 
 class Upstream:
-    __slots__ = ("_to_close",)
+    __slots__ = ("_is_read", "_to_close")
 
     def __init__(self, source: Source) -> None:
         if not (hasattr(source, "__aiter__") or inspect.isawaitable(source)):
             raise TypeError(
                 f"expected an async iterable of bytes, got {type(source).__name__}: "
-                "pass httpx's aiter_bytes() or aiohttp's content.iter_any()"
+                "call httpx's aiter_bytes(), aiohttp's content.iter_any() or your own generator"
             )
         self._to_close: list[Any] = [source]
+        self._is_read = False
 
     async def open(self) -> AsyncIterator[bytes]:
         source = self._to_close[0]
@@ -27,12 +28,15 @@ class Upstream:
         chunks = aiter(source) if hasattr(source, "__aiter__") else _once(source)
         if chunks is not source:
             self._to_close.append(chunks)
+        self._is_read = True
         return chunks
 
     async def close(self) -> None:
         """Never raises, since the turn's outcome is settled. A cancellation skips one step."""
         while self._to_close:
             source = self._to_close.pop()
+            if inspect.isasyncgen(source) and not self._is_read:
+                await _enter(source)
             with suppress(Exception, asyncio.CancelledError):
                 if asyncio.isfuture(source):
                     if not source.cancel():
@@ -40,6 +44,19 @@ class Upstream:
                 elif close := getattr(source, "aclose", None) or getattr(source, "close", None):
                     if inspect.isawaitable(closing := close()):
                         await closing
+
+
+async def _enter(generator: AsyncIterator[object]) -> None:
+    """Run it to its first wait. Closing one that never began skips its `finally`, where the
+    response that it reads is given back to the pool."""
+    task = asyncio.current_task()
+    assert task
+    interruption = task.get_loop().call_soon(task.cancel)
+    with suppress(Exception, asyncio.CancelledError):
+        await anext(generator)
+    interruption.cancel()
+    if uncancel := getattr(task, "uncancel", None):  # from Python 3.11
+        uncancel()
 
 
 async def _once(body: bytes) -> AsyncIterator[bytes]:

@@ -13,12 +13,25 @@ _LONGEST_NAME = 4096
 
 class Call:
     has_text = False
+    is_named_again = False
+    """Its header came again after its end, with no id: perhaps that of another call."""
 
     def __init__(self, position: int, kind: str) -> None:
         self.position = position
         self.kind = kind
         self.id = self.name = ""
         self.arguments = Arguments()
+
+    def cannot_take(self, text: str, *, may_be_resent: bool = True) -> bool:
+        """Whether the text opens a second object after this call's."""
+        arguments = self.arguments
+        if not (text.lstrip().startswith("{") and arguments.closed()):
+            return False
+        if text.strip() == "{}":
+            return not may_be_resent
+        return not (
+            arguments.is_braces() or (may_be_resent and arguments.news_in(text) is not None)
+        )
 
 
 class Calls:
@@ -50,6 +63,10 @@ class Calls:
             id = mend.text_at(entry, "id", "a call's id")
             label = entry.get("index") if type(entry.get("index")) in (int, str) else None
             call = self._find(label, id, name, text)
+            if call and name and not (id or text) and call.arguments.closed():
+                call.is_named_again = True
+            elif call and call.is_named_again and call.cannot_take(text):
+                body["name"], name, call = call.name, call.name, None
             if call is None and not (id or name or text):
                 mend.faults.add("missing-field", "a call is empty")
                 continue
@@ -76,26 +93,23 @@ class Calls:
 
     def _find(self, label: int | str | None, id: str, name: str, text: str) -> Call | None:
         """The call that this fragment continues, or `None` if it opens one."""
-        labelled = self._last if label is None else self._by_label.get(label)
+        last = self._last
+        labelled = last if label is None else self._by_label.get(label)
         call = labelled if labelled and labelled.id == id else self._by_id.get(id, labelled)
-        if call is None:
-            # Some count fragments, not calls.
-            continues = not (id or name) and self._last and self._last.arguments.unfinished()
-            return self._last if continues else None
-        if not (name and call.name):
+        if last and call is not last and not (id or name):
+            # Some count fragments, not calls, or give a header and its text different indexes.
+            if call is None and last.arguments.unfinished():
+                return last
+            if text and not last.has_text and (call is None or call.cannot_take(text)):
+                return last
+        if not (call and name and call.name):
             return call
-        opens = text.lstrip().startswith("{")
-        if labelled is None:  # a new index with a name, whatever its id
-            return call if name == call.name and text and not opens else None
-        if id and call.id and id not in self._by_id:
-            return call if name == call.name and text and not opens else None
-        if name != call.name:
-            return None if call.has_text or label is None else call
-        if opens and call.arguments.closed():
-            is_placeholder = call.arguments.utf8.strip() == b"{}" and text.strip() != "{}"
-            is_resent = bool(id) and (text.strip() == "{}" or call.arguments.restated_by(text))
-            return call if is_placeholder or is_resent else None
-        return call
+        is_new_id = id and call.id and id not in self._by_id
+        if labelled is None or is_new_id:
+            return call if name == call.name and text and text.lstrip()[:1] != "{" else None
+        if name != call.name:  # it may come in pieces
+            return call if call.id and not call.has_text and label is not None else None
+        return None if call.cannot_take(text, may_be_resent=bool(id)) else call
 
     def _open(self, mend: Mend[Any], entry: Json, kind: str) -> Call:
         call = Call(len(self.all), kind)

@@ -8,6 +8,7 @@ from dialects._result import ToolCall, Usage
 from dialects.chat._merge import merge, message_of
 from dialects.chat._wire import (
     CALL_KEYS,
+    LASTING,
     PADDING,
     call_kind,
     neutral_reason,
@@ -18,6 +19,7 @@ from dialects.chat._wire import (
 _IDENTITY = ("id", "created", "model")
 # Perplexity repeats the whole `message` so far in each choice, and Together the token as `text`.
 _NOT_KEPT = frozenset(("index", "delta", "message", "text"))
+_PLAIN_THOUGHTS = ("reasoning_content", "reasoning")
 
 
 class Choice:
@@ -31,6 +33,8 @@ class Choice:
 class ChatFold(Fold):
     usage_is_final = False
     finish_is_made_up = False
+    last_call_is_cut = False
+    """It began after the finish reason, and did not end."""
     _identified = False
 
     def __init__(self, content: bool) -> None:
@@ -47,8 +51,11 @@ class ChatFold(Fold):
                 if key not in envelope:
                     envelope[key] = None
             elif type(value) is dict and type(envelope.get(key)) is dict:
-                envelope[key] = value if key == "usage" and value else envelope[key] | value
-            else:
+                if key == "usage" and value:
+                    envelope[key] = value
+                else:
+                    envelope[key].update(value)
+            elif value or key not in LASTING or not envelope.get(key):
                 envelope[key] = value
         if not self._identified:
             self._identify(event)
@@ -87,7 +94,7 @@ class ChatFold(Fold):
                     so_far[name] = entries
         elif key == "token_ids" and type(value) is type(so_far) is list:
             so_far += value
-        elif value != {} or so_far is None:
+        elif value not in ({}, []) or so_far is None:
             fields[key] = value
 
     def response(self) -> Json:
@@ -116,7 +123,7 @@ class ChatFold(Fold):
             summary.text = string(message["content"])
             summary.refusal = string(message.get("refusal"))
             summary.reasoning = _reasoning(message)
-            summary.tool_calls = _calls(message, reason)
+            summary.tool_calls = _calls(message, "length" if self.last_call_is_cut else reason)
             if not self.finish_is_made_up:
                 has_calls = bool(summary.tool_calls) or self._choices[choice["index"]].has_calls
                 summary.finish_reason = finish_reason(reason, has_calls=has_calls)
@@ -126,6 +133,8 @@ class ChatFold(Fold):
 def _reasoning(message: Json) -> str:
     """Providers mirror it in up to three fields, and it counts once."""
     first, second = string(message.get("reasoning_content")), string(message.get("reasoning"))
+    if first and second:
+        first, second = (message[key] for key in message if key in _PLAIN_THOUGHTS)
     if first or second:
         return first if second in first else second if first in second else first + second
     entries = objects(message.get("reasoning_details")) or objects(message.get("thinking_blocks"))

@@ -6,11 +6,19 @@ from dialects._arguments import Arguments
 from dialects._failure import reported
 from dialects._faults import Faults
 from dialects._fold import Filler, Position
-from dialects._json import Json, Path, dump, leaves, mapping, objects, string
+from dialects._json import Json, Path, at, dump, leaves, mapping, objects, string
 from dialects._mend import Mend, Token
 from dialects.chat._calls import Calls
 from dialects.chat._fold import ChatFold
-from dialects.chat._wire import CHUNK, LABELS, TEXT_KEYS, THOUGHT_LISTS, thought_key, usage_in
+from dialects.chat._wire import (
+    CHUNK,
+    LABELS,
+    LASTING,
+    TEXT_KEYS,
+    THOUGHT_LISTS,
+    thought_key,
+    usage_in,
+)
 
 _PIECE_KEYS = TEXT_KEYS | {"arguments", "input", "transcript", "text", "summary", "thinking"}
 _PIECE_HOMES = TEXT_KEYS | {"tool_calls", "function_call", "audio", *THOUGHT_LISTS}
@@ -20,6 +28,11 @@ class Choice:
     has_role = finished = False
     calls: Calls | None = None
     legacy_call: Arguments | None = None
+    calls_at_finish = 0
+    speaks_in_messages = False
+    """The server sends a `message` in place of each delta."""
+    text_so_far: str | None = ""
+    """While each of those has repeated the one before."""
 
     def __init__(self, label: int, position: int) -> None:
         self.index = Position(position)
@@ -57,7 +70,7 @@ class ChatMend(Mend[ChatFold]):
             state = self._choices.get(index) if type(index) is int else None
             if state is None or state.moved:
                 state = self._place(choice)
-            if type(delta) is not dict:
+            if type(delta) is not dict or (not delta and "message" in choice):
                 delta = self._missing_delta(choice, state)
             plain = state.has_role
             for key, value in delta.items():
@@ -83,6 +96,8 @@ class ChatMend(Mend[ChatFold]):
     def end(self, *, done: bool) -> None:
         if done and not self.finished and self._is_doubtful() and self.accept_doubtful_ending():
             self._finish_all()
+        elif self.finished and self._is_cut_after_finish(done):
+            self.finished, self.fold.last_call_is_cut = False, True
         if not self.finished:
             return
         if not done:
@@ -92,6 +107,15 @@ class ChatMend(Mend[ChatFold]):
             unnamed_legacy_call = state.legacy_call and "function_call" not in state.labels
             if unnamed_legacy_call or (state.calls and not all(c.name for c in state.calls.all)):
                 self.faults.lose("nameless-call")
+
+    def _is_cut_after_finish(self, done: bool) -> bool:
+        """Some send a finish reason after each call, and then it says nothing of the next."""
+        for state in self._choices.values():
+            if state.calls and len(state.calls.all) > state.calls_at_finish:
+                arguments = state.calls.all[-1].arguments
+                if arguments.unfinished() or (arguments.blank and not done):
+                    return True
+        return False
 
     def _is_doubtful(self) -> bool:
         """`[DONE]` after a closing report of usage. A running count says nothing of the end."""
@@ -156,8 +180,16 @@ class ChatMend(Mend[ChatFold]):
 
     def _missing_delta(self, choice: Json, state: Choice) -> Json:
         """Some send an unstreamed choice, or a legacy one, as a chunk."""
-        self.wrong_type("delta", choice.get("delta"), "an object")
-        delta = {} if state.has_role else mapping(choice.pop("message", None))
+        given, message = choice.get("delta"), mapping(choice.get("message"))
+        is_recap = state.has_role and self.has_output and not state.speaks_in_messages
+        if type(given) is dict and (is_recap or not message):
+            return given
+        self.wrong_type("delta", given, "an object")
+        delta = {} if is_recap else mapping(choice.pop("message", None))
+        if text := string(delta.get("content")):
+            so_far, state.speaks_in_messages, state.text_so_far = state.text_so_far, True, None
+            if so_far is not None and text.startswith(so_far):
+                delta["content"], state.text_so_far = text[len(so_far) :], text
         if not delta and string(choice.get("text")):
             delta = {"content": choice["text"]}
         choice["delta"] = delta
@@ -231,6 +263,10 @@ class ChatMend(Mend[ChatFold]):
         if type(call) is not dict:
             self.wrong_type("function_call", delta.pop("function_call"), "an object")
             return False
+        if delta.get("tool_calls") and any(call.values()):  # a mirror, for older clients
+            self.faults.add("repeated-field", "function_call")
+            del delta["function_call"]
+            return False
         name = self.text_at(call, "name", "function_call.name")
         text = self.arguments_at(call, "arguments")
         if name or text:
@@ -269,6 +305,7 @@ class ChatMend(Mend[ChatFold]):
             self.failure, self.ended = reported(chunk), True
         if reason and type(reason) is str:
             self._may_wait = False
+            state.calls_at_finish = len(state.calls.all) if state.calls else 0
             if not state.finished:
                 state.finished = True
                 self._unfinished -= 1
@@ -282,8 +319,16 @@ class ChatMend(Mend[ChatFold]):
         if usage is not None and type(usage) is not dict:
             self.faults.add("missing-field", "usage")
             usage = chunk["usage"] = None
+        if usage and self._usage and None in usage.values():
+            for key, value in usage.items():
+                if value is None and type(self._usage.get(key)) is int:
+                    self.faults.add("erased-field", "usage")
+                    usage[key] = self._usage[key]
+        if at(chunk, "x_groq", "error"):
+            self.failure, self.ended = reported(chunk), True
         if usage_in(chunk):
             self._usage = usage or self._usage
+            appended = appended or bool(at(chunk, "choices", 0, "delta", "tool_calls"))
             self._tokens_since_usage = appended and self._usage_reports > 0
             self._usage_reports = min(self._usage_reports + 1, 2)
             self.fold.usage_is_final = self.finished
@@ -318,7 +363,8 @@ class ChatMend(Mend[ChatFold]):
         if path == ("id",):
             return "id-changed" in self.faults.found and not verbatim
         if path[0] != "choices":
-            return path[0] != "model" and (path != ("created",) or "created" in self.fold.identity)
+            is_kept = path[0] == "model" or path[0] in LASTING
+            return not is_kept and (path != ("created",) or "created" in self.fold.identity)
         if path[2:] == ("delta", "token_id"):
             return True
         return len(path) > 2 and path[2] not in ("index", "delta", "finish_reason", "error")

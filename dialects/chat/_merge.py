@@ -15,6 +15,9 @@ _AFTER_PADDING = re.compile(r"(?<==)(?!=)")
 class Entries(list[Any]):
     """A list whose objects merge by their `index`."""
 
+    is_sealed = False
+    """The last is a thought whose signature has come after its text."""
+
     def __init__(self) -> None:
         self.by_index: dict[int, Json] = {}
 
@@ -54,7 +57,7 @@ def _extend(entries: Entries, new: list[Any], key: str) -> None:
             continue
         index = entry.get("index")
         if key in THOUGHT_LISTS:
-            into = entries[-1] if entries and _continues(entries[-1], entry) else None
+            into = _thought_to_join(entries, entry)
         else:
             into = entries.by_index.get(index) if type(index) is int else None
         if into is None:
@@ -72,6 +75,17 @@ def _join_name(call: Json, fragment: Json) -> None:
     for kind in CALL_KEYS:
         if kind in call and (more := string(at(fragment, kind, "name"))):
             fragment[kind]["name"] = string(at(call, kind, "name")) + more
+
+
+def _thought_to_join(entries: Entries, entry: Json) -> Json | None:
+    has_text = bool(entry.get(thought_key(entry) or ""))
+    if not (entries and _continues(entries[-1], entry)) or (entries.is_sealed and has_text):
+        entries.is_sealed = False
+        return None
+    last: Json = entries[-1]
+    if entry.get("signature") and not has_text and last.get(thought_key(last) or ""):
+        entries.is_sealed = True
+    return last
 
 
 def _continues(last: Any, entry: Json) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from dialects._deltas import (
+    ChoiceStart,
     Delta,
     Dropped,
     Finish,
@@ -45,10 +46,13 @@ class ChatReader(Reader):
         self._started = False
         self._calls: dict[int, dict[int, Call]] = {}
         self._early_text: dict[Call, list[str]] = {}  # of calls that have no name yet
+        self._unannounced: dict[int, dict[Call, None]] = {}
         self._thought_source: dict[int, str] = {}
 
     def read(self, event: Json) -> Iterator[Delta]:
         if not self._started and event["choices"]:
+            if not event.get("model") and all(map(_is_only_role, event["choices"])):
+                return  # the next chunk may name the model
             self._started = True
             created = count(event.get("created")) or 0
             yield Start(string(event.get("id")), string(event.get("model")), created)
@@ -57,6 +61,9 @@ class ChatReader(Reader):
         for entry in event["choices"]:
             index, delta = entry["index"], entry["delta"]
             choice = index.label if type(index) is Position else index
+            if choice not in self._calls:
+                self._calls[choice] = {}
+                yield ChoiceStart(choice=choice)
             if thought := self._thought(delta, choice):
                 yield Reasoning(thought, choice=choice)
             if text := delta.get("content"):
@@ -92,7 +99,7 @@ class ChatReader(Reader):
         return ""
 
     def _call(self, choice: int, label: int, entry: Json) -> Iterator[Delta]:
-        calls = self._calls.setdefault(choice, {})
+        calls = self._calls[choice]
         if label not in calls:
             if calls:
                 yield from self._announce(choice, calls[next(reversed(calls))])
@@ -106,15 +113,17 @@ class ChatReader(Reader):
         if entry.get("extra_content"):
             yield Dropped("dropped-signature")
         # A name is known to be whole once the arguments begin, even with an empty string.
-        if text is not None:
+        if text or (text is not None and call.id):
             yield from self._announce(choice, call)
+        if not call.announced:
+            self._unannounced.setdefault(choice, {})[call] = None
         if text and call.announced:
             yield ToolCallArguments(call.index, text, choice=choice)
         elif text:
             self._early_text.setdefault(call, []).append(text)
 
     def _announce_all(self, choice: int) -> Iterator[Delta]:
-        for call in self._calls.get(choice, {}).values():
+        for call in self._unannounced.pop(choice, ()):
             yield from self._announce(choice, call)
 
     def _announce(self, choice: int, call: Call) -> Iterator[Delta]:
@@ -125,6 +134,11 @@ class ChatReader(Reader):
             yield ToolCallStart(call.index, call.id or None, call.name, choice=choice)
             if early := self._early_text.pop(call, None):
                 yield ToolCallArguments(call.index, "".join(early), choice=choice)
+
+
+def _is_only_role(choice: Json) -> bool:
+    said = (value for key, value in choice["delta"].items() if key != "role")
+    return not (choice.get("finish_reason") or any(said))
 
 
 def _dropped(choice: Json, delta: Json) -> Iterator[Delta]:

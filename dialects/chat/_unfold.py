@@ -18,9 +18,11 @@ def unfold(response: Json) -> Iterator[Json]:
         delta = {"role": "assistant"} | fields.pop("message")
         if (calls := delta.get("tool_calls")) and calls == objects(calls):
             delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
+        # The SDK doubles logprobs that come on a later choice's first chunk.
+        late = {"logprobs": fields.pop("logprobs")} if position and fields.get("logprobs") else {}
         yield envelope | {"choices": [fields | {"delta": delta, "finish_reason": None}]}
         if reason := fields.get("finish_reason"):
-            last = {"index": fields["index"], "delta": {}, "finish_reason": reason}
+            last = {"index": fields["index"], "delta": {}, "finish_reason": reason, **late}
             yield envelope | {"choices": [last]}
     if usage:
         yield envelope | {"choices": [], "usage": usage}

@@ -7,7 +7,7 @@ perhaps a chunk of usage with no choices; `[DONE]`. So a finish reason is not th
 from typing import Any, Final
 
 from dialects._failure import openai_error
-from dialects._json import Json, Path, at, objects
+from dialects._json import Json, Path, at, mapping, objects
 from dialects._result import Failure
 from dialects._wire import Wire
 
@@ -16,7 +16,11 @@ PADDING: Final = ("obfuscation", "p")
 
 TEXT_KEYS: Final = frozenset(("content", "refusal", "reasoning", "reasoning_content"))
 # A delta's strings append, but for those that name something.
-LABELS: Final = frozenset(("role", "id", "type", "name", "channel", "format", "signature"))
+LABELS: Final = frozenset(
+    ("role", "id", "type", "name", "channel", "format", "signature", "thought_signature")
+)
+# Of a chunk's own fields, those that some send once and then leave blank.
+LASTING: Final = ("system_fingerprint", "service_tier", "citations", "search_results")
 # Kinds of reasoning entry whose neighbours merge, and the key of their text.
 THOUGHT_KEYS: Final = {
     "reasoning.text": "text",
@@ -45,7 +49,8 @@ def thought_key(entry: Json) -> str | None:
 
 
 def call_kind(call: Json) -> str:
-    return "custom" if call.get("custom") and not call.get("function") else "function"
+    is_custom = call.get("custom") and not any(mapping(call.get("function")).values())
+    return "custom" if is_custom else "function"
 
 
 def usage_in(chunk: Json) -> Any:
@@ -78,8 +83,16 @@ class ChatWire(Wire):
         return ("model",)
 
     def without_usage(self, event: Json) -> Json | None:
-        if event.get("usage") is None:
+        if event.get("usage") is None and not usage_in(event):
             return event
-        rest = {key: value for key, value in event.items() if key != "usage"}
+        rest = _without_usage(event)
+        if "x_groq" in rest:
+            rest["x_groq"] = _without_usage(rest["x_groq"])
+        if type(rest.get("choices")) is list:
+            rest["choices"] = list(map(_without_usage, rest["choices"]))
         has_more = any(rest.get(key) for key in ("choices", "moderation", "error"))
         return rest if has_more else None
+
+
+def _without_usage(holder: Any) -> Any:
+    return {k: v for k, v in holder.items() if k != "usage"} if type(holder) is dict else holder

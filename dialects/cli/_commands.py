@@ -108,8 +108,9 @@ def check(options: Namespace, capture: Capture) -> int:
         write(f"{result.dialect or 'no dialect'}: {status}, faults: {shown}\n")
     if capture.excused:
         excused = ", ".join(sorted(capture.excused))
-        complain(f"put down to saving, but a fault if the server sent it: {excused}", Colour.YELLOW)
-    return _verdict(result) or int(shown > 0)
+        note = "counted" if options.strict else "not counted, as saving may have caused it"
+        complain(f"{note}: {excused}", Colour.YELLOW)
+    return _verdict(result) or int(shown > 0 or (options.strict and bool(capture.excused)))
 
 
 def repair(options: Namespace, capture: Capture) -> int:

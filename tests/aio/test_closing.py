@@ -36,6 +36,23 @@ async def test_a_generator_is_closed_by_the_task_that_ran_it():
     assert tasks == [tasks[0]] * 2
 
 
+@pytest.mark.parametrize("step", [TOKEN, FOREVER], ids=["ready", "silent"])
+@simulated
+async def test_a_generator_that_never_began_still_gives_its_response_back(step):
+    response, store = Script(step, closing_takes=1), Store()
+
+    async def chunks_of():
+        try:
+            async for chunk in response:
+                yield chunk
+        finally:
+            await response.aclose()
+
+    async with aio.relay(chunks_of(), Relay("chat"), on_result=store):
+        pass
+    assert (response.closed_at, now(), store.only.text) == ([0], 1, "")
+
+
 @simulated
 async def test_an_iterable_is_closed_after_its_iterator_even_if_that_fails():
     closed = []

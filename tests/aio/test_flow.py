@@ -243,6 +243,7 @@ def test_a_stream_made_outside_the_loop_runs_on_an_ordinary_one():
         ({"upstream": WHOLE}, TypeError, "async iterable of bytes, got bytes"),
         ({"relay": "chat"}, TypeError, "expected a Relay"),
         ({"on_result": []}, TypeError, "on_result must be a function"),
+        ({"keepalive": "10"}, ValueError, "keepalive must be a positive"),
         ({"keepalive": 0}, ValueError, "keepalive must be a positive"),
         ({"idle_timeout": float("nan")}, ValueError, "idle_timeout must be a positive"),
     ],

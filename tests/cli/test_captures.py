@@ -155,6 +155,11 @@ def test_check_says_what_it_put_down_to_saving():
     assert "a BOM, no blank line after the last event, no blank lines between" in outcome.err
 
 
+def test_a_strict_check_counts_it():
+    outcomes = [run("check", *flags, stdin=squeezed(CHAT.data)) for flags in ([], ["--strict"])]
+    assert [outcome.status for outcome in outcomes] == [0, 1]
+
+
 def zipped(data):
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as file:
         file.writestr("saved.sse", data)

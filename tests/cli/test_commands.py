@@ -115,7 +115,7 @@ def test_check_reports_the_librarys_faults(case):
         "error": result.error and asdict(result.error),
     }
     assert outcome.status == (1 if faults or result.error else 0)
-    assert faults == [*map(asdict, result.faults)] or "put down to saving" in outcome.err
+    assert faults == [*map(asdict, result.faults)] or "saving may have caused" in outcome.err
 
 
 def test_check_as_lines():

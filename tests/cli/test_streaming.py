@@ -94,7 +94,7 @@ def test_events_and_check_keep_nothing(command, save):
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[0])
 def test_the_others_keep_the_response_and_not_the_stream(command):
-    padded = long_stream("x", 1000).replace(b'"toy"', b'"%b"' % (b"m" * 8000))
+    padded = long_stream("x", 1000).replace(b'"toy"', b'"toy","p":"%b"' % (b"m" * 8000))
     assert peak_memory(command, padded) < 2 * MIB
 
 

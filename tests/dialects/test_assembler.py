@@ -5,9 +5,11 @@ import io
 import json
 import pickle
 
+import httpx
 import pytest
 
 import dialects
+import sse
 from dialects.chat._fold import ChatFold
 from tests.support import events as e
 from tests.support import reference
@@ -31,6 +33,12 @@ def test_sources(wrap):
         (lambda: dialects.assemble("capture.sse"), TypeError, "'rb'"),
         (lambda: dialects.assemble(io.StringIO("data")), TypeError, "undecoded"),
         (lambda: dialects.Assembler().feed("data"), TypeError, "undecoded"),
+        (lambda: dialects.Assembler().feed({}), TypeError, "feed_dict"),
+        (lambda: dialects.assemble({"choices": []}), TypeError, "as it came"),
+        (lambda: dialects.assemble(httpx.Response(200)), TypeError, "its iter_bytes"),
+        (lambda: dialects.for_route(b"/v1/messages"), TypeError, "as a str"),
+        (lambda: list(sse.iter_events(HELLO)), TypeError, "list of chunks"),
+        (lambda: sse.encode({}), TypeError, "json.dumps"),
         (lambda: dialects.Assembler().feed_dict(b"{}"), TypeError, "to_dict"),
         (lambda: dialects.Assembler("openai"), ValueError, "chat, responses, anthropic, gemini"),
         (lambda: dialects.Assembler(3), TypeError, "its name"),
@@ -42,6 +50,12 @@ def test_sources(wrap):
 def test_a_callers_mistake_says_what_to_do(mistake, kind, advice):
     with pytest.raises(kind, match=advice):
         mistake()
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_lines_without_their_ends_are_not_blamed_on_upstream(dialect):
+    lines = write(dialect, Turn(text=["a", "b"])).data.splitlines()
+    assert "iter_bytes()" in dialects.assemble(lines, dialect, check=False).error.message
 
 
 def test_close_may_be_repeated_but_not_followed_by_feed():
@@ -222,3 +236,18 @@ def test_a_bug_of_ours_is_an_error_and_keeps_what_came(monkeypatch, last):
     result = assembler.close()
     assert (result.status, result.text) == ("error", "a")
     assert "internal-error" in codes(result.faults)
+
+
+def test_empty_lists_in_a_later_chunk_erase_nothing():
+    logprobs = {"content": [{"token": "a"}]}
+    full = e.delta(content="a", choice={"logprobs": logprobs}) | {"citations": ["u"]}
+    empty = e.delta(choice={"logprobs": []}) | {"citations": []}
+    response = dialects.assemble(e.frames(*e.chat(full, empty))).response
+    assert (response["citations"], response["choices"][0]["logprobs"]) == (["u"], logprobs)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_reasoning_that_changes_its_field_keeps_its_order(step):
+    first, second = ["reasoning", "reasoning_content"][::step]
+    events = e.chat(e.delta(**{first: "a"}), e.delta(**{second: "b"}))
+    assert dialects.assemble(e.frames(*events)).reasoning == "ab"

@@ -1,6 +1,7 @@
 """No upstream can make it grow without bound. Past a limit comes an error that names it."""
 
 import itertools
+import json
 import subprocess
 import sys
 import tracemalloc
@@ -184,3 +185,24 @@ print(assembler.close().error.message)
 def test_the_default_limits_stop_an_endless_stream_within_a_gibibyte(chunk, limit):
     command = [sys.executable, "-c", CAPPED % (START, chunk)]
     assert limit in subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+
+
+def test_a_body_with_a_long_id_cannot_unfold_without_bound():
+    choices = [{"message": {"content": "a"}, "finish_reason": "stop"}] * 1000
+    assembler = dialects.Assembler()
+    assembler.feed(json.dumps({"id": "x" * 50 * KIB, "choices": choices}).encode())
+    assert_limit(assembler.close(), "as a stream")
+
+
+@pytest.mark.parametrize("options", [{"repair": True}, {"to": "gemini"}], ids=repr)
+def test_what_every_event_repeats_cannot_multiply_a_chunk(options):
+    small = {
+        "object": "chat.completion.chunk",
+        "choices": [{"index": 0, "delta": {"content": "a"}}],
+    }
+    relay = dialects.Relay("chat", max_response_size=1024 * KIB, **options)
+    chunks = e.frames(e.ROLE | {"id": "x" * 200 * KIB}, e.stream(*[small | {"id": "y"}] * 500))
+    assert peak_memory(relay, [*chunks, e.stream(e.STOP, e.DONE)]) < 8 * 1024 * KIB
+    relay.close()
+    assert "limit" in relay.failure.message or relay.failure.kind == "limit"
+    assert b'"error"' in relay.release()

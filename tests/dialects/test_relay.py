@@ -252,3 +252,22 @@ def test_drop_usage_keeps_other_chunks_with_no_choices():
     report = e.chunk([], prompt_filter_results=[{"prompt_index": 0}])
     sent = relayed(e.frames(report, e.ROLE, e.STOP, e.USAGE, e.DONE), "chat", drop_usage=True).data
     assert sent == e.stream(report, e.ROLE, e.STOP, e.DONE)
+
+
+def test_drop_usage_knows_the_other_places_for_it():
+    elsewhere = e.delta(finish="stop", choice={"usage": e.COUNTS}) | {"x_groq": {"usage": e.COUNTS}}
+    out = relayed(e.frames(e.ROLE, elsewhere, e.DONE), "chat", drop_usage=True)
+    assert b"usage" not in out.data and out.result.usage.input_tokens == 5
+
+
+def test_edits_reach_a_failed_response_that_follows_an_error():
+    error = {"code": "server_error", "message": "m"}
+    failed = e.lifecycle("failed", error=error, usage={"input_tokens": 5})
+    data = e.stream(e.CREATED, {"type": "error", "error": error}, failed)
+    sent = relayed(data, "responses", model="alias", drop_usage=True).data
+    assert b"response.failed" in sent and b"toy" not in sent and b"usage" not in sent
+
+
+def test_an_event_of_another_dialect_is_not_sent_before_the_failure():
+    sent = relayed(e.frames(*e.chat()), "responses").data
+    assert sent.startswith(b"event: error") and b"is in the chat dialect" in sent

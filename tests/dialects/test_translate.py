@@ -253,3 +253,25 @@ def test_gemini_gets_no_character_at_which_httpx_ends_a_line():
 @each_pair
 def test_the_model_can_be_renamed(source, target):
     assert translated(write(source, TURN).data, source, target, model="alias")[1].model == "alias"
+
+
+@from_chat
+def test_the_first_choice_keeps_its_place_though_another_speaks_first(target):
+    second = (e.delta(1, role="assistant"), e.delta(1, "length", content="B"))
+    seen = translated(e.frames(*e.chat(*second, e.delta(content="A"))), "chat", target)[1]
+    assert (seen.text, seen.finish_reason) == ("A", "stop")
+
+
+@from_chat
+def test_a_model_and_a_calls_id_may_come_a_chunk_late(target):
+    call = (e.call(0, "", "f"), e.call(0, "{}", id="x"))
+    frames = e.frames(e.ROLE | {"model": ""}, *call, e.STOP, e.DONE)
+    seen = translated(frames, "chat", target)[1]
+    assert (seen.model, seen.tool_calls[0].id) == ("toy", "x")
+
+
+@pytest.mark.parametrize("target", ["chat", "anthropic", "gemini"])
+def test_a_call_cut_before_its_text_for_no_known_reason_is_a_failure(target):
+    cut = e.called("") | {"status": "incomplete"}
+    events = (e.CREATED, e.added(0, cut), e.done(0, cut), e.lifecycle("incomplete", cut))
+    assert "a call was cut" in translated(e.frames(*events), "responses", target)[1].error.message

@@ -56,3 +56,11 @@ def test_the_sdks_need_the_repair():
     after = sum(is_read_rightly(repaired(case), case) for case in malformed)
     print(f"of {len(malformed)} malformed field cases: {before} unrepaired, {after} repaired")
     assert before < after == len(malformed)
+
+
+def test_a_replay_gives_each_choice_its_logprobs_once():
+    logprobs = {"content": [{"token": "a", "logprob": -1.0, "bytes": None, "top_logprobs": []}]}
+    choice = {"message": {"content": "a"}, "logprobs": logprobs, "finish_reason": "stop"}
+    stream = dialects.replay({"id": "c", "model": "m", "choices": [choice] * 2}, "chat")
+    choices = sdks.read("chat", stream).response["choices"]
+    assert [len(choice["logprobs"]["content"]) for choice in choices] == [1, 1]

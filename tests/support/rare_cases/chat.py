@@ -266,3 +266,58 @@ case(
     faults=["erased-field"],
     input_tokens=5,
 )
+
+for name, report, kind in [
+    ("bare", {"code": 503, "message": "boom"}, "overloaded"),
+    ("as-a-flag", {"error": True, "message": "boom"}, "server"),
+    ("beside-its-code", {"error": "boom", "code": 429}, "rate_limit"),
+    ("from-groq", e.delta() | {"x_groq": {"error": "boom"}}, "server"),
+]:
+    events = [e.ROLE, e.delta(content="a"), report, e.USAGE, e.DONE]
+    case(f"chat-error-{name}", events, "error", text="a", error_contains="boom", error_kind=kind)
+
+# Messages in place of deltas
+
+
+def _message(text, **choice):
+    message = {"role": "assistant", "content": text}
+    return e.chunk([{"index": 0, "message": message, "finish_reason": None} | choice])
+
+
+for name, events, faults in [
+    ("after-a-role", [e.ROLE, _message("abb")], ["missing-field", "repeated-field"]),
+    ("beside-an-empty-delta", [_message("abb", delta={})], ["missing-field"]),
+    ("in-pieces", list(map(_message, "abb")), ["missing-field", "repeated-field"]),
+    ("cumulative", [_message("ab"), _message("abb")], ["missing-field", "repeated-field"]),
+    ("as-a-recap", [e.ROLE, e.delta(content="abb"), _message("abb", delta={})], []),
+]:
+    case(f"chat-message-{name}", [*events, e.STOP, e.DONE], faults=faults, text="abb")
+
+# Later blanks
+
+case(
+    "chat-usage-of-nulls",
+    [e.ROLE, e.STOP, e.USAGE, e.chunk([], usage=dict.fromkeys(e.COUNTS)), e.DONE],
+    faults=["erased-field"],
+    input_tokens=5,
+    output_tokens=2,
+)
+
+# Thoughts
+
+
+def _thought(**fields):
+    return {"type": "reasoning.text", "index": 0, **fields}
+
+
+_PIECES = [{"text": "a"}, {"signature": "s"}, {"text": "b"}, {"text": "c"}, {"signature": "t"}]
+case(
+    "chat-two-signed-thoughts",
+    e.chat(*(e.delta(reasoning_details=[_thought(**piece)]) for piece in _PIECES)),
+    response_has={
+        f"{MESSAGE}.reasoning_details": [
+            _thought(text="a", signature="s"),
+            _thought(text="bc", signature="t"),
+        ]
+    },
+)

@@ -17,6 +17,53 @@ for name, fragments, faults, inputs in [
         ["repeated-arguments"],
         [A],
     ),
+    (
+        "cumulative-at-a-colon",
+        [(0, '{"', "f", "x"), (0, '{"a":'), (0, '{"a":1'), (0, '{"a":1}')],
+        ["repeated-arguments"],
+        [A],
+    ),
+    ("cumulative-spaced", [(0, '{ "a', "f", "x"), (0, '{ "a": 1 }')], ["repeated-arguments"], [A]),
+    (
+        "resent-respelled",
+        [(0, '{"a": 1, "b": 2}', "f", "x"), (0, '{"b":2,"a":1}', "f", "x")],
+        ["repeated-arguments", "repeated-field"],
+        [A | B],
+    ),
+    (
+        "true-is-not-1",
+        [(0, '{"a":1}', "f", "x"), (0, '{"a":true}', "f", "x")],
+        ["bad-index"],
+        [A, {"a": True}],
+    ),
+    ("text-at-the-next-index", [(0, "", "f", "x"), (1, '{"a":1}')], ["bad-index"], [A]),
+    ("header-without-index", [(None, "", "f", "x"), (0, '{"a":1}')], ["bad-index"], [A]),
+    (
+        "headers-all-at-0",
+        [(0, "", "f", "x"), (0, '{"a":1}'), (0, "", "g", "y"), (1, '{"b":2}')],
+        ["bad-index"],
+        [A, B],
+    ),
+    (
+        "text-all-at-0",
+        [(0, "", "f", "x"), (0, '{"a":1}'), (1, "", "g", "y"), (0, '{"b"'), (0, ":2}")],
+        ["bad-index"],
+        [A, B],
+    ),
+    (
+        "resent-while-the-next-is-blank",
+        [(0, '{"a":1}', "f", "x"), (1, "", "g", "y"), (0, '{"a":1}'), (1, '{"b":2}')],
+        ["repeated-arguments"],
+        [A, B],
+    ),
+    ("no-ids-first-has-no-text", [(0, "", "f"), (0, '{"b":2}', "g")], ["bad-index"], [{}, B]),
+    (
+        "no-ids-one-name-headers-apart",
+        [(0, "", "f"), (0, '{"a":1}'), (0, "", "f"), (0, '{"b":2}')],
+        ["bad-index", "missing-field", "repeated-field"],
+        [A, B],
+    ),
+    ("name-again-at-the-end", [(0, '{"a":1}', "f"), (0, "", "f")], ["repeated-field"], [A]),
     ("nested-lookalike", [(0, '{"a":', "f", "x"), (0, '{"a":1}'), (0, "}")], [], [{"a": A}]),
     ("braces-last", [(0, '{"a":1}', "f", "x"), (0, "{}")], ["repeated-arguments"], [A]),
     ("braces-meant", [(0, "{}", "f", "x"), (1, '{"b":2}', "g", "y")], [], [{}, B]),
@@ -136,4 +183,47 @@ case(
         e.delta(tool_calls=[{"index": 0, "custom": {"input": "s"}}]),
     ),
     tool_calls=[{"name": "sh", "arguments_raw": "ls"}],
+)
+
+_SIGNED = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
+case(
+    "chat-call-repeats-its-signature",
+    e.chat(
+        e.call(0, "", "f", "x"),
+        *[e.delta(tool_calls=[{"index": 0, "function": {"arguments": ""}} | _SIGNED])] * 2,
+    ),
+    response_has={f"{MESSAGE}.tool_calls.0.extra_content": _SIGNED["extra_content"]},
+)
+_BODY = {"name": "f", "arguments": '{"a":1}'}
+case(
+    "chat-call-mirrored-for-older-clients",
+    e.chat(
+        e.delta(
+            tool_calls=[{"index": 0, "id": "x", "type": "function", "function": _BODY}],
+            function_call=_BODY,
+        )
+    ),
+    faults=["repeated-field"],
+    tool_calls=calls(A),
+)
+_CUSTOM = {"index": 0, "id": "x", "type": "custom", "custom": {"name": "sh", "input": "ls"}}
+case(
+    "chat-custom-call-with-a-blank-function",
+    e.chat(e.delta(tool_calls=[_CUSTOM]), e.call(0, "")),
+    tool_calls=[{"name": "sh", "arguments_raw": "ls"}],
+)
+_FIRST = [e.ROLE, e.call(0, '{"a":1}', "f", "x"), e.delta(finish="tool_calls")]
+for name, text, ending, status, input in [
+    ("cut-in-its-text", '{"b', [e.DONE], "truncated", None),
+    ("cut-after-its-header", "", [], "truncated", None),
+    ("with-no-text", "", [e.DONE], "complete", {}),
+    ("whole", '{"b":2}', [e.DONE], "complete", B),
+]:
+    events = [*_FIRST, e.call(1, text, "g", "y"), *ending]
+    case(f"chat-call-after-the-finish-{name}", events, status, tool_calls=calls(A, input))
+case(
+    "chat-call-cut-under-running-usage",
+    [*(event | {"usage": e.COUNTS} for event in (e.ROLE, e.call(0, "", "f", "x"))), e.DONE],
+    "truncated",
+    tool_calls=calls(None),
 )
