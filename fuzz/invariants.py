@@ -201,7 +201,10 @@ def translation(data):
         assert again.status == "error"
         return
     grammar.check(target, sent, ours=True)
-    assert (again.status, again.faults) == ("complete", [])
+    assert again.status == "complete"
+    # Invalid arguments are passed on as they are, and may look like a provider's habit.
+    has_invalid = any(call.input is None for call in result.tool_calls)
+    assert all(has_invalid and fault.code.endswith("-arguments") for fault in again.faults)
     if {delta.choice for delta in deltas} - {0} or "dropped-choice" in str(used.dropped):
         return
     if len(again.response.get("choices") or again.response.get("candidates") or ()) > 1:

@@ -78,6 +78,9 @@ class Calls:
             elif entry.get("type", call.kind) != call.kind:
                 mend.faults.add("missing-field", "a call's type")
                 del entry["type"]
+            if call.kind == "custom" and entry.get("function") is not None:
+                mend.faults.add("missing-field", "a custom call has a function")
+                del entry["function"]
             self._remember(call, label, id)
             self._mend_labels(mend, call, entry, body)
             if text and call.kind == "function":

@@ -210,6 +210,7 @@ _CUSTOM = {"index": 0, "id": "x", "type": "custom", "custom": {"name": "sh", "in
 case(
     "chat-custom-call-with-a-blank-function",
     e.chat(e.delta(tool_calls=[_CUSTOM]), e.call(0, "")),
+    faults=["missing-field"],
     tool_calls=[{"name": "sh", "arguments_raw": "ls"}],
 )
 _FIRST = [e.ROLE, e.call(0, '{"a":1}', "f", "x"), e.delta(finish="tool_calls")]
