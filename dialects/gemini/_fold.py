@@ -3,10 +3,10 @@
 from typing import Any, TypeGuard
 
 from dialects._fold import Fold, Summary, append, finish_reason, tool_call
-from dialects._json import Json, count, mapping, string, total
+from dialects._json import Json, count, string, total
 from dialects._result import Usage
 from dialects.gemini._partial_args import PartialCall, arguments_of, is_partial
-from dialects.gemini._wire import is_blocked, is_plain_text, neutral_reason
+from dialects.gemini._wire import has_counts, is_blocked, is_plain_text, neutral_reason
 
 # Objects whose lists hold only what is new.
 _GROWING = ("citationMetadata", "groundingMetadata", "logprobsResult")
@@ -66,10 +66,15 @@ class GeminiFold(Fold):
     def take(self, event: Json) -> None:
         envelope = self._envelope
         for key, value in event.items():
-            if key not in envelope or (value and not (key in _FIRST_WINS and envelope[key])):
-                if key == "promptFeedback" and is_blocked(envelope):
-                    continue
+            if key not in envelope:
                 envelope[key] = [] if key == "candidates" else value
+            elif key == "usageMetadata":
+                if has_counts(value) or (value and not has_counts(envelope[key])):
+                    envelope[key] = value
+            elif key == "candidates" or not value or (key in _FIRST_WINS and envelope[key]):
+                continue
+            elif key != "promptFeedback" or not is_blocked(envelope):
+                envelope[key] = value
         for candidate in event.get("candidates") or ():
             label = candidate.get("index", 0)
             state = self._candidates.get(label) or self._candidates.setdefault(label, Candidate())
@@ -105,7 +110,7 @@ class GeminiFold(Fold):
 
     def summary(self, response: Json) -> Summary:
         summary = Summary(string(response.get("responseId")), string(response.get("modelVersion")))
-        if raw := mapping(response.get("usageMetadata")):
+        if has_counts(raw := response.get("usageMetadata", {})):
             summary.usage = _usage(raw, self.usage_is_final)
         if self._candidates:
             candidate = response["candidates"][0]
@@ -138,14 +143,14 @@ def _built(part: Json | PartialCall) -> Json:
 
 def _extended(so_far: Any, new: Any) -> Any:
     if type(so_far) is not dict or type(new) is not dict:
-        return so_far if new is None else new
+        return new if new or not so_far else so_far
     for key, value in new.items():
         old = so_far.get(key)
         if type(value) is type(old) is list and not (
             key in _RESTATED_LISTS and value[: len(old)] == old
         ):
             old += value
-        else:
+        elif value or not old:
             so_far[key] = value
     return so_far
 

@@ -1,11 +1,11 @@
 """Mistakes in Gemini streams."""
 
 from dialects._faults import Faults
-from dialects._json import Json, Path, at, mapping, objects, string, whole, without_halves
+from dialects._json import Json, Path, at, count, objects, string, whole, without_halves
 from dialects._mend import Mend, Token
 from dialects.gemini._fold import GeminiFold
 from dialects.gemini._partial_args import parse_path
-from dialects.gemini._wire import KEYS, is_blocked, is_plain_text, neutral_reason
+from dialects.gemini._wire import KEYS, has_counts, is_blocked, is_plain_text, neutral_reason
 
 _TOKEN = ("candidates", 0, "content", "parts", 0, "text")
 
@@ -17,7 +17,9 @@ class GeminiMend(Mend[GeminiFold]):
         super().__init__(fold, faults, strict)
         self._unfinished: set[int] = set()
         self._finished: set[int] = set()
-        self._in_call: set[int] = set()  # the candidates whose last call will continue
+        self._continues: dict[int, bool] = {}  # by candidate: whether its last call will
+        # By candidate and `jsonPath`: the first half of a surrogate pair.
+        self._halves: dict[int, dict[str, str]] = {}
 
     def take(self, event: Json) -> bool:
         if "candidates" not in event and not any(key in event for key in KEYS):
@@ -29,7 +31,7 @@ class GeminiMend(Mend[GeminiFold]):
             if type(label) is not int:
                 if label is not None:
                     self.faults.add("bad-index")
-                label = candidate["index"] = 0
+                label = candidate["index"] = _label(label)
             content = candidate.get("content")
             if type(content) is dict:
                 for part in self.objects_at(content, "parts", "parts"):
@@ -44,7 +46,7 @@ class GeminiMend(Mend[GeminiFold]):
         if "promptFeedback" in event:
             self._blocked |= is_blocked(event)
         self.finished = self._blocked or (bool(self._finished) and not self._unfinished)
-        if mapping(event.get("usageMetadata")):
+        if self.fold.usage_is_final != self.finished and has_counts(event.get("usageMetadata")):
             self.fold.usage_is_final = self.finished
         self.emit(event)
         return appended
@@ -55,7 +57,11 @@ class GeminiMend(Mend[GeminiFold]):
     def _part(self, part: Json, label: int) -> bool:
         text = self.text_at(part, "text", "text")
         call = part.get("functionCall")
-        if type(call) is dict:
+        if type(call) is dict and self._closes_nothing(call, label):
+            self.faults.add("stray-stop")
+            del part["functionCall"]
+            part["text"] = text  # google-genai forgets a turn that has an empty part
+        elif type(call) is dict:
             self._call(call, label)
         elif call is not None:
             self.wrong_type("functionCall", part.pop("functionCall"), "an object")
@@ -64,8 +70,13 @@ class GeminiMend(Mend[GeminiFold]):
         )
         return bool(text)
 
+    def _closes_nothing(self, call: Json, label: int) -> bool:
+        """Whether it is the empty part that ends a call, after one that had ended."""
+        is_empty = call.get("args") is None and not any(call.values())
+        return is_empty and self._continues.get(label) is False
+
     def _call(self, call: Json, label: int) -> None:
-        if not self.text_at(call, "name", "a call's name") and label not in self._in_call:
+        if not self.text_at(call, "name", "a call's name") and not self._continues.get(label):
             self.faults.lose("nameless-call")
         args = call.get("args")
         if type(args) is str:
@@ -81,7 +92,26 @@ class GeminiMend(Mend[GeminiFold]):
             pieces[:] = usable
         for piece in pieces:
             self.text_at(piece, "stringValue", "stringValue")
-        (self._in_call.add if call.get("willContinue") else self._in_call.discard)(label)
+        self._continues[label] = bool(call.get("willContinue"))
+        if pieces or label in self._halves:
+            self._rejoin(call, pieces, label)
+
+    def _rejoin(self, call: Json, pieces: list[Json], label: int) -> None:
+        """Move a surrogate pair's first half to the next piece of its string."""
+        halves = self._halves.pop(label, {})
+        if call.get("name") and not pieces:
+            return  # another call begins, and the one with the halves was cut
+        for piece in pieces:
+            path = piece["jsonPath"]
+            if text := halves.pop(path, "") + string(piece.get("stringValue")):
+                if "\ud800" <= text[-1] <= "\udbff" and piece.get("willContinue"):
+                    text, halves[path] = text[:-1], text[-1]
+                piece["stringValue"] = text
+        if halves and call.get("willContinue"):
+            self._halves[label] = halves
+        elif halves:
+            lone = [{"jsonPath": path, "stringValue": half} for path, half in halves.items()]
+            call["partialArgs"] = pieces + lone
 
     def token(self, event: Json) -> Token | None:
         candidates, parts = objects(event.get("candidates")), at(event, *_TOKEN[:4])
@@ -101,3 +131,10 @@ class GeminiMend(Mend[GeminiFold]):
 
     def closes(self, event: Json) -> bool:
         return any(map(neutral_reason, event.get("candidates") or ()))
+
+
+def _label(index: object) -> int:
+    """Protobuf's JSON may spell an integer as a string or a float."""
+    if type(index) is str and index.isascii() and index.isdigit() and len(index) < 19:
+        return int(index)
+    return count(index) or 0

@@ -7,6 +7,7 @@ from typing import Any
 from dialects._json import Json, Path, cleaned, dump, mapping, string, without_halves
 
 _DEEPEST = 100
+_VALUES = ("stringValue", "numberValue", "boolValue")
 _STEP = re.compile(
     r"""\.([^.\[]+)|\[\s*(?:([0-9]{1,18})|'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")\s*\]"""
 )
@@ -55,12 +56,15 @@ class PartialCall:
         """A part with a name opens a call, unless it is this one's again and has only pieces."""
         if not (self.is_open and call.get("name")):
             return self.is_open
-        same = all(call.get(key) == self._call.get(key) for key in ("name", "id"))
-        return same and not call.get("args")
+        id, own_id = call.get("id"), self._call.get("id")
+        is_same = call["name"] == self._call.get("name") and (id == own_id or not (id and own_id))
+        return is_same and not call.get("args")
 
     def add(self, part: Json) -> None:
         call = part["functionCall"]
-        self._part = part | self._part
+        for key, value in part.items():
+            if not self._part.get(key):
+                self._part[key] = value
         for key, value in call.items():
             if value and key not in ("args", "partialArgs", "willContinue"):
                 self._call.setdefault(key, value)
@@ -77,9 +81,10 @@ class PartialCall:
 
     def _set(self, path: Path, piece: Json) -> None:
         growing = self._growing.pop(path, None)
-        value = piece.get("numberValue", piece.get("boolValue"))
-        if "stringValue" in piece or growing is not None:
-            value = bytearray() if growing is None else growing
+        value = _value_of(piece)
+        is_blank = value in (None, "") and not piece.get("nullValue")
+        if type(value) is str or growing:
+            value = growing or bytearray()
             value += string(piece.get("stringValue")).encode()
             if piece.get("willContinue"):
                 self._growing[path] = value
@@ -89,7 +94,15 @@ class PartialCall:
             if type(node.get(key)) is not kind:
                 node[key] = kind()
             node = node[key]
-        node[path[-1]] = value
+        if not is_blank or node.get(path[-1]) is None:
+            node[path[-1]] = value
+
+
+def _value_of(piece: Json) -> Any:
+    """Some servers write every kind of value, with null or zero for those that are not meant."""
+    values = [piece[key] for key in _VALUES if piece.get(key) is not None]
+    zero = values[0] if values and not piece.get("nullValue") else None
+    return next(filter(None, values), zero)
 
 
 def arguments_of(call: Json) -> str:

@@ -5,7 +5,7 @@ and no terminal event: a `finishReason` closes a candidate, and usage may still 
 """
 
 from typing import Final
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, unquote
 
 from dialects._json import Json, Path, at, mapping, string
 from dialects._result import Failure
@@ -47,6 +47,15 @@ def is_blocked(event: Json) -> bool:
     return reason not in ("", "BLOCKED_REASON_UNSPECIFIED", "BLOCK_REASON_UNSPECIFIED")
 
 
+def has_counts(usage: object) -> bool:
+    """Vertex sends `usageMetadata` with every event, but in most only to say `trafficType`."""
+    if type(usage) is dict:
+        for value in usage.values():
+            if type(value) is int or type(value) is float:
+                return True
+    return False
+
+
 def is_plain_text(part: Json) -> bool:
     """Whether it may be joined with a neighbour. A signature must stay on its own part."""
     return type(part.get("text")) in (str, bytearray) and len(part) == 1 + ("thought" in part)
@@ -73,9 +82,9 @@ class GeminiWire(Wire):
 
     def streaming(self, body: Json, path: str) -> bool:
         """A query without `alt=sse` asks for a JSON array. A bare path is taken on trust."""
-        route, _, query = path.replace("%3A", ":").partition("?")
+        route, _, query = path.partition("?")
         asks_for_events = not query or "sse" in parse_qs(query).get("alt", ())
-        return route.rstrip("/").endswith(":streamGenerateContent") and asks_for_events
+        return unquote(route).rstrip("/").endswith(":streamGenerateContent") and asks_for_events
 
     def error_body(self, failure: Failure) -> Json:
         code = 503 if failure.kind == "overloaded" else failure.http_status

@@ -131,3 +131,99 @@ case(
     faults=["unsupported-syntax", "stray-event"],
     text="a",
 )
+
+
+def _in_pieces(*pieces):
+    """One call, with an event for each piece."""
+    middle = [e.function_call(partialArgs=[piece], willContinue=True) for piece in pieces]
+    opening = e.function_call(name="f", willContinue=True)
+    return [*map(e.parts, (opening, *middle)), e.parts(e.function_call(), finish="STOP")]
+
+
+case(
+    "gemini-pieces-with-every-kind-of-value",
+    _in_pieces(
+        {"jsonPath": "$.n", "stringValue": None, "numberValue": 5},
+        {"jsonPath": "$.b", "numberValue": None, "boolValue": False},
+        {"jsonPath": "$.t", "stringValue": "", "numberValue": 0, "boolValue": True},
+        {"jsonPath": "$.s", "stringValue": "", "nullValue": None},
+    ),
+    tool_calls=calls({"n": 5, "b": False, "t": True, "s": ""}),
+)
+case(
+    "gemini-later-piece-with-no-value",
+    _in_pieces(
+        {"jsonPath": "$.a", "stringValue": "x"},
+        {"jsonPath": "$.a"},
+        {"jsonPath": "$.a", "stringValue": ""},
+    ),
+    tool_calls=calls({"a": "x"}),
+)
+case(
+    "gemini-surrogate-halves-in-pieces",
+    _in_pieces(
+        {"jsonPath": "$.a", "stringValue": "\ud83c", "willContinue": True},
+        {"jsonPath": "$.b", "stringValue": "x\ud83c", "willContinue": True},
+        {"jsonPath": "$.a", "stringValue": "\udf31"},
+    ),
+    faults=["split-surrogate"],
+    tool_calls=calls({"a": "\U0001f331", "b": "x\ufffd"}),
+)
+case(
+    "gemini-null-signature-then-the-real-one",
+    [
+        e.parts(e.function_call(name="f", willContinue=True) | {"thoughtSignature": None}),
+        e.parts(e.function_call() | {"thoughtSignature": "c2ln"}, finish="STOP"),
+    ],
+    response_has={"candidates.0.content.parts.0.thoughtSignature": "c2ln"},
+)
+case(
+    "gemini-empty-call-after-a-whole-one",
+    [e.parts(e.function_call(name="f", args=A)), e.parts(e.function_call(), finish="STOP")],
+    faults=["stray-stop"],
+    tool_calls=calls(A),
+)
+case(
+    "gemini-empty-call-alone",
+    [e.parts(e.function_call(), finish="STOP")],
+    "error",
+    ["nameless-call"],
+)
+case(
+    "gemini-null-lists-erase-nothing",
+    [
+        e.parts(
+            {"text": "a"},
+            finish=finish,
+            groundingMetadata={"groundingChunks": chunks},
+            citationMetadata={"citationSources": sources},
+        )
+        for finish, chunks, sources in (
+            (None, [{"web": {"uri": "u"}}], [{"uri": "v"}]),
+            ("STOP", None, None),
+        )
+    ],
+    response_has={
+        "candidates.0.groundingMetadata.groundingChunks": [{"web": {"uri": "u"}}],
+        "candidates.0.citationMetadata.citationSources": [{"uri": "v"}],
+    },
+)
+_COUNTS = {"usageMetadata": {"promptTokenCount": 4, "candidatesTokenCount": 3}}
+_NO_COUNTS = {"usageMetadata": {"trafficType": "ON_DEMAND"}}
+case(
+    "gemini-usage-with-no-counts-comes-last",
+    [e.parts({"text": "a"}, finish="STOP") | _COUNTS, _NO_COUNTS],
+    input_tokens=4,
+    output_tokens=3,
+    final=True,
+)
+case(
+    "gemini-usage-never-has-counts", [e.parts({"text": "a"}) | _NO_COUNTS], "truncated", usage=None
+)
+case(
+    "gemini-indexes-as-strings",
+    [e.parts({"text": text}, finish="STOP", index=index) for text, index in ("a0", "b1")],
+    faults=["bad-index"],
+    text="a",
+    response_has={"candidates.1.content.parts": [{"text": "b"}]},
+)
