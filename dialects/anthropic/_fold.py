@@ -75,7 +75,7 @@ class AnthropicFold(Fold):
                 self._message["incomplete_content"] = block.as_incomplete() if self.content else []
         elif kind == "message_start":
             self._message = event["message"]
-            self._count(self._message["usage"])
+            self.count(self._message["usage"])
             self._usage_is_final = bool(self._message.get("stop_reason"))
             for block in self._message["content"]:
                 self._add(block).is_stopped = True
@@ -105,7 +105,7 @@ class AnthropicFold(Fold):
                 fields["citations"] = []
             fields["citations"].append(delta["citation"])
         elif name == "signature_delta":
-            fields["signature"] = delta["signature"] or fields.get("signature", "")
+            fields["signature"] = delta["signature"]
         elif name == "compaction_delta":
             for key, value in delta.items():
                 if key != "type" and (value or not fields.get(key)):
@@ -120,13 +120,15 @@ class AnthropicFold(Fold):
 
     def _message_delta(self, event: Json) -> None:
         for key, value in (event | event["delta"]).items():
-            if key not in _OUR_KEYS and (value is not None or key in STOP_FIELDS):
+            is_blank = value is None or (value == "" and key in self._message)
+            if key not in _OUR_KEYS and (key in STOP_FIELDS or not is_blank):
                 self._message[key] = value
-        self._count(event["usage"])
+        self.count(event["usage"])
         if self._message.get("stop_reason") and type(event["usage"]["output_tokens"]) is not Filler:
             self._usage_is_final = True
 
-    def _count(self, usage: Json) -> None:
+    def count(self, usage: Json) -> None:
+        """Mend calls this too, with the usage of an event that it cannot send."""
         for key, value in usage.items():
             if type(value) is not Filler and (value is not None or key not in self._usage):
                 self._usage[key] = value

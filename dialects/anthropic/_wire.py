@@ -6,7 +6,7 @@ Order: `message_start`; for each block its start, its deltas and its stop; `mess
 
 from typing import Final
 
-from dialects._json import Json, Path, string
+from dialects._json import Json, Path
 from dialects._result import Failure
 from dialects._wire import Wire
 
@@ -28,6 +28,12 @@ DELTAS: Final = {
     "signature_delta": ("signature", "thinking"),
     "citations_delta": ("citation", "text"),
     "compaction_delta": ("content", "compaction"),
+}
+# Those that append text.
+PIECES: Final = {
+    "text_delta": "text",
+    "thinking_delta": "thinking",
+    "input_json_delta": "partial_json",
 }
 
 _STOP_REASONS = {
@@ -57,7 +63,9 @@ def neutral_reason(reason: str) -> str | None:
 
 def block_kind(block: Json) -> str:
     """A block's type, with all that take `input_json_delta` as one."""
-    kind = string(block.get("type"))
+    kind = block.get("type")
+    if type(kind) is not str:
+        return ""
     return "tool" if kind.endswith("tool_use") else kind
 
 
@@ -83,7 +91,7 @@ def message_start(id: str, model: str, usage: Json) -> Json:
 class AnthropicWire(Wire):
     name = "anthropic"
     route = (
-        r"^(?!.*/(threads|conversations)/)(.*/)?messages$"
+        r"^(?!.*/(threads|conversations|chat/completions)/)(.*/)?messages$"
         r"|/publishers/anthropic/models/(?!count-tokens)[^/]+:(streamR|r)awPredict$"
     )
     clean_ends = ("message_stop",)

@@ -208,3 +208,254 @@ case(
     text="a",
     response_has={"incomplete_content": []},
 )
+
+# Blocks that overlap
+
+case(
+    "anthropic-thinking-and-text-overlap",
+    e.message(
+        *(e.start(0, "thinking"), e.add(0, thinking="a"), e.start(1), e.add(1, text="X")),
+        *(e.add(0, thinking="b"), e.add(0, signature="s"), e.add(1, text="Y")),
+        *(e.stop(0), e.stop(1)),
+    ),
+    response_has={
+        "content": [
+            {"type": "thinking", "thinking": "ab", "signature": "s"},
+            {"type": "text", "text": "XY"},
+        ]
+    },
+)
+case(
+    "anthropic-text-goes-on-after-a-call-starts",
+    e.message(
+        *(e.start(0), e.add(0, text="a"), e.tool(1), e.add(1, partial_json='{"a":1}')),
+        *(e.add(0, text="b"), e.stop(0), e.stop(1)),
+    ),
+    tool_calls=calls(A),
+    response_has={"content.0.text": "ab"},
+)
+case(
+    "anthropic-two-placeholders",
+    e.message(
+        *(e.tool(0), e.add(0, partial_json="{}"), e.tool(1, "t2"), e.add(1, partial_json="{}")),
+        *(e.add(0, partial_json='{"a":1}'), e.add(1, partial_json='{"b":2}')),
+        *(e.stop(0), e.stop(1)),
+    ),
+    faults=["placeholder-arguments"],
+    tool_calls=calls(A, B),
+)
+
+# Input outside its block
+
+_TEXT = (e.start(0, text="x"), e.stop(0))
+_A, _B = e.add(0, partial_json='{"a":1}'), e.add(0, partial_json='{"b":2}')
+case(
+    "anthropic-input-at-the-texts-index",
+    e.message(
+        *(*_TEXT, e.tool(1), e.add(0, partial_json='{"a"'), e.add(0, partial_json=":1}")),
+        e.stop(1),
+    ),
+    faults=["wrong-block", "bad-index"],
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-input-ends-in-the-next-text",
+    e.message(
+        *(e.tool(0), e.add(0, partial_json='{"a":'), e.stop(0)),
+        *(e.start(1), e.add(1, partial_json="1}"), e.add(1, text="x"), e.stop(1)),
+    ),
+    faults=["late-delta", "bad-index"],
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-input-in-text-is-not-a-finished-calls",
+    e.message(e.tool(0), e.stop(0), e.start(1), e.add(1, partial_json='{"a":1}'), e.stop(1)),
+    "error",
+    ["missing-block-stop", "nameless-call"],
+    tool_calls=calls({}),
+)
+case(
+    "anthropic-input-for-either-of-two-calls",
+    e.message(*_TEXT, e.tool(1), e.tool(2, "t2"), _A, e.stop(1), e.stop(2)),
+    "error",
+    ["nameless-call"],
+)
+case(
+    "anthropic-input-again-after-its-stop",
+    e.message(e.tool(0), _A, e.stop(0), _A),
+    faults=["repeated-arguments"],
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-other-input-after-the-stop",
+    e.message(e.tool(0), _A, e.stop(0), _B),
+    "error",
+    ["nameless-call"],
+)
+case(
+    "anthropic-input-after-a-call-that-started-whole",
+    e.message(e.tool(0, input=A), e.stop(0), _B),
+    "error",
+    ["nameless-call"],
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-second-call-alike-never-starts",
+    e.message(e.tool(0), _A, e.stop(0), _A, e.stop(0)),
+    "error",
+    ["nameless-call"],
+)
+case(
+    "anthropic-all-input-before-all-starts",
+    e.message(_A, e.stop(0), _B, e.stop(0), e.tool(0), e.tool(0, "t2")),
+    faults=["missing-block-start", "bad-index"],
+    tool_calls=calls(A, B),
+)
+
+# Starts that come again
+
+case(
+    "anthropic-second-start-has-the-input",
+    e.message(e.tool(0), e.tool(0, input=A), e.stop(0)),
+    faults=["repeated-start"],
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-second-start-and-deltas-have-the-input",
+    e.message(e.tool(0), e.tool(0, input=A), e.add(0, partial_json='{"a": 1}'), e.stop(0)),
+    faults=["repeated-start"],
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-second-start-has-no-name",
+    e.message(
+        *(e.tool(0), e.add(0, partial_json='{"a":')),
+        *(e.tool(0, name=""), e.add(0, partial_json="1}"), e.stop(0)),
+    ),
+    faults=["repeated-start"],
+    tool_calls=[{"name": "f", "arguments": A}],
+)
+case(
+    "anthropic-same-id-and-another-name",
+    e.message(e.tool(0), _A, e.tool(0, name="g"), _B),
+    faults=["missing-block-stop", "bad-index"],
+    tool_calls=[{"name": "f", "arguments": A}, {"name": "g", "arguments": B}],
+)
+case(
+    "anthropic-call-starts-again-after-its-stop",
+    e.message(e.tool(0), e.stop(0), e.tool(0), _A, e.stop(0)),
+    faults=["repeated-start"],
+    tool_calls=calls(A),
+)
+_ZEROS = e.MESSAGE_START | {
+    "message": e.MESSAGE | {"usage": {"input_tokens": 0, "output_tokens": 0}}
+}
+case(
+    "anthropic-second-start-has-the-usage",
+    [_ZEROS, *e.message(_ZEROS, *_TEXT)],
+    faults=["repeated-start"],
+    input_tokens=5,
+    output_tokens=2,
+)
+case(
+    "anthropic-cut-after-the-start-with-the-usage",
+    [_ZEROS, e.MESSAGE_START],
+    "truncated",
+    ["repeated-start"],
+    input_tokens=5,
+)
+
+# Values that are blank, or in the wrong place
+
+
+def _raw(**delta):
+    return {"type": "content_block_delta", "index": 0, "delta": delta}
+
+
+def _ending(**fields):
+    return [e.MESSAGE_START, *_TEXT, e.message_delta() | fields, e.MESSAGE_STOP]
+
+
+case("anthropic-blank-id-and-model-at-the-end", _ending(id="", model=""), id="m1", model="toy")
+case(
+    "anthropic-usage-inside-the-delta",
+    _ending(delta={"stop_reason": "end_turn", "usage": {"output_tokens": 7}}, usage=None),
+    faults=["missing-field"],
+    output_tokens=7,
+    final=True,
+)
+case(
+    "anthropic-error-inside-the-delta",
+    _ending(delta={"stop_reason": "end_turn", "error": {"type": "overloaded", "message": "boom"}}),
+    "error",
+    error_contains="boom",
+    error_kind="overloaded",
+    text="x",
+    output_tokens=2,
+)
+case("anthropic-stop-reason-is-error", _ending(delta={"stop_reason": "error"}), "error")
+case(
+    "anthropic-blank-error-inside-the-delta",
+    _ending(delta={"stop_reason": "end_turn", "error": {"message": ""}}),
+    finish_reason="stop",
+)
+case(
+    "anthropic-untyped-delta-with-a-blank-text",
+    e.message(e.tool(0), _raw(text="", partial_json='{"a":1}'), e.stop(0)),
+    faults=["missing-field"],
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-untyped-delta-of-two-kinds",
+    e.message(e.tool(0), _raw(text="x", partial_json='{"a":1}'), e.stop(0)),
+    "error",
+    ["wrong-type"],
+)
+case(
+    "anthropic-delta-of-type-text",
+    e.message(e.start(0), _raw(type="text", text="a"), e.stop(0)),
+    faults=["missing-field"],
+    text="a",
+)
+case(
+    "anthropic-signature-on-a-thinking-delta",
+    e.message(e.start(0, "thinking"), e.add(0, thinking="t", signature="s"), e.stop(0)),
+    faults=["missing-field"],
+    response_has={"content": [{"type": "thinking", "thinking": "t", "signature": "s"}]},
+)
+case(
+    "anthropic-blank-signature-after-the-real-one",
+    e.message(e.start(0, "thinking"), e.add(0, signature="s"), e.add(0, signature=""), e.stop(0)),
+    faults=["erased-field"],
+    response_has={"content.0.signature": "s"},
+)
+case(
+    "anthropic-untranslated-chat-chunk",
+    e.message(e.delta(content="a")),
+    "error",
+    ["event-name", "wrong-type"],
+)
+case(
+    "anthropic-input-in-the-start-as-text",
+    e.message(e.tool(0, input='{"a":1}'), e.stop(0)),
+    faults=["arguments-type"],
+    response_has={"content.0.input": A},
+)
+case(
+    "anthropic-blank-input-in-the-start",
+    e.message(e.start(0, "tool_use", id="t1", name="f", input=""), e.stop(0)),
+    faults=["missing-field"],
+    response_has={"content.0.input": {}},
+)
+case(
+    "anthropic-input-opens-with-a-space",
+    e.message(e.tool(0), e.add(0, partial_json=" "), _A, e.stop(0)),
+    faults=["missing-field"],
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-space-after-a-placeholder",
+    e.message(e.tool(0), e.add(0, partial_json="{}"), e.add(0, partial_json=" "), _A, e.stop(0)),
+    faults=["placeholder-arguments"],
+    tool_calls=calls(A),
+)
