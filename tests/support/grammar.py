@@ -89,6 +89,7 @@ _HOMES = {
 
 def _anthropic(events, data, ours):
     blocks, unstopped, reason = None, set(), None
+    filled = set()  # the blocks that have had a signature, or some JSON
     for name, payload, _ in events:
         event = _parsed(payload)
         kind, index = event["type"], event.get("index")
@@ -107,6 +108,7 @@ def _anthropic(events, data, ours):
                 assert block["name"] and block["input"] is not None
             blocks.append(block["type"])
             unstopped.add(index)
+            filled.discard(index)
         elif kind == "content_block_delta":
             assert _is_index(index, len(blocks)), "Content block not found"
             home, key = _HOMES.get(event["delta"]["type"], ("", None))
@@ -114,7 +116,14 @@ def _anthropic(events, data, ours):
             may_be_late = not ours and key not in ("text", "thinking")
             assert index in unstopped or may_be_late, "a delta after its stop"
             assert blocks[index].endswith(home), "a delta in the wrong block"
-            assert key is None or type(event["delta"][key]) is str
+            value = event["delta"][key] if key else ""
+            assert type(value) is str
+            if key == "signature":
+                assert value or index not in filled, "a signature is erased"
+            elif key == "partial_json":
+                assert index in filled or not value.isspace(), "the JSON so far is only blanks"
+            if value and key in ("signature", "partial_json"):
+                filled.add(index)
         elif kind == "content_block_stop":
             assert type(index) is int and index in unstopped, "a stop of nothing"
             unstopped.remove(index)
