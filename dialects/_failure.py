@@ -65,6 +65,10 @@ def reported(event: Json, name: str = "") -> Failure | None:
         return classify(response.get("error") or "the response failed", event)
     if error := at(event, "x_groq", "error"):
         return classify(error, event)
+    if kind == "message_delta":
+        delta = mapping(event.get("delta"))
+        if _says_something(delta.get("error")) or delta.get("stop_reason") == "error":
+            return classify(delta.get("error") or "the stop reason is 'error'", event)
     for choice in objects(event.get("choices")):
         if choice.get("error") or choice.get("finish_reason") == "error":
             return classify(choice.get("error") or "the finish reason is 'error'", event)
@@ -72,10 +76,14 @@ def reported(event: Json, name: str = "") -> Failure | None:
 
 
 def has_failed(response: Json) -> bool:
-    """Of a Responses response. Go servers write an error of blanks where they mean null."""
-    error = response.get("error")
-    has_error = any(error.values()) if type(error) is dict else bool(error)
-    return has_error or response.get("status") in ("failed", "cancelled")
+    """Of a Responses response."""
+    status = response.get("status")
+    return _says_something(response.get("error")) or status in ("failed", "cancelled")
+
+
+def _says_something(error: Any) -> bool:
+    """Go servers write an object of blanks where they mean null."""
+    return any(error.values()) if type(error) is dict else bool(error)
 
 
 def may_report(frame: bytes) -> bool:

@@ -1,7 +1,6 @@
 """Mend the events that start and stop blocks, and give each block its index.
 
-Upstream's blocks may overlap, so one stays open until its stop, the reuse of its index, or the
-stop reason. Upstream's index is a block's label; the one that we write is its position.
+Upstream's index is a block's label; the one that we write is its position.
 """
 
 from abc import abstractmethod
@@ -30,7 +29,11 @@ class Block:
         self.kind = kind
 
     def is_started_again(self, content: Json) -> bool:
-        return self.is_implied or (self.kind in PROSE and self.is_empty)
+        return self.is_open and (self.is_implied or (self.kind in PROSE and self.is_empty))
+
+    def may_interleave(self, next_kind: str) -> bool:
+        """A block with nothing in it yet may have been opened early, not left unstopped."""
+        return self.is_empty and self.kind in PROSE and not self.is_implied
 
 
 class Call(Block):
@@ -47,7 +50,14 @@ class Call(Block):
 
     def is_started_again(self, content: Json) -> bool:
         same_name = (content.get("name") or self.name) == self.name
-        return bool(self.id) and self.id == content.get("id") and same_name
+        may_go_on = self.is_open or (self.is_empty and not content.get("input"))
+        return may_go_on and bool(self.id) and self.id == content.get("id") and same_name
+
+    def is_whole(self) -> bool:
+        return not (self.is_empty or self.arguments.unfinished())
+
+    def may_interleave(self, next_kind: str) -> bool:
+        return self.is_empty or (next_kind == "tool" and self.arguments.is_braces())
 
 
 class Blocks(Lifecycle):
@@ -56,7 +66,6 @@ class Blocks(Lifecycle):
     last: Block | None = None
 
     _count = 0
-    _doubted: Json | None = None  # the last stop that was held back
 
     def __init__(self, fold: AnthropicFold, faults: Faults, strict: bool) -> None:
         super().__init__(fold, faults, strict)
@@ -92,13 +101,13 @@ class Blocks(Lifecycle):
         index = event.get("index")
         label = self.label = index if type(index) is int else self._count
         known = self.latest.get((label, kind))
-        if known and known.is_started_again(content) and (known.is_open or self._reopen(known)):
+        if known and known.is_started_again(content):
             self._restart(known, content)
             return None
         if label in self.open:
             for other in self.open.pop(label):
                 self._close(other)
-        if self.last and self.last.is_implied:
+        if self.open and self.last and not self.last.may_interleave(kind):
             self._close_last()
         block: Block
         if kind == "tool":
@@ -196,24 +205,7 @@ class Blocks(Lifecycle):
             self.place(event, block)
         if event.get("incomplete"):
             self._take_back(block, event)
-        elif block.is_empty and type(block) is Call:
-            # It may be started again for its arguments, and agents run a call at its stop.
-            self.release()
-            self.held.append(event)
-            self.waiting, self._doubted = True, event
-            return
         self.send(event)
-
-    def _reopen(self, block: Block) -> bool:
-        """Undo the block's stop, if nothing has followed it and it is still held back."""
-        stop = self.held[-1] if self.held else None
-        if stop is None or stop is not self._doubted or stop["index"] != block.position:
-            return False
-        self.held.pop()
-        self.release()
-        block.is_open = True
-        self.open[block.label] = [block]
-        return True
 
     def _take_back(self, block: Block, stop: Json) -> None:
         """The block leaves `content`, and the next one gets its index."""
@@ -233,9 +225,9 @@ class Blocks(Lifecycle):
             self.open.clear()
 
     def _close_last(self) -> None:
-        """Agents order blocks by their stops, so one of ours overlaps only a call."""
+        """Agents order blocks by their stops. Only a call whose input may go on stays open."""
         block = self.last
-        if block and block.is_open and block.kind != "tool":
+        if block and block.is_open and (type(block) is not Call or block.is_whole()):
             siblings = self.open[block.label]
             siblings.remove(block)
             if not siblings:

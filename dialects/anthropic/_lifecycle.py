@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 
-from dialects._failure import classify
+from dialects._failure import reported
 from dialects._fold import Filler
 from dialects._json import Json, count, mapping, string
 from dialects._mend import Mend
@@ -79,10 +79,10 @@ class Lifecycle(Mend[AnthropicFold]):
             self.wrong_type("delta", delta, "an object")
             delta = event["delta"] = {}
         event["usage"] = self._usage(mapping(event.get("usage")), delta)
-        reason, error = self.text_at(delta, "stop_reason", "stop_reason"), delta.get("error")
-        if reason == "error" or (any(error.values()) if type(error) is dict else error):
+        reason = self.text_at(delta, "stop_reason", "stop_reason")
+        if (reason == "error" or "error" in delta) and (failure := reported(event)):
             self.fold.count(event["usage"])
-            self._fail(classify(error or "the stop reason is 'error'", event))
+            self._fail(failure)
             return
         if reason:
             self.close_all()

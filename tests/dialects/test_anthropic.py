@@ -6,10 +6,10 @@ from tests.support import events as e
 from tests.support.relaying import codes, relayed
 
 
-def test_overlapping_texts_keep_their_bytes():
+def test_blocks_that_open_together_keep_their_bytes():
     stream = e.stream(
         *e.message(
-            *(e.start(0), e.add(0, text="a"), e.start(1), e.add(1, text="X")),
+            *(e.start(0), e.start(1), e.add(0, text="a"), e.add(1, text="X")),
             *(e.add(0, text="b"), e.add(1, text="Y"), e.stop(0), e.stop(1)),
         )
     )
@@ -17,20 +17,16 @@ def test_overlapping_texts_keep_their_bytes():
     assert (out.data, out.result.text, out.result.faults) == (stream, "abXY", [])
 
 
-def test_missing_stops_come_in_order_before_the_stop_reason():
-    blocks = (e.start(0, text="a"), e.start(1, text="b"))
-    out = relayed(e.frames(*e.message(*blocks)), "anthropic", repair=True)
-    assert out.data == e.stream(*e.message(*blocks, e.stop(0), e.stop(1)))
+def test_a_missing_stop_comes_before_the_next_start():
+    first, second, third = e.start(0, text="a"), e.tool(1, input={"a": 1}), e.start(2, text="b")
+    out = relayed(e.frames(*e.message(first, second, third)), "anthropic", repair=True)
+    assert out.data == e.stream(*e.message(first, e.stop(0), second, e.stop(1), third, e.stop(2)))
     assert codes(out.result.faults) == ["missing-block-stop"]
 
 
-def test_the_stop_of_a_call_with_no_input_waits_for_one_event():
-    frames = e.frames(*e.message(e.tool(0), e.stop(0)))
-    out = relayed(frames, "anthropic", repair=True)
-    assert out.early[2:4] == [b"", frames[2] + frames[3]]
-    cut = dialects.Assembler()
-    cut.feed(b"".join(frames[:3]))
-    assert cut.snapshot().tool_calls[0].input == cut.close().tool_calls[0].input == {}
+def test_a_call_with_no_input_is_not_held_back():
+    frames = e.frames(*e.message(e.tool(0), e.add(0, partial_json=""), e.stop(0)))
+    assert relayed(frames, "anthropic", repair=True).early[:-1] == frames[:-1]
 
 
 def test_input_that_waits_for_its_start_is_judged_only_twice(monkeypatch):

@@ -209,8 +209,9 @@ case(
     response_has={"incomplete_content": []},
 )
 
-# Blocks that overlap
+# Blocks that overlap. A start is taken to end the block before it, whose rest gets a new one.
 
+_OVERLAP = ["missing-block-stop", "missing-block-start", "bad-index", "stray-stop"]
 case(
     "anthropic-thinking-and-text-overlap",
     e.message(
@@ -218,12 +219,9 @@ case(
         *(e.add(0, thinking="b"), e.add(0, signature="s"), e.add(1, text="Y")),
         *(e.stop(0), e.stop(1)),
     ),
-    response_has={
-        "content": [
-            {"type": "thinking", "thinking": "ab", "signature": "s"},
-            {"type": "text", "text": "XY"},
-        ]
-    },
+    faults=_OVERLAP,
+    reasoning="ab",
+    text="XY",
 )
 case(
     "anthropic-text-goes-on-after-a-call-starts",
@@ -232,7 +230,8 @@ case(
         *(e.add(0, text="b"), e.stop(0), e.stop(1)),
     ),
     tool_calls=calls(A),
-    response_has={"content.0.text": "ab"},
+    faults=_OVERLAP,
+    text="ab",
 )
 case(
     "anthropic-two-placeholders",
@@ -344,7 +343,7 @@ case(
 case(
     "anthropic-call-starts-again-after-its-stop",
     e.message(e.tool(0), e.stop(0), e.tool(0), _A, e.stop(0)),
-    faults=["repeated-start"],
+    faults=["repeated-start", "late-delta", "stray-stop"],
     tool_calls=calls(A),
 )
 _ZEROS = e.MESSAGE_START | {
