@@ -12,6 +12,7 @@ from dialects.responses._wire import (
     DONE,
     TEXT,
     Channel,
+    has_failed,
     texts_of,
 )
 
@@ -35,7 +36,7 @@ def _events(response: Json) -> Iterator[Json]:
     yield {"type": "response.in_progress", "response": opening}
     for index, item in enumerate(objects(response.get("output"))):
         yield from item_events(index, item)
-    status = response.get("status") or ("failed" if response.get("error") else "completed")
+    status = response.get("status") or ("failed" if has_failed(response) else "completed")
     if ending := _ENDINGS.get(string(status)):
         yield {"type": f"response.{ending}", "response": response}
 

@@ -43,6 +43,10 @@ class Channel:
     def part_event(self) -> str:
         return f"response.{'content' if self.parts == 'content' else 'reasoning_summary'}_part"
 
+    def position(self, event: Json) -> int:
+        """Of the part that a well-formed event is about; 0 where there are no parts."""
+        return int(event[self.index]) if self.parts else 0
+
     def blank_part(self) -> Json:
         annotations: Json = {"annotations": []} if self.part == "output_text" else {}
         return {"type": self.part, self.key: "", **annotations}
@@ -76,6 +80,13 @@ _INCOMPLETE_REASONS = {
     "content_filter": "content_filter",
     "steered": "paused",
 }
+
+
+def has_failed(response: Json) -> bool:
+    """Typed servers write an `error` object of blanks where there is no error."""
+    error = response.get("error")
+    has_error = any(error.values()) if type(error) is dict else bool(error)
+    return has_error or response.get("status") in ("failed", "cancelled")
 
 
 def neutral_reason(response: Json) -> str:
