@@ -1,10 +1,11 @@
-"""Mistakes in Responses streams: in the events within an item, and in the items' own."""
+"""The Responses mend: where each event goes, and mistakes in those within an item."""
 
 from dialects._json import Json, Path, string
 from dialects._mend import Token
+from dialects.responses._item_events import ItemMend
 from dialects.responses._items import Item
-from dialects.responses._lifecycle import LifecycleMend
-from dialects.responses._unfold import address
+from dialects.responses._texts import BRACES, SOMETHING, weigh
+from dialects.responses._unfold import address, text_delta
 from dialects.responses._wire import (
     ADDED,
     ANNOTATION,
@@ -27,7 +28,7 @@ _STEERING_KEYS = ("item_id", "output_index", "content_index", "summary_index", "
 _MEDIA = ("response.audio.delta", "response.image_generation_call.partial_image")
 
 
-class ResponsesMend(LifecycleMend):
+class ResponsesMend(ItemMend):
     def take(self, event: Json) -> bool:
         kind = event.get("type")
         if type(kind) is not str:
@@ -47,9 +48,9 @@ class ResponsesMend(LifecycleMend):
         if channel := DONE_EVENTS.get(kind):
             self._text(event, channel, channel.key)
         elif kind == ADDED:
-            self._added(event)
+            self.item_added(event)
         elif kind == DONE:
-            self._done(event)
+            self.item_done(event)
         elif kind in PART_EVENTS:
             self._part(event, PART_EVENTS[kind])
         elif kind in CLEAN_ENDS or kind == FAILED:
@@ -57,88 +58,6 @@ class ResponsesMend(LifecycleMend):
         else:
             self._other(event)
         return False
-
-    # Items
-
-    def _added(self, event: Json) -> None:
-        fields, label = event.get("item"), event.get("output_index")
-        if not self.is_usable(fields, opening=True):
-            return
-        id, call_id = string(fields.get("id")), string(fields.get("call_id"))
-        known = self.items.find(fields["type"], label, id)
-        if (
-            known
-            and known.is_open
-            and (known.is_implied or (id and (id, call_id) == (known.id, known.call_id)))
-        ):
-            self.faults.add("repeated-start", "output_item.added")
-            known.is_implied = False
-            self.items.know_as(known, label, id)
-            return
-        item = self.add_item(label, fields)
-        self._place(event, item)
-        self.send(event)
-        for key in (label, id, call_id, None):
-            for orphan in self.take_orphans(item, key):
-                self.take(orphan)
-
-    def _done(self, event: Json) -> None:
-        fields, label = event.get("item"), event.get("output_index")
-        if not self.is_usable(fields):
-            return
-        id, call_id = string(fields.get("id")), string(fields.get("call_id"))
-        named = self.items.with_id(fields["type"], call_id, id)
-        item = self.items.find(fields["type"], label, id)
-        if named and named.is_open and not (item and item.is_open and item.call_id == call_id):
-            item = named
-        if item is None or not item.is_open:
-            if item and named and (not call_id or call_id == named.call_id):
-                self.faults.add("stray-stop")
-                return
-            self.faults.add("missing-block-start")
-            item = self.announce(label, fields)
-            for key in (label, id, call_id, None):
-                self.take_orphans(item, key)  # the item says it all
-        self.keep_identity(item, fields)
-        if call_id and not item.call_id:
-            item.call_id = call_id
-            self.items.know_as(item, None, call_id)
-        self.restore_text(item, fields)
-        self.note_output(fields)
-        item.is_open, item.arguments = False, None
-        self._place(event, item)
-        self.send(event)
-
-    def _place(self, event: Json, item: Item) -> None:
-        if type(event.get("output_index")) is not int or event["output_index"] != item.position:
-            self.faults.add("bad-index", "output_index")
-            event["output_index"] = item.position
-        if item.id and event.get("item_id", item.id) != item.id:
-            self.faults.add("id-changed", "item_id")
-            event["item_id"], item.is_renamed = item.id, True
-
-    def _open_item(self, event: Json, kind: str, *, may_imply: bool) -> Item | None:
-        label, id = event.get("output_index"), event.get("item_id")
-        item = self.items.find(kind, label, id)
-        if item and item.is_open:
-            return item
-        if not may_imply:
-            self.faults.add("stray-stop")
-            return None
-        self.faults.add("missing-block-start")
-        taken = not string(id) or self.items.with_id("", id)
-        fields: Json = {"id": f"item_{len(self.items.all)}" if taken else id, "type": kind}
-        if kind == "message":
-            fields |= {"role": "assistant", "status": "in_progress", "content": []}
-        else:
-            fields["summary"] = []
-        item = self.add_item(label, fields)
-        item.is_implied = True
-        self.items.know_as(item, label, string(id))
-        self.insert({"type": ADDED, "output_index": item.position, "item": fields})
-        return item
-
-    # Within an item
 
     def _text(self, event: Json, channel: Channel, key: str) -> bool:
         """A delta, or the `.done` of some."""
@@ -152,31 +71,52 @@ class ResponsesMend(LifecycleMend):
         is_delta = key == "delta"
         item = self.items.find(channel.item, event.get("output_index"), event.get("item_id"))
         if item is None or not item.is_open:
-            if not channel.parts and text and (is_delta or item is None):
-                self.hold_orphan(event)
-                return False
-            may_imply = bool(text and channel.parts and (is_delta or item is None))
-            item = self._open_item(event, channel.item, may_imply=may_imply)
+            item = self._item_for_stray_text(event, channel, item, text, is_delta)
             if item is None:
                 return False
-        self._place(event, item)
+        self.place(event, item)
         wait = False
         if channel.parts:
             position = self._place_in_part(event, item, channel)
             if not is_delta:
                 item.parts[channel.parts].unfinished.discard(position)
         elif not is_delta:
+            item.name = item.name or string(event.get("name"))
+            if item.weight > weigh(item.kind, text) == BRACES:
+                self.faults.add("empty-output", "`{}` for a call's arguments")
+                return False
             item.text_is_done = True
+            if item.arguments and item.arguments.blank:
+                item.arguments.add(text)  # to catch a later delta that repeats it
         elif item.arguments:
             wait = self.add_arguments(item.arguments, event, key)
-        if text:
-            item.has_text = self.has_output = True
-        self.send(event, wait=wait)
+        if item.weight != SOMETHING and text:
+            item.weight, self.has_output = weigh(item.kind, text), True
+        if self.waiting and self.awaited is item:
+            self.hold(item, event)
+        else:
+            self.send(event, wait=wait)
         return is_delta and text != ""
+
+    def _item_for_stray_text(
+        self, event: Json, channel: Channel, closed: Item | None, text: str, is_delta: bool
+    ) -> Item | None:
+        """Prose can be given an item. A call cannot, for want of a name, so its text waits."""
+        is_news = bool(text) and (is_delta or closed is None or not closed.weight)
+        if channel.parts or not is_news:
+            return self.open_item(event, channel.item, may_imply=is_news)
+        if closed:
+            self.reopen(closed)
+            if closed.is_open:
+                return closed
+        self.orphans.add(channel.item, event)
+        return None
 
     def _place_in_part(self, event: Json, item: Item, channel: Channel) -> int:
         parts, label = item.parts[channel.parts], event.get(channel.index)
         position = parts.find(label, channel.part)
+        if position is None and type(label) is int and not item.weight:
+            position = parts.alias_last(label, channel.part)
         if position is None:
             position = parts.add(label, channel.part)
             if channel is THOUGHT and not item.is_implied:  # OpenAI announces none either
@@ -204,12 +144,21 @@ class ResponsesMend(LifecycleMend):
         home = SUMMARY.item if list_key == "summary" else channel.item if channel else ""
         item = self.items.find(home, event.get("output_index"), event.get("item_id"))
         if item is None or not item.is_open:
-            item = self._open_item(event, home or "message", may_imply=is_added)
+            item = self.open_item(event, home or "message", may_imply=is_added)
             if item is None:
                 return
         parts, label = item.parts[list_key], event.get(key)
         position = parts.find(label, kind)
+        text = part[channel.key] if channel and channel.parts == list_key else ""
         if is_added:
+            if position in parts.unannounced and not (item.weight and type(label) is not int):
+                self.faults.add("repeated-start", "a part")
+                parts.unannounced.remove(position)
+                if channel and text and not item.weight:
+                    where = address(item.position, {"id": item.id}) | {key: position}
+                    self.insert(text_delta(where, channel, text))
+                    item.weight, self.has_output = SOMETHING, True
+                return
             if position in parts.unclosed and (type(label) is int or item.is_implied):
                 self.faults.add("repeated-start", "a part")
                 return
@@ -220,8 +169,9 @@ class ResponsesMend(LifecycleMend):
         else:
             parts.unclosed.discard(position)
             parts.unfinished.discard(position)
-        item.has_text |= bool(channel and part[channel.key])
-        self._place(event, item)
+        if text and channel and channel.item == item.kind:
+            item.weight, self.has_output = SOMETHING, True
+        self.place(event, item)
         self._renumber(event, key, position)
         self.send(event)
 
@@ -229,14 +179,14 @@ class ResponsesMend(LifecycleMend):
         """Annotations, progress, shell commands, and events that we have never heard of."""
         self.has_output |= event["type"] in _MEDIA
         if event["type"] == ANNOTATION:
-            if item := self._open_item(event, TEXT.item, may_imply=False):
-                self._place(event, item)
+            if item := self.open_item(event, TEXT.item, may_imply=False):
+                self.place(event, item)
                 self._place_in_part(event, item, TEXT)
                 self.send(event)
         elif "output_index" not in event:
             self.send(event, wait=True)
         elif item := self.items.find("", event["output_index"], event.get("item_id")):
-            self._place(event, item)
+            self.place(event, item)
             self.send(event)
         else:
             self.faults.add("stray-event")
