@@ -1,0 +1,103 @@
+"""What the Responses cases cannot say: whole envelopes, live order, and growth. Model-labelled."""
+
+import time
+
+import pytest
+
+import dialects
+from tests.support import events as e
+from tests.support.relaying import relayed
+
+COUNTS = {"input_tokens": 5, "output_tokens": 7, "total_tokens": 12}
+BLANK, CALL = e.called(""), e.called('{"a":1}')
+
+
+def assembled(*events):
+    return dialects.assemble(e.stream(*events), "responses", check=False)
+
+
+def test_a_sparse_terminal_event_keeps_the_settings_but_no_placeholders():
+    zeros = dict.fromkeys(COUNTS, 0)
+    created = e.lifecycle("created", temperature=1, user=None, completed_at=0, usage=zeros)
+    result = assembled(created, {"type": "response.completed", "response": {"id": "r1"}})
+    assert (result.response, result.usage) == (e.RESPONSE | {"temperature": 1}, None)
+
+
+def test_a_full_terminal_event_is_the_response_exactly():
+    end = e.lifecycle("completed")
+    assert assembled(e.lifecycle("created", temperature=1), end).response == end["response"]
+
+
+def test_a_start_that_was_made_up_adds_nothing_to_the_terminal_event():
+    sparse = {"id": "r1", "output": []}
+    assert assembled({"type": "response.completed", "response": sparse}).response == sparse
+
+
+def test_a_late_start_still_says_which_model_answers():
+    result = assembled(e.says("a"), e.CREATED)
+    assert (result.status, result.id, result.model) == ("truncated", "r1", "toy")
+
+
+def test_null_usage_at_the_end_leaves_the_running_total():
+    progress = e.lifecycle("in_progress", usage=COUNTS)
+    usage = assembled(e.CREATED, progress, e.lifecycle("completed", usage=None)).usage
+    assert (usage.input_tokens, usage.output_tokens, usage.final) == (5, 7, False)
+
+
+@pytest.mark.parametrize("blank", ["", None])
+def test_an_error_of_blanks_leaves_the_finish_reason(blank):
+    end = e.lifecycle("completed", error={"code": blank, "message": blank})
+    assert assembled(e.CREATED, end).finish_reason == "stop"
+
+
+def test_two_calls_that_share_every_label_stay_two():
+    events = [
+        event
+        for text in ('{"a":1}', '{"b":2}')
+        for event in (e.added(0, BLANK), e.argues(text), e.done(0, e.called(text)))
+    ]
+    result = assembled(e.CREATED, *events, e.lifecycle("completed"))
+    assert [call.input for call in result.tool_calls] == [{"a": 1}, {"b": 2}]
+
+
+def test_a_blank_done_waits_only_for_the_next_event():
+    frames = e.frames(e.CREATED, e.added(0, BLANK), e.done(0, BLANK), e.added(1, e.said()))
+    out = relayed(frames, "responses", repair=True)
+    assert out.early[2:4] == [b"", frames[2] + frames[3]]
+
+
+def test_arguments_that_come_after_a_blank_call_went_out_fail_a_translation():
+    items = e.added(0, BLANK), e.done(0, BLANK), e.added(1, e.said()), e.done(1, e.said())
+    out = relayed(
+        e.frames(e.CREATED, *items, e.lifecycle("completed", CALL)), "responses", to="chat"
+    )
+    assert out.result.tool_calls[0].input == {"a": 1}
+    assert "came after its end" in out.relay.failure.message
+
+
+def test_text_in_added_reaches_a_reader_though_the_stream_is_cut():
+    reader = dialects.DeltaReader("responses")
+    deltas = reader.feed(e.stream(e.CREATED, e.added(0, e.said("xy"))))
+    reader.close()
+    assert deltas + reader.remaining == [dialects.Text("xy")]
+
+
+def _blank_dones(count):
+    blank = e.within("output_text.done", content_index=0, text="")
+    return [e.added(0, e.said()), e.PART, *[e.says("é" * 200), blank] * count]
+
+
+def _new_keys(count):
+    responses = ({"id": "r1", **{f"{key}{n}": 1 for key in "abcdefgh"}} for n in range(count))
+    return [{"type": "response.in_progress", "response": response} for response in responses]
+
+
+@pytest.mark.parametrize("events", [_blank_dones, _new_keys])
+def test_time_is_linear(events):
+    def seconds(count):
+        data, reader = e.stream(e.CREATED, *events(count)), dialects.DeltaReader("responses")
+        start = time.process_time()
+        reader.feed(data)
+        return time.process_time() - start
+
+    assert seconds(4000) < 30 * min(seconds(400) for _ in range(3)) + 0.05
