@@ -6,6 +6,7 @@ is cut or whose terminal event lacks them.
 
 from typing import Any
 
+from dialects._failure import has_failed
 from dialects._fold import Fold, Summary, append, built, cuts_short, finish_reason, tool_call
 from dialects._json import Json, at, cleaned, count, mapping, objects, string
 from dialects._result import Usage
@@ -27,7 +28,6 @@ from dialects.responses._wire import (
     TEXT,
     THOUGHT,
     Channel,
-    has_failed,
     neutral_reason,
     texts_of,
 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from dialects._failure import has_failed
 from dialects._json import Json, objects, string
 from dialects.responses._wire import (
     ADDED,
@@ -12,7 +13,6 @@ from dialects.responses._wire import (
     DONE,
     TEXT,
     Channel,
-    has_failed,
     texts_of,
 )
 

@@ -82,13 +82,6 @@ _INCOMPLETE_REASONS = {
 }
 
 
-def has_failed(response: Json) -> bool:
-    """Typed servers write an `error` object of blanks where there is no error."""
-    error = response.get("error")
-    has_error = any(error.values()) if type(error) is dict else bool(error)
-    return has_error or response.get("status") in ("failed", "cancelled")
-
-
 def neutral_reason(response: Json) -> str:
     """Of a response that has ended cleanly."""
     if response.get("status") != "incomplete":
