@@ -1,9 +1,9 @@
 """Gemini's events, as neutral deltas."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from dialects._deltas import (
+    ChoiceStart,
     Delta,
     Dropped,
     Finish,
@@ -33,7 +33,7 @@ _CARRIED = ("text", "thought", "functionCall")
 class GeminiReader(Reader):
     def __init__(self) -> None:
         self._started = False
-        self._counts: Counter[int] = Counter()
+        self._counts: dict[int, int] = {}  # of each candidate's calls
         self._open: dict[int, PartialCall] = {}
 
     def read(self, event: Json) -> Iterator[Delta]:
@@ -44,6 +44,9 @@ class GeminiReader(Reader):
             yield Finish("content_filter")
         for candidate in event.get("candidates") or ():
             choice = candidate.get("index", 0)
+            if choice not in self._counts:
+                self._counts[choice] = 0
+                yield ChoiceStart(choice=choice)
             for part in at(candidate, "content", "parts") or ():
                 yield from self._part(choice, part)
             for key in candidate:

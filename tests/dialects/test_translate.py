@@ -262,6 +262,15 @@ def test_the_first_choice_keeps_its_place_though_another_speaks_first(target):
     assert (seen.text, seen.finish_reason) == ("A", "stop")
 
 
+def test_so_does_the_first_candidate():
+    first, second = (
+        e.parts({"text": "A"}, finish="STOP"),
+        e.parts({"text": "B"}, finish="STOP", index=1),
+    )
+    frames = e.frames(e.parts({"text": ""}), second, first)
+    assert translated(frames, "gemini", "anthropic")[1].text == "A"
+
+
 @from_chat
 def test_a_model_and_a_calls_id_may_come_a_chunk_late(target):
     call = (e.call(0, "", "f"), e.call(0, "{}", id="x"))
