@@ -158,7 +158,7 @@ class Mend(ABC, Generic[FoldT]):
             elif (news := arguments.news_in(fragment)) is not None:
                 self.faults.add("repeated-arguments")
                 fragment, arguments.is_cumulative = news, True
-            holder[key] = fragment
+            holder[key], bare = fragment, fragment.strip()
         elif bare and self.waiting:
             self._suspects.pop(arguments, None)
         arguments.add(fragment)

@@ -22,6 +22,10 @@ class Call:
         self.id = self.name = ""
         self.arguments = Arguments()
 
+    def awaits(self, text: str) -> bool:
+        """Whether the text opens an object, and this call has had at most a placeholder."""
+        return text.lstrip().startswith("{") and (not self.has_text or self.arguments.is_braces())
+
     def cannot_take(self, text: str, *, may_be_resent: bool = True) -> bool:
         """Whether the text opens a second object after this call's."""
         arguments = self.arguments
@@ -103,7 +107,7 @@ class Calls:
             # Some count fragments, not calls, or give a header and its text different indexes.
             if call is None and last.arguments.unfinished():
                 return last
-            if text and not last.has_text and (call is None or call.cannot_take(text)):
+            if last.awaits(text) and (call is None or call.cannot_take(text)):
                 return last
         if not (call and name and call.name):
             return call

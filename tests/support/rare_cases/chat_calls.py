@@ -37,6 +37,12 @@ for name, fragments, faults, inputs in [
         [A, {"a": True}],
     ),
     ("text-at-the-next-index", [(0, "", "f", "x"), (1, '{"a":1}')], ["bad-index"], [A]),
+    (
+        "placeholder-then-the-next-index",
+        [(0, "{}", "f", "x"), (1, '{"a":1}')],
+        ["bad-index", "placeholder-arguments"],
+        [A],
+    ),
     ("header-without-index", [(None, "", "f", "x"), (0, '{"a":1}')], ["bad-index"], [A]),
     (
         "headers-all-at-0",
