@@ -67,10 +67,12 @@ class Calls:
             id = mend.text_at(entry, "id", "a call's id")
             label = entry.get("index") if type(entry.get("index")) in (int, str) else None
             call = self._find(label, id, name, text)
-            if call and name and not (id or text) and call.arguments.closed():
+            if call and name and name == call.name and not (id or text) and call.arguments.closed():
                 call.is_named_again = True
             elif call and call.is_named_again and call.cannot_take(text):
                 body["name"], name, call = call.name, call.name, None
+            elif id and call and self._is_for_the_last(call, text):
+                mend.faults.lose("bad-index", "a call's id and its arguments disagree")
             if call is None and not (id or name or text):
                 mend.faults.add("missing-field", "a call is empty")
                 continue
@@ -107,7 +109,7 @@ class Calls:
             # Some count fragments, not calls, or give a header and its text different indexes.
             if call is None and last.arguments.unfinished():
                 return last
-            if last.awaits(text) and (call is None or call.cannot_take(text)):
+            if self._is_for_the_last(call, text):
                 return last
         if not (call and name and call.name):
             return call
@@ -117,6 +119,12 @@ class Calls:
         if name != call.name:  # it may come in pieces
             return call if call.id and not call.has_text and label is not None else None
         return None if call.cannot_take(text, may_be_resent=bool(id)) else call
+
+    def _is_for_the_last(self, named: Call | None, text: str) -> bool:
+        last = self._last
+        if last is None or last is named or not last.awaits(text):
+            return False
+        return named is None or named.cannot_take(text)
 
     def _open(self, mend: Mend[Any], entry: Json, kind: str) -> Call:
         call = Call(len(self.all), kind)
