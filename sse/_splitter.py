@@ -90,10 +90,8 @@ class Splitter:
             ends = [first, *frame_ends(chunk, first)]
         else:
             ends = list(frame_ends(chunk))
-        if ends and ends[-1] == len(chunk) and chunk[-1] == CR:
-            unsplit = len(chunk) - ends[-2] if len(ends) > 1 else len(carried) + len(chunk)
-            if unsplit >= len(_UNDECIDED) and (carried + chunk[-3:]).endswith(_UNDECIDED):
-                ends.pop()
+        if ends and ends[-1] == len(chunk) and (carried + chunk[-3:]).endswith(_UNDECIDED):
+            ends.pop()
         return ends
 
     def _overflow(self, completed: list[memoryview]) -> EventTooLarge:

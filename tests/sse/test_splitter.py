@@ -87,14 +87,14 @@ def test_a_mutable_chunk_is_copied_on_entry():
 def test_the_limit_is_exact_however_the_bytes_are_cut(size):
     chunks = reference.pieces(b"data: abc\n\n" * 2, size)
     assert len(run(chunks, max_event_size=11)[0]) == 2
-    with pytest.raises(sse.EventTooLarge):
+    with pytest.raises(sse.EventTooLarge, match=r"max_event_size \(\d+ bytes"):
         run(chunks, max_event_size=10)
 
 
 def test_the_limit_holds_for_whole_events_and_for_a_tail():
     splitter = sse.Splitter(max_event_size=10)
     assert splitter.feed(b"a\n\n" * 2) == [b"a\n\n"] * 2
-    with pytest.raises(sse.EventTooLarge):
+    with pytest.raises(sse.EventTooLarge, match=r"max_event_size \(\d+ bytes"):
         splitter.feed(b"data: abc\n\n")
     assert run([b"x" * 10], max_event_size=10) == ([], b"x" * 10)
 
