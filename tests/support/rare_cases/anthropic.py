@@ -458,3 +458,58 @@ case(
     faults=["placeholder-arguments"],
     tool_calls=calls(A),
 )
+
+# Others
+
+case(
+    "anthropic-call-with-no-name",
+    e.message(e.tool(0, name=""), e.stop(0)),
+    "error",
+    ["nameless-call"],
+)
+case(
+    "anthropic-input-as-an-object",
+    e.message(e.tool(0), e.add(0, partial_json=A), e.stop(0)),
+    faults=["arguments-type"],
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-text-under-another-key",
+    e.message(e.start(0), _raw(type="text_delta", content="a"), e.stop(0)),
+    "error",
+    ["wrong-type", "missing-field"],
+)
+case(
+    "anthropic-two-texts-at-one-index",
+    e.message(e.start(0, text="a"), e.start(0, text="b"), e.stop(0)),
+    faults=["missing-block-stop", "bad-index"],
+    response_has={"content.1.text": "b"},
+)
+case(
+    "anthropic-two-calls-with-one-id",
+    e.message(e.tool(0), _A, e.stop(0), e.tool(0), _B, e.stop(0)),
+    faults=["bad-index"],
+    tool_calls=calls(A, B),
+)
+case(
+    "anthropic-unstopped-call-goes-on-after-a-text-starts",
+    e.message(e.tool(0), e.add(0, partial_json='{"a":'), e.start(1), e.add(0, partial_json="1}")),
+    faults=["missing-block-stop"],
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-signature-in-the-next-text",
+    e.message(
+        *(e.start(0, "thinking", thinking="t"), e.stop(0)),
+        *(e.start(1), e.add(1, signature="s"), e.stop(1)),
+    ),
+    faults=["late-delta", "bad-index"],
+    response_has={"content.0.signature": "s"},
+)
+case(
+    "anthropic-no-indexes",
+    e.message(*(event | {"index": None} for event in (*_TEXT, e.tool(1), _A, e.stop(1)))),
+    faults=["bad-index"],
+    text="x",
+    tool_calls=calls(A),
+)

@@ -321,3 +321,17 @@ case(
         ]
     },
 )
+
+# Others
+
+case(
+    "chat-finish-reason-twice-for-one-of-two-choices",
+    [e.ROLE, e.delta(1, role="assistant"), e.STOP, e.STOP, e.DONE],
+    "truncated",
+)
+case(
+    "chat-legacy-text-in-place-of-a-delta",
+    e.chat(e.chunk([{"index": 0, "text": "a"}])),
+    faults=["missing-field"],
+    text="a",
+)

@@ -43,6 +43,19 @@ for name, fragments, faults, inputs in [
         ["bad-index", "placeholder-arguments"],
         [A],
     ),
+    ("no-index-fragments", [(None, '{"a":', "f", "x"), (None, "1}")], ["bad-index"], [A]),
+    ("no-ids-two-empty-calls", [(0, "{}", "f"), (0, "{}", "f")], ["bad-index"], [{}, {}]),
+    (
+        "one-id-interleaved",
+        [
+            (0, "", "f", "x"),
+            (1, "", "g", "x"),
+            (0, '{"a":1}', None, "x"),
+            (1, '{"b":2}', None, "x"),
+        ],
+        ["repeated-field"],
+        [A, B],
+    ),
     ("header-without-index", [(None, "", "f", "x"), (0, '{"a":1}')], ["bad-index"], [A]),
     (
         "headers-all-at-0",
@@ -233,4 +246,54 @@ case(
     [*(event | {"usage": e.COUNTS} for event in (e.ROLE, e.call(0, "", "f", "x"))), e.DONE],
     "truncated",
     tool_calls=calls(None),
+)
+case(
+    "chat-call-with-a-number-for-an-id",
+    e.chat(e.call(0, "{}", "f", 7)),
+    faults=["missing-field"],
+    tool_calls=[{"id": "7"}],
+)
+case(
+    "chat-call-name-grows-cumulatively",
+    e.chat(e.call(0, None, "get", "x"), e.call(0, "{}", "get_time")),
+    faults=["repeated-field"],
+    tool_calls=[{"name": "get_time"}],
+)
+case(
+    "chat-call-id-and-arguments-disagree",
+    e.chat(
+        e.call(0, '{"a":1}', "f", "x"), e.call(1, "", "g", "y"), e.call(0, '{"b":2}', None, "x")
+    ),
+    "error",
+    ["bad-index", "repeated-field"],
+)
+case(
+    "chat-call-both-custom-and-function",
+    e.chat(e.delta(tool_calls=[_CUSTOM]), e.call(0, "{}")),
+    "error",
+    ["wrong-type"],
+)
+case(
+    "chat-call-after-an-empty-one-in-its-delta",
+    e.chat(
+        e.delta(tool_calls=[{}, {"index": 0, "id": "x", "type": "function", "function": _BODY}])
+    ),
+    faults=["missing-field"],
+    tool_calls=calls(A),
+)
+case(
+    "chat-call-invalid-before-the-finish-is-not-a-cut",
+    e.chat(e.call(0, '{"a":', "f", "x"), finish="tool_calls"),
+    tool_calls=calls(None),
+)
+case(
+    "chat-call-with-a-doubtful-ending",
+    [e.ROLE, e.call(0, '{"a":[{"b":"\\""}]}', "f", "x"), e.USAGE, e.DONE],
+    faults=["doubtful-ending"],
+    response_has={"choices.0.finish_reason": "tool_calls"},
+)
+case(
+    "chat-call-cut-after-an-inner-bracket",
+    [e.ROLE, e.call(0, '{"a":[{"b":"\\""}]', "f", "x"), e.USAGE, e.DONE],
+    "truncated",
 )
