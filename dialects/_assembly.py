@@ -270,4 +270,4 @@ class Assembly:
         self.faults.add("split-surrogate")
         if self._rejoiner is None:
             self._rejoiner = Rejoiner(mend.emit, mend.is_piece, mend.closes)
-            mend.emit = self._rejoiner.take
+            mend.emit, mend.flush_halves = self._rejoiner.take, self._rejoiner.flush

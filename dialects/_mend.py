@@ -39,6 +39,8 @@ class Mend(ABC, Generic[FoldT]):
     """Set where nothing more of the stream can be trusted."""
     waiting = False
     """Events are in `held`, until it is known whether a call's `{}` is a placeholder."""
+    flush_halves: Callable[[], None] | None = None
+    """Gives the fold the surrogate halves that wait between it and mend."""
 
     def __init__(self, fold: FoldT, faults: Faults, strict: bool) -> None:
         self.fold = fold

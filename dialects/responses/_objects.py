@@ -39,6 +39,8 @@ class ObjectMend(Mend[ResponsesFold], ABC):
 
     def so_far(self, item: Item) -> Json:
         self.release()
+        if self.flush_halves:
+            self.flush_halves()
         return self.fold.item(item.position)
 
     def hold(self, item: Item, event: Json) -> None:
