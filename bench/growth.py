@@ -4,12 +4,14 @@ import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from bench import contenders as the
 from bench import generated
 from bench.contenders import Contender
 from bench.figure import Target
 from bench.stream import Cut, Stream, every, per_event
+from tests.support import events
 from tests.support.turns import Turn
 
 # Linear is 10 and quadratic 100. The margin is for caches, which the larger stream outgrows.
@@ -54,6 +56,30 @@ def many_calls(dialect: str, count: int) -> Stream:
     return generated.write(dialect, provider, Turn(calls=calls), habits=habits)
 
 
+def finish_after_each_call(count: int) -> Stream:
+    stream = many_calls("chat", count)
+    unfinished, finished = b'"finish_reason":null', b'"finish_reason":"tool_calls"'
+    return replace(stream, frames=[frame.replace(unfinished, finished) for frame in stream.frames])
+
+
+def between_responses_deltas(extra: Callable[[int], dict[str, Any]], count: int) -> Stream:
+    stream = generated.write("responses", "openai", Turn(text=["é" * 50] * count))
+    frames = []
+    for number, frame in enumerate(stream.frames):
+        frames.append(frame)
+        if b"output_text.delta" in frame:
+            frames.append(events.frame(extra(number)))
+    return replace(stream, frames=frames)
+
+
+def _blank_done(number: int) -> dict[str, Any]:
+    return events.within("output_text.done", content_index=0, text="")
+
+
+def _new_setting(number: int) -> dict[str, Any]:
+    return {"type": "response.in_progress", "response": {f"key_{number}": 0}}
+
+
 def changing_shapes(count: int) -> Stream:
     """Every fifth event brings a key that no event had before."""
     stream = _plain_chat(count)
@@ -89,6 +115,11 @@ def _growths() -> Iterator[Growth]:
         calls = partial(many_calls, dialect)
         yield Growth(the.ASSEMBLER, f"10,000 tool calls in {dialect}", calls, 10_000)
     yield Growth(the.TRANSLATION, "10,000 tool calls", partial(many_calls, "chat"), 10_000)
+    yield Growth(the.TRANSLATION, "10,000 finish reasons", finish_after_each_call, 10_000)
+    blank_dones = partial(between_responses_deltas, _blank_done)
+    yield Growth(the.TRANSLATION, "10,000 blank done events", blank_dones, 10_000)
+    new_settings = partial(between_responses_deltas, _new_setting)
+    yield Growth(the.ASSEMBLER, "10,000 new keys in the response", new_settings, 10_000)
     yield Growth(the.ASSEMBLER, "a new shape every 5 events", changing_shapes, 20_000)
     yield Growth(the.ASSEMBLER, "events that almost match", near_misses, 20_000)
 

@@ -1,12 +1,14 @@
-"""What the Responses cases cannot say: whole envelopes, live order, and growth. Model-labelled."""
+"""What the Responses cases cannot say: whole envelopes, and live order. Model-labelled."""
 
-import time
+import json
 
 import pytest
 
 import dialects
 from tests.support import events as e
+from tests.support import reference
 from tests.support.relaying import relayed
+from tests.support.turns import Turn, write
 
 COUNTS = {"input_tokens": 5, "output_tokens": 7, "total_tokens": 12}
 BLANK, CALL = e.called(""), e.called('{"a":1}')
@@ -82,22 +84,36 @@ def test_text_in_added_reaches_a_reader_though_the_stream_is_cut():
     assert deltas + reader.remaining == [dialects.Text("xy")]
 
 
-def _blank_dones(count):
-    blank = e.within("output_text.done", content_index=0, text="")
-    return [e.added(0, e.said()), e.PART, *[e.says("é" * 200), blank] * count]
+def _repaired_events(*events):
+    sent = relayed(e.frames(*events), "responses", repair=True).data
+    return [json.loads(data) for _, data, _ in reference.events(sent)]
 
 
-def _new_keys(count):
-    responses = ({"id": "r1", **{f"{key}{n}": 1 for key in "abcdefgh"}} for n in range(count))
-    return [{"type": "response.in_progress", "response": response} for response in responses]
+@pytest.mark.parametrize("missing", [".done", "_part.added"])
+def test_a_repair_writes_back_each_event_that_is_missing_with_a_number(missing):
+    turn = Turn(text=["a", "b"], reasoning=["c"], calls=[("f", ['{"a"', ":1}"])])
+    events = write("responses", turn).events
+    mended = _repaired_events(*(event for event in events if not event["type"].endswith(missing)))
+    kinds = [sorted(event["type"] for event in stream) for stream in (mended, events)]
+    numbers = [event["sequence_number"] for event in mended]
+    assert kinds[0] == kinds[1] and numbers == sorted(numbers)
 
 
-@pytest.mark.parametrize("events", [_blank_dones, _new_keys])
-def test_time_is_linear(events):
-    def seconds(count):
-        data, reader = e.stream(e.CREATED, *events(count)), dialects.DeltaReader("responses")
-        start = time.process_time()
-        reader.feed(data)
-        return time.process_time() - start
+@pytest.mark.parametrize(
+    ("ending", "last_text", "statuses"),
+    [
+        ("completed", "{}", ["completed", "completed"]),
+        ("completed", '{"a":', ["completed", "incomplete"]),
+        ("incomplete", "", ["completed", "incomplete"]),
+    ],
+)
+def test_only_a_cut_item_is_closed_as_incomplete(ending, last_text, statuses):
+    first, last = (e.called("", id) | {"status": "in_progress"} for id in ("f1", "f2"))
+    events = (e.added(0, first), e.argues("{}"), e.added(1, last), e.argues(last_text, 1))
+    output = _repaired_events(e.CREATED, *events, e.lifecycle(ending))[-1]["response"]["output"]
+    assert [item["status"] for item in output] == statuses
 
-    assert seconds(4000) < 30 * min(seconds(400) for _ in range(3)) + 0.05
+
+def test_an_item_that_is_never_added_keeps_the_id_of_its_deltas():
+    delta = e.says("a") | {"item_id": "theirs"}
+    assert _repaired_events(e.CREATED, delta)[1]["item"]["id"] == "theirs"

@@ -477,3 +477,44 @@ case(
     "truncated",
     model="toy",
 )
+
+# Others
+
+_CALL = (e.CREATED, e.added(0, e.called("")))
+case(
+    "responses-argument-delta-as-an-object",
+    [*_CALL, e.argues(A), e.done(0, e.called('{"a":1}')), e.lifecycle("completed")],
+    faults=["arguments-type", "empty-output"],
+    tool_calls=calls(A),
+)
+case(
+    "responses-two-open-calls-at-one-index",
+    [*_CALL, e.argues('{"a":1}'), e.added(0, e.called("", "f2")), e.argues('{"b":2}')],
+    "truncated",
+    ["bad-index"],
+    tool_calls=calls(A, B),
+)
+case(
+    "responses-early-arguments-of-two-calls",
+    [
+        *(e.CREATED, e.argues('{"a":1}', 0), e.argues('{"b":2}', 1)),
+        *(e.added(0, e.called("")), e.added(1, e.called("", "f2"))),
+    ],
+    "truncated",
+    ["missing-block-start"],
+    tool_calls=calls(A, B),
+)
+case(
+    "responses-text-only-in-a-repeated-part",
+    [e.CREATED, e.added(0, e.said("")), e.PART | {"part": e.said("a")["content"][0]}],
+    "truncated",
+    ["repeated-start"],
+    text="a",
+)
+case(
+    "responses-part-with-no-item",
+    [e.CREATED, e.PART, e.says("a")],
+    "truncated",
+    ["missing-block-start"],
+    text="a",
+)
