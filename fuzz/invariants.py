@@ -138,7 +138,8 @@ def relay(data):
     with fast_path.off():
         slowly = _relay([data], dialect, **options)[0]
     assert edited == slowly or used.failure or re.search(rb'\\u00[4-7]|\\"model', data)
-    if result.status == "complete":
+    # Usage is all that makes a doubtful ending complete.
+    if result.status == "complete" and not (options["drop_usage"] and "doubtful-ending" in codes):
         again = _assemble(edited, dialect)
         assert _said(again) == _said(result)
 

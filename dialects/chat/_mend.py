@@ -184,9 +184,10 @@ class ChatMend(ChoiceMend):
                     usage[key] = self._usage[key]
         if at(chunk, "x_groq", "error"):
             self.failure, self.ended = reported(chunk), True
+        if not appended and at(chunk, "choices", 0, "delta", "tool_calls"):
+            appended = self._tokens_since_usage = True
         if usage_in(chunk):
             self._usage = usage or self._usage
-            appended = appended or bool(at(chunk, "choices", 0, "delta", "tool_calls"))
             self._tokens_since_usage = appended and self._usage_reports > 0
             self._usage_reports = min(self._usage_reports + 1, 2)
             self.fold.usage_is_final = self.finished

@@ -158,3 +158,17 @@ def test_streams_on_threads_share_nothing_that_changes_their_results(monkeypatch
     with ThreadPoolExecutor(8) as pool:
         results = list(pool.map(dialects.assemble, (stream.frames for stream in streams)))
     assert [result.response for result in results] == [stream.response for stream in streams]
+
+
+def test_padding_does_not_stand_in_for_the_bytes_before_it():
+    frames = write("anthropic", Turn(text=["ab"] * 14), Style(frozenset(["blanks"]))).frames
+    at = max(number for number, frame in enumerate(frames) if b'"ab"' in frame)
+    frames[at] = frames[at].replace(b'"ab"}', b'"ab')
+    assert carried(frames[:at]) > 0
+    assert assert_paths_agree(frames).status == "error"
+
+
+@pytest.mark.parametrize("word", ["é", '"', "\n", "{"])
+def test_it_carries_any_text_in_the_token_and_beside_it(word):
+    chunks = [{"a": f"{word}{n}"} | e.delta(content=word) | {"z": f"{word}{n}"} for n in range(100)]
+    assert carried(e.frames(*e.chat(*chunks))) >= 85

@@ -297,3 +297,9 @@ case(
     [e.ROLE, e.call(0, '{"a":[{"b":"\\""}]', "f", "x"), e.USAGE, e.DONE],
     "truncated",
 )
+case(
+    "chat-call-cut-after-early-usage",
+    [e.ROLE | {"usage": e.COUNTS}, e.call(0, "", "f", "x"), e.DONE],
+    "truncated",
+    ["erased-field"],
+)
