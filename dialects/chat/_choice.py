@@ -69,6 +69,9 @@ class ChoiceMend(Mend[ChatFold], ABC):
         appended = False
         if type(delta.get("content")) is list:
             appended = self._sort_parts(delta)
+        if delta.get("function_call") and _mirrors_a_call(delta):
+            self.faults.add("repeated-field", "function_call")
+            del delta["function_call"]
         for key, value in list(delta.items()):
             if value is None or (type(value) is str and key not in ("tool_calls", "function_call")):
                 continue
@@ -123,10 +126,6 @@ class ChoiceMend(Mend[ChatFold], ABC):
         if type(call) is not dict:
             self.wrong_type("function_call", delta.pop("function_call"), "an object")
             return False
-        if delta.get("tool_calls") and any(call.values()):  # a mirror, for older clients
-            self.faults.add("repeated-field", "function_call")
-            del delta["function_call"]
-            return False
         name = self.text_at(call, "name", "function_call.name")
         text = self.arguments_at(call, "arguments")
         if name or text:
@@ -158,3 +157,9 @@ class ChoiceMend(Mend[ChatFold], ABC):
             state.list_lengths[key] = length + len(entries)
         self.may_wait &= not appended
         return appended
+
+
+def _mirrors_a_call(delta: Json) -> bool:
+    """Some send each fragment in `function_call` as well, for older clients."""
+    functions = (entry.get("function") for entry in objects(delta.get("tool_calls")))
+    return delta["function_call"] in functions and any(mapping(delta["function_call"]).values())
