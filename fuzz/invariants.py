@@ -183,7 +183,10 @@ def replay(data):
     again = _assemble(stream)
     assert (again.status, again.faults) == ("complete", [])
     assert (again.text, again.reasoning) == (result.text, result.reasoning)
-    assert [call.name for call in again.tool_calls] == [call.name for call in result.tool_calls]
+    calls = _said(result)[3]
+    if result.dialect == "chat" and calls and calls[-1] in calls[:-1]:
+        return  # a `function_call` that equals a call is taken for its mirror
+    assert [call.name for call in again.tool_calls] == [name for name, _ in calls]
 
 
 def translation(data):
