@@ -487,34 +487,31 @@ case(
     faults=["arguments-type", "empty-output"],
     tool_calls=calls(A),
 )
+_END, _REBUILT = e.lifecycle("completed"), ["missing-block-stop", "empty-output"]
 case(
     "responses-two-open-calls-at-one-index",
-    [*_CALL, e.argues('{"a":1}'), e.added(0, e.called("", "f2")), e.argues('{"b":2}')],
-    "truncated",
-    ["bad-index"],
+    [*_CALL, e.argues('{"a":1}'), e.added(0, e.called("", "f2")), e.argues('{"b":2}'), _END],
+    faults=["bad-index", *_REBUILT],
     tool_calls=calls(A, B),
 )
 case(
     "responses-early-arguments-of-two-calls",
     [
         *(e.CREATED, e.argues('{"a":1}', 0), e.argues('{"b":2}', 1)),
-        *(e.added(0, e.called("")), e.added(1, e.called("", "f2"))),
+        *(e.added(0, e.called("")), e.added(1, e.called("", "f2")), _END),
     ],
-    "truncated",
-    ["missing-block-start"],
+    faults=["missing-block-start", *_REBUILT],
     tool_calls=calls(A, B),
 )
 case(
     "responses-text-only-in-a-repeated-part",
-    [e.CREATED, e.added(0, e.said("")), e.PART | {"part": e.said("a")["content"][0]}],
-    "truncated",
-    ["repeated-start"],
+    [e.CREATED, e.added(0, e.said("")), e.PART | {"part": e.said("a")["content"][0]}, _END],
+    faults=["repeated-start", *_REBUILT],
     text="a",
 )
 case(
     "responses-part-with-no-item",
-    [e.CREATED, e.PART, e.says("a")],
-    "truncated",
-    ["missing-block-start"],
+    [e.CREATED, e.PART, e.says("a"), _END],
+    faults=["missing-block-start", *_REBUILT],
     text="a",
 )
