@@ -113,7 +113,7 @@ def has_halves(value: Any) -> bool:
 
 
 def is_finite(value: Json) -> bool:
-    """Whether it has no NaN and no infinity. It takes a fifth of the time of `cleaned`."""
+    """Whether it has no NaN and no infinity. It takes a third of the time of `cleaned`."""
     containers: list[Iterable[Any]] = [value.values()]
     for children in containers:
         for child in children:

@@ -134,7 +134,7 @@ class Pipeline:
         return True
 
     def _feed_lines(self, chunk: bytes) -> None:
-        """Fast path, 3 times quicker than the framer. Cuts change nothing, so cut the chunk into
+        """Fast path, twice as quick as the framer. Cuts change nothing, so cut the chunk into
         two or three lines at a time: those are mostly its frames, which then come one by one."""
         framer, listener = self._framer, self._listener
         if not framer.between_events and (tail := framer.give_back(len(chunk) + _SHORT_TAIL)):

@@ -2,7 +2,7 @@
 
 A run collects the tokens of the frames that fit its shape. When anything else comes it gives
 back one frame that stands for them all, for the ordinary path to read. So it needs to know
-nothing of any dialect's response, and cannot come to another one. It takes an event in a tenth
+nothing of any dialect's response, and cannot come to another one. It takes an event in an eighth
 of the ordinary path's time.
 """
 

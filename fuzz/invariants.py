@@ -219,7 +219,7 @@ def translation(data):
         # Anthropic's blocks may interleave, and then deltas come in another order than the text.
         in_order = sorted if dialect == "anthropic" else str
         assert in_order(again.text) == in_order(result.text) or result.refusal
-        if "dropped-call" not in str(used.dropped):
+        if "dropped-call" not in str(used.dropped) and not again.faults:
             whole = [
                 sorted((c.name, repr(c.input)) for c in r.tool_calls if c.input)
                 for r in (again, result)

@@ -59,7 +59,7 @@ class Decoder:
 
     def feed(self, chunk: Buffer) -> list[Event]:
         """Return the events that this chunk completes."""
-        # Fast path, 4 times quicker than `_decode`: live traffic brings one event per chunk.
+        # Fast path, 3 times quicker than `_decode`: live traffic brings one event per chunk.
         if type(chunk) is bytes and len(chunk) <= self._quick_size:
             if CR not in chunk:
                 line, _, rest = chunk.partition(b"\n")

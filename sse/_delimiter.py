@@ -16,7 +16,7 @@ def frame_ends(data: bytes, start: int = 0) -> Iterator[int]:
     """The offset just after each delimiter, given that none straddles `start`.
 
     Fast path: while lines end in LF or CRLF, hop from one LF to the next with `find`, which
-    is about 10 times faster than the pattern. The first lone CR hands over to the pattern.
+    is about 4 times faster than the pattern. The first lone CR hands over to the pattern.
     """
     find = data.find
     line = start

@@ -208,6 +208,8 @@ class ChatMend(ChoiceMend):
             if type(value) is list and value and not _is_one_piece(key, value):
                 return None
         for path, value in leaves(delta):
+            if "arguments" in path[:-1] or "input" in path[:-1]:  # mend writes the object as text
+                return None
             if type(value) is str and value and path[-1] not in LABELS:
                 pieces[("choices", 0, "delta", *path)] = value
             elif path[-1] == "signature" and value:

@@ -172,3 +172,8 @@ def test_padding_does_not_stand_in_for_the_bytes_before_it():
 def test_it_carries_any_text_in_the_token_and_beside_it(word):
     chunks = [{"a": f"{word}{n}"} | e.delta(content=word) | {"z": f"{word}{n}"} for n in range(100)]
     assert carried(e.frames(*e.chat(*chunks))) >= 85
+
+
+def test_a_string_inside_arguments_that_come_as_an_object_is_no_token():
+    fragments = (e.call(0, {"text": f"t{number}"}) for number in range(20))
+    assert_paths_agree(e.frames(*e.chat(e.call(0, "", "f", "x"), *fragments)))

@@ -3,7 +3,7 @@
 import math
 from contextlib import contextmanager
 
-from dialects import _pipeline
+from dialects import _coalesce, _pipeline
 
 
 @contextmanager
@@ -19,8 +19,15 @@ def off():
     return warm_up(math.inf)
 
 
+@contextmanager
 def eager():
-    return warm_up(0)
+    """It learns at once too, so that what it takes does not depend on earlier streams."""
+    usual, _coalesce._LEARN_FROM = _coalesce._LEARN_FROM, 0
+    try:
+        with warm_up(0):
+            yield
+    finally:
+        _coalesce._LEARN_FROM = usual
 
 
 def carried(reader):
