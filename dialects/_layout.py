@@ -93,9 +93,8 @@ def _paths_of_values(cut: Cut) -> list[Path] | None:
     bones = b"".join(cut.skeleton)
     if _MARK in bones or b"\\" in bones:  # it could forge a mark
         return None
-    if (
-        _QUOTE in cut.frame.partition(b"{")[0]
-    ):  # in the `event:` line, it would seem to open a value
+    # A quote in the `event:` line would seem to open a value.
+    if _QUOTE in cut.frame.partition(b"{")[0]:
         return None
     marks = [b"%b%d" % (_MARK, number) for number in range(len(cut.values))]
     marked = cut.with_values(marks)
