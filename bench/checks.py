@@ -9,7 +9,7 @@ from typing import Any
 
 import dialects
 from bench.stream import Stream
-from tests.support.cases import assert_as_expected
+from fuzz.cases import assert_as_expected
 
 Check = Callable[[Stream, list[Any]], None]
 

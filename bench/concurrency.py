@@ -25,8 +25,8 @@ from typing import Any, cast
 from aiohttp import web
 
 import dialects
+from dialects.testing import turns
 from docs.examples.aiohttp_proxy import make_app
-from tests.support import turns
 
 ROUTES = {"pipe": "/other", "relay": "/v1/chat/completions"}
 WORDS = ("The", " quick", " proxy", " relays", " every", " token", ",", " naïvely", ".", "\n\n")

@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any
 
 from bench.stream import Stream
-from tests.support import turns
-from tests.support.turns import Style, Turn
+from dialects.testing import turns
+from dialects.testing.turns import Style, Turn
 
 
 def _style(*habits: str, **options: Any) -> Style:

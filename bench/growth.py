@@ -11,8 +11,8 @@ from bench import generated
 from bench.contenders import Contender
 from bench.figure import Target
 from bench.stream import Cut, Stream, every, per_event
-from tests.support import events
-from tests.support.turns import Turn
+from dialects.testing.turns import Turn
+from fuzz import events
 
 # Linear is 10 and quadratic 100. The margin is for caches, which the larger stream outgrows.
 LINEAR = Target(must=15, is_ceiling=True)

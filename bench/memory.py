@@ -10,7 +10,7 @@ from bench import generated
 from bench.figure import Figure, Target
 from bench.growth import many_tokens
 from bench.stream import Chunks
-from tests.support.turns import Turn
+from dialects.testing.turns import Turn
 
 _KIB = 1024
 _TOKENS = 2000

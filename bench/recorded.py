@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from bench.stream import Stream
-from tests.support import cases
+from fuzz import cases
 
 _FRAME = re.compile(rb".*?(?:\r?\n\r?\n|\Z)", re.DOTALL)
 

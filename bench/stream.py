@@ -20,7 +20,7 @@ class Stream:
     provider: str
     frames: list[bytes]
     expect: dict[str, Any]
-    """What the `Result` must say, as `tests.support.cases.assert_as_expected` takes it."""
+    """What the `Result` must say, as `fuzz.cases.assert_as_expected` takes it."""
 
     @cached_property
     def size(self) -> int:

@@ -21,8 +21,8 @@ from bench.growth import GROWTHS, LINEAR, Growth
 from bench.interleaved import Crowd
 from bench.race import Race
 from bench.rows import ROWS, Row
-from tests.support.cases import NO_RECORDINGS
-from tests.support.turns import Turn
+from dialects.testing.turns import Turn
+from fuzz.cases import NO_RECORDINGS
 
 Report = Callable[[Figure], None]
 

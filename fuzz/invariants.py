@@ -13,8 +13,8 @@ from functools import partial
 
 import dialects
 import sse
-from tests.support import fast_path, grammar, reference
-from tests.support.turns import DIALECTS
+from dialects.testing.turns import DIALECTS
+from fuzz import fast_path, grammar, reference
 
 
 def _dice(data):

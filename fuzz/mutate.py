@@ -4,7 +4,7 @@ import copy
 import json
 import re
 
-from tests.support import reference
+from fuzz import reference
 
 _VALUES = (
     *(None, True, False, 0, 1, 2, -1, 10**12, 1.5, 0.0, float("inf")),

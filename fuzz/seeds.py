@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from tests.support import cases
-from tests.support.turns import DIALECTS, HABITS, Style, Turn, write
+from dialects.testing.turns import DIALECTS, HABITS, Style, Turn, write
+from fuzz import cases
 
 FOUND = Path(__file__).parent / "found"
 

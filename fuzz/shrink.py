@@ -3,7 +3,7 @@
 import traceback
 from collections.abc import Callable
 
-from tests.support import reference
+from fuzz import reference
 
 Target = Callable[[bytes], None]
 

@@ -10,8 +10,9 @@ from openai.types.chat import ChatCompletionChunk
 import dialects
 import sse
 from dialects._faults import CATALOGUE
-from tests.support import events, sdks
-from tests.support.turns import Turn, write
+from dialects.testing.turns import Turn, write
+from fuzz import events
+from tests.support import sdks
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

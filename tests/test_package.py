@@ -15,7 +15,7 @@ SOURCES = sorted(
     path.relative_to(ROOT) for top in ("sse", "dialects") for path in (ROOT / top).rglob("*.py")
 )
 DIALECTS = {"chat", "responses", "anthropic", "gemini"}
-EDGES = {"aio", "cli"}
+EDGES = {"aio", "cli", "testing"}
 DEPENDENCIES = {"sse": {"regex"}, "dialects": {"regex", "pydantic_core", "sse"}}
 
 # Sockets, clocks, threads, tasks, processes, files, logs and the environment.
@@ -52,6 +52,10 @@ def breaches(path, source):
     off_limits = {f"dialects.{name}" for name in (DIALECTS | EDGES) - {folder}}
     if path == Path("dialects/__init__.py"):
         off_limits.remove("dialects.aio")  # for type checkers; a test below shows that it is lazy
+    if folder == "cli":
+        off_limits.remove("dialects.testing")
+    if path == Path("dialects/testing/strategies.py"):
+        allowed.add("hypothesis")
     if folder not in EDGES:
         off_limits |= WORLDLY
     return {

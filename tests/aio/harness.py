@@ -6,7 +6,7 @@ import gc
 import selectors
 from unittest import mock
 
-from tests.support import events
+from fuzz import events
 
 TOKEN = events.frame(events.delta(content="Hi"))
 ROLE, STOP = events.frames(events.ROLE, events.STOP)

@@ -8,6 +8,7 @@ import pytest
 
 import dialects
 from dialects import Relay, aio
+from dialects.testing import turns
 from tests.aio.harness import (
     DONE,
     FOREVER,
@@ -23,7 +24,6 @@ from tests.aio.harness import (
     simulated,
     timeline,
 )
-from tests.support import turns
 
 TURN = turns.Turn(text=[f"word{n} " for n in range(30)], calls=[("f", ['{"a"', ":1}"])])
 every_dialect = pytest.mark.parametrize("dialect", turns.DIALECTS)

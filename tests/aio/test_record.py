@@ -8,6 +8,7 @@ import pytest
 
 import dialects
 from dialects import Relay, aio
+from dialects.testing import turns
 from tests.aio.harness import (
     DONE,
     FOREVER,
@@ -24,7 +25,6 @@ from tests.aio.harness import (
     simulated,
     timeline,
 )
-from tests.support import turns
 
 
 @simulated

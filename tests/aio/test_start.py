@@ -7,6 +7,8 @@ import pytest
 
 import dialects
 from dialects import Relay, aio
+from dialects.testing import turns
+from fuzz import events
 from tests.aio.harness import (
     DONE,
     FOREVER,
@@ -22,7 +24,6 @@ from tests.aio.harness import (
     simulated,
     timeline,
 )
-from tests.support import events, turns
 
 RATE_LIMIT = {"error": {"message": "slow down", "type": "rate_limit_error"}}
 

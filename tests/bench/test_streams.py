@@ -3,7 +3,7 @@ import pytest
 import dialects
 from bench import contenders, generated, growth
 from bench.stream import every, per_event, ragged, whole
-from tests.support.turns import Turn
+from dialects.testing.turns import Turn
 
 OUR_OWN = [
     contender

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import turns
+from dialects.testing import turns
 
 TEXT = "Low tide at six: 潮 🌊"
 TURN = turns.Turn(["Low tide", " at six: ", "潮 🌊"], ["Hm"], [("tides", ['{"port":', '"Hull"}'])])

@@ -13,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dialects
+from fuzz import cases, reference
+from fuzz import events as e
 from tests.cli.running import COMMANDS, each_command, run
 from tests.cli.samples import CHAT, STREAMS, each_stream
-from tests.support import cases, reference
-from tests.support import events as e
 
 HEADERS = b"HTTP/2 200 \r\ncontent-type: text/event-stream\r\n\r\n"
 DETOURS = b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 307 Moved\r\nlocation: /v1\r\n\r\n"

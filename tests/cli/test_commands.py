@@ -7,10 +7,11 @@ import pytest
 
 import dialects
 import sse
+from dialects.testing import turns
+from fuzz import cases, grammar, reference
+from fuzz import events as e
 from tests.cli.running import each_command, run
 from tests.cli.samples import CHAT, STREAMS, TEXT, each_stream
-from tests.support import cases, grammar, reference, turns
-from tests.support import events as e
 
 each_case = pytest.mark.parametrize("case", [*cases.field(), *cases.written()], ids=repr)
 CUT = b"".join(CHAT.frames[:3])

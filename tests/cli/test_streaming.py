@@ -9,10 +9,10 @@ from itertools import chain, repeat
 import pytest
 
 import dialects
+from fuzz import events as e
+from fuzz import reference
 from tests.cli.running import COMMANDS, call, run
 from tests.cli.samples import CHAT, each_stream
-from tests.support import events as e
-from tests.support import reference
 
 MIB = 1024 * 1024
 

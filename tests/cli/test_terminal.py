@@ -6,9 +6,9 @@ import unicodedata
 
 import pytest
 
+from fuzz import events as e
 from tests.cli.running import call, each_command, run, run_on_terminal, terminal
 from tests.cli.samples import CHAT, TEXT
-from tests.support import events as e
 
 OUR_COLOURS = re.compile(r"\x1b\[(?:0|2|3[1236])m")
 # Set the title, clear the screen by ESC and by C1, ring, overwrite, and reverse the text.

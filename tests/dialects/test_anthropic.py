@@ -2,7 +2,7 @@
 
 import dialects
 from dialects.anthropic._mend import AnthropicMend
-from tests.support import events as e
+from fuzz import events as e
 from tests.support.relaying import codes, relayed
 
 

@@ -11,10 +11,10 @@ import pytest
 import dialects
 import sse
 from dialects.chat._fold import ChatFold
-from tests.support import events as e
-from tests.support import reference
+from dialects.testing.turns import DIALECTS, Style, Turn, write
+from fuzz import events as e
+from fuzz import reference
 from tests.support.relaying import codes
-from tests.support.turns import DIALECTS, Style, Turn, write
 
 HELLO = e.stream(*e.chat(e.delta(content="Hi")))
 TURN = Turn(text=["a", "b"], calls=[("f", ['{"a"', ":1}"])])

@@ -4,7 +4,7 @@ import pytest
 
 import dialects
 import sse
-from tests.support import cases, fast_path, reference
+from fuzz import cases, fast_path, reference
 
 SMALL = [*cases.field(), *cases.written()]
 needs_recordings = pytest.mark.skipif(not cases.recorded(), reason=cases.NO_RECORDINGS)

@@ -7,11 +7,11 @@ from hypothesis import given
 
 import dialects
 from dialects import Reasoning, Refusal, Text, ToolCallArguments, ToolCallStart
-from tests.support import cases, fast_path, reference
-from tests.support import events as e
+from dialects.testing.strategies import turn_streams
+from dialects.testing.turns import DIALECTS, Turn, write
+from fuzz import cases, fast_path, reference
+from fuzz import events as e
 from tests.support.sse_strategies import cuts
-from tests.support.strategies import streams
-from tests.support.turns import DIALECTS, Turn, write
 
 
 def read(chunks):
@@ -39,7 +39,7 @@ def assert_deltas_say_it_all(deltas, result):
     assert calls == [[call.id, call.name, call.arguments] for call in result.tool_calls]
 
 
-@given(streams(), cuts)
+@given(turn_streams(), cuts)
 def test_generated_streams_on_either_path(example, offsets):
     stream = example[1]
     deltas, result = read(stream.frames)

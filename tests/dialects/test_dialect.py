@@ -3,8 +3,8 @@
 import pytest
 
 import dialects
-from tests.support import events as e
-from tests.support.turns import DIALECTS, Turn, write
+from dialects.testing.turns import DIALECTS, Turn, write
+from fuzz import events as e
 
 VERTEX = "/v1/projects/p/locations/l/publishers"
 

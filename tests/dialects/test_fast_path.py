@@ -7,9 +7,9 @@ import pytest
 
 import dialects
 from dialects import _coalesce, _layout
-from tests.support import events as e
-from tests.support import fast_path, reference
-from tests.support.turns import DIALECTS, HABITS, Style, Turn, write
+from dialects.testing.turns import DIALECTS, HABITS, Style, Turn, write
+from fuzz import events as e
+from fuzz import fast_path, reference
 
 LONG = Turn(text=[f" word{number}" for number in range(200)], reasoning=[" so"] * 100)
 STYLES = [(dialect, habit) for dialect in DIALECTS for habit in ("", *HABITS[dialect])]

@@ -1,7 +1,7 @@
 """What the table of Gemini cases cannot say. The expected values are model-labelled."""
 
 import dialects
-from tests.support import events as e
+from fuzz import events as e
 
 
 def test_a_name_repeated_without_its_id_is_the_same_call():

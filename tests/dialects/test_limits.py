@@ -9,9 +9,9 @@ import tracemalloc
 import pytest
 
 import dialects
-from tests.support import events as e
+from dialects.testing.turns import DIALECTS, Turn, write
+from fuzz import events as e
 from tests.support.relaying import relayed
-from tests.support.turns import DIALECTS, Turn, write
 
 START = e.stream(e.delta(role="assistant", content="kept"))
 KIB = 1024

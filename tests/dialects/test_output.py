@@ -3,7 +3,7 @@
 import pytest
 
 import dialects
-from tests.support import events as e
+from fuzz import events as e
 from tests.support.relaying import relayed
 
 CHAT = {

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dialects
-from tests.support import fast_path, reference
+from dialects.testing.strategies import turn_streams
+from dialects.testing.turns import DIALECTS, USAGE
+from fuzz import fast_path, reference
 from tests.support.relaying import counts, said
 from tests.support.sse_strategies import cuts
-from tests.support.strategies import streams
-from tests.support.turns import DIALECTS, USAGE
 
 each_dialect = pytest.mark.parametrize("dialect", DIALECTS)
 
@@ -21,7 +21,7 @@ each_dialect = pytest.mark.parametrize("dialect", DIALECTS)
 @each_dialect
 @given(data=st.data(), offsets=cuts)
 def test_incremental_equals_whole_equals_the_source(dialect, data, offsets):
-    turn, stream = data.draw(streams(dialect))
+    turn, stream = data.draw(turn_streams(dialect))
     with fast_path.off():
         whole = dialects.assemble(stream.data)
     for chunks in (stream.data, stream.frames, reference.cut(stream.data, offsets)):
@@ -35,7 +35,7 @@ def test_incremental_equals_whole_equals_the_source(dialect, data, offsets):
     assert whole.usage.final
 
 
-@given(streams(well_formed=True))
+@given(turn_streams(well_formed=True))
 def test_a_well_formed_stream_has_no_faults(example):
     assert dialects.assemble(example[1].data).faults == []
 
@@ -43,7 +43,7 @@ def test_a_well_formed_stream_has_no_faults(example):
 @each_dialect
 @given(data=st.data(), offsets=cuts)
 def test_a_stream_cut_before_the_model_finished_is_truncated(dialect, data, offsets):
-    turn, stream = data.draw(streams(dialect))
+    turn, stream = data.draw(turn_streams(dialect))
     events = [frame for frame in stream.frames if not frame.startswith(b":")]
     finishing = events[{"chat": -3, "anthropic": -2}.get(dialect, -1)]
     last_unfinished = stream.data.rindex(finishing) + len(finishing.rstrip()) - 1
@@ -60,7 +60,7 @@ def test_a_stream_cut_before_the_model_finished_is_truncated(dialect, data, offs
         assert call.input in (None, json.loads("".join(pieces)))
 
 
-@given(streams(), cuts)
+@given(turn_streams(), cuts)
 def test_a_snapshot_changes_nothing_and_nothing_changes_it(example, offsets):
     stream = example[1]
     assembler, taken, fed = dialects.Assembler(), [], b""
@@ -77,7 +77,7 @@ def test_a_snapshot_changes_nothing_and_nothing_changes_it(example, offsets):
     assert all(snapshot == copy for snapshot, copy in taken)
 
 
-@given(streams())
+@given(turn_streams())
 def test_parsed_events_assemble_alike_and_are_left_unchanged(example):
     stream = example[1]
     assembler, events = dialects.Assembler(), deepcopy(stream.events)
@@ -89,7 +89,7 @@ def test_parsed_events_assemble_alike_and_are_left_unchanged(example):
     assert events == stream.events
 
 
-@given(streams(), st.integers(0, 30))
+@given(turn_streams(), st.integers(0, 30))
 def test_a_billing_tap_knows_all_but_the_content(example, lost_frames):
     frames = example[1].frames[: len(example[1].frames) - lost_frames % 7]
     full = dialects.assemble(frames, check=False)

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dialects
-from tests.support import cases, reference
-from tests.support import events as e
+from dialects.testing.strategies import turn_streams
+from dialects.testing.turns import DIALECTS, Style, Turn, write
+from fuzz import cases, reference
+from fuzz import events as e
 from tests.support.relaying import codes, relayed, said
 from tests.support.sse_strategies import cuts
-from tests.support.strategies import streams
-from tests.support.turns import DIALECTS, Style, Turn, write
 
 TURN = Turn(text=[" word"] * 30, calls=[("f", ['{"a"', ":1}"])])
 each_dialect = pytest.mark.parametrize("dialect", DIALECTS)
@@ -23,7 +23,7 @@ def payloads(data):
     return [json.loads(text) for _, text, _ in reference.events(data) if text != "[DONE]"]
 
 
-@given(streams(), cuts)
+@given(turn_streams(), cuts)
 def test_a_complete_stream_comes_out_byte_for_byte(example, offsets):
     stream = example[1]
     out = relayed(reference.cut(stream.data, offsets), stream.dialect)
@@ -71,7 +71,7 @@ def test_a_whole_response_is_replayed(dialect):
     assert (again.response, again.faults) == (response, [])
 
 
-@given(streams(), st.integers(0, 10**6), st.sampled_from([{}, {"repair": True}]))
+@given(turn_streams(), st.integers(0, 10**6), st.sampled_from([{}, {"repair": True}]))
 def test_a_cut_stream_loses_its_half_frame_and_ends_in_a_failure(example, offset, mode):
     stream = example[1]
     body = stream.data[: offset % len(stream.data)]
@@ -219,7 +219,7 @@ def test_a_responses_keepalive_is_an_event_once_the_response_is_created(source):
     assert numbers == sorted(numbers) and dialects.assemble(sent).faults == []
 
 
-@given(streams(well_formed=True), cuts, st.booleans())
+@given(turn_streams(well_formed=True), cuts, st.booleans())
 def test_model_edits_just_that(example, offsets, repair):
     stream = example[1]
     out = relayed(reference.cut(stream.data, offsets), stream.dialect, model='a "b"', repair=repair)

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dialects
-from tests.support import cases, fast_path, grammar, reference
-from tests.support import events as e
+from dialects.testing.strategies import turn_streams
+from dialects.testing.turns import Turn, write
+from fuzz import cases, fast_path, grammar, reference
+from fuzz import events as e
 from tests.support.relaying import codes, relayed, said
 from tests.support.sse_strategies import cuts
-from tests.support.strategies import streams
-from tests.support.turns import Turn, write
 
 SMALL = [*cases.field(), *cases.written()]
 
@@ -53,7 +53,7 @@ def test_recorded_streams():
         assert_repairs(case.data, case.dialect)
 
 
-@given(streams(), cuts)
+@given(turn_streams(), cuts)
 def test_generated_streams_on_either_path(example, offsets):
     stream = example[1]
     assert_repairs(stream.data, stream.dialect)

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 
 import dialects
-from tests.support import cases, grammar
-from tests.support import events as e
-from tests.support.strategies import streams
-from tests.support.turns import DIALECTS, Turn, write
+from dialects.testing.strategies import turn_streams
+from dialects.testing.turns import DIALECTS, Turn, write
+from fuzz import cases, grammar
+from fuzz import events as e
 
 COMPLETE = [case for case in (*cases.field(), *cases.written()) if case.is_complete]
 
@@ -31,7 +31,7 @@ def assert_replays(result, *, exactly=True):
     assert "".join(texts) == result.text
 
 
-@given(streams())
+@given(turn_streams())
 def test_generated_responses(example):
     assert_replays(dialects.assemble(example[1].data))
 

@@ -5,10 +5,10 @@ import json
 import pytest
 
 import dialects
-from tests.support import events as e
-from tests.support import reference
+from dialects.testing.turns import Turn, write
+from fuzz import events as e
+from fuzz import reference
 from tests.support.relaying import relayed
-from tests.support.turns import Turn, write
 
 COUNTS = {"input_tokens": 5, "output_tokens": 7, "total_tokens": 12}
 BLANK, CALL = e.called(""), e.called('{"a":1}')

@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dialects
-from tests.support import cases, fast_path, grammar, reference
-from tests.support import events as e
+from dialects.testing.strategies import turn_streams
+from dialects.testing.turns import DIALECTS, Style, Turn, write
+from fuzz import cases, fast_path, grammar, reference
+from fuzz import events as e
 from tests.support.relaying import codes, counts, relayed, said
 from tests.support.sse_strategies import cuts
-from tests.support.strategies import streams
-from tests.support.turns import DIALECTS, Style, Turn, write
 
 each_pair = pytest.mark.parametrize(("source", "target"), list(itertools.permutations(DIALECTS, 2)))
 from_chat = pytest.mark.parametrize("target", DIALECTS[1:])
@@ -33,7 +33,7 @@ def translated(chunks, source, target, **options):
 @settings(max_examples=settings().max_examples // 3)
 @given(data=st.data(), offsets=cuts)
 def test_everything_survives_whatever_the_cuts(source, target, data, offsets):
-    stream = data.draw(streams(source))[1]
+    stream = data.draw(turn_streams(source))[1]
     out, seen = translated(stream.frames, source, target)
     assert out.result == dialects.assemble(stream.data)
     assert (seen.status, seen.id, seen.model) == ("complete", out.result.id, out.result.model)

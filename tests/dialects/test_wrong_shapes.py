@@ -7,10 +7,10 @@ import pytest
 
 import dialects
 from dialects._json import at
-from tests.support import events as e
-from tests.support import grammar, reference
+from dialects.testing.turns import DIALECTS, Turn, write
+from fuzz import events as e
+from fuzz import grammar, reference
 from tests.support.relaying import codes, counts, relayed, said
-from tests.support.turns import DIALECTS, Turn, write
 
 TURN = Turn(text=["<a>", "<b>"], reasoning=["<r>"], calls=[("f", ['{"x":', "1}"])])
 MISSING = object()

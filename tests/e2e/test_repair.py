@@ -7,12 +7,13 @@ import json
 
 import pytest
 
+from dialects.testing import turns
+from fuzz import events
 from tests.e2e.agents import NOTE, claude, codex
 from tests.proxies import vllm
 from tests.proxies.servers import running
 from tests.proxies.upstream import Reply, json_reply, scripted
 from tests.proxies.vllm import TEXT
-from tests.support import events, turns
 
 TURN = turns.Turn([TEXT[:9], TEXT[9:]])
 MESSAGES, RESPONSES = turns.write("anthropic", TURN), turns.write("responses", TURN)

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from dialects.testing import turns
+from fuzz import events
 from tests.e2e.agents import NOTE, claude, codex
 from tests.e2e.gateway import translating
 from tests.proxies.upstream import Reply, json_reply, scripted
-from tests.support import events, turns
 
 both_ways = pytest.mark.parametrize("stream", [True, False], ids=["streamed", "unstreamed"])
 

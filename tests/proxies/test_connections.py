@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
+from fuzz import events
 from tests.proxies.clients import post, read_until
 from tests.proxies.servers import running, wait_for_port
 from tests.proxies.upstream import HANG, PATIENCE, Reply, json_reply, scripted
-from tests.support import events
 
 OPENING = events.stream(events.ROLE, events.delta(content="Hello"))
 ENDING = events.stream(events.STOP, events.DONE)

@@ -4,10 +4,11 @@ import asyncio
 
 import pytest
 
+from dialects.testing import turns
+from fuzz import events
 from tests.proxies.clients import SDK_ERRORS, Answer, ask
 from tests.proxies.servers import running
 from tests.proxies.upstream import HANG, RESET, Reply, json_reply, scripted
-from tests.support import events, turns
 
 TURN = turns.Turn(["Hello", " wörld"], ["Hmm"], [("look", ['{"at"', ':"sky"}'])])
 ANSWER = Answer("Hello wörld", [("look", {"at": "sky"})])

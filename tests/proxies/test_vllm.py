@@ -5,11 +5,11 @@ from functools import partial
 import anthropic
 import pytest
 
+from fuzz.events import frames
 from tests.proxies import vllm
 from tests.proxies.clients import Answer, ask
 from tests.proxies.servers import running
 from tests.proxies.upstream import Reply, scripted
-from tests.support.events import frames
 
 CALL = {"name": "look", "arguments": '{"at": "sky"}'}
 CALLED = Answer("", [("look", {"at": "sky"})])

@@ -2,9 +2,9 @@
 
 import json
 
+from fuzz import events
+from fuzz.events import add, message, start, stop, tool
 from tests.proxies.upstream import Reply, json_reply
-from tests.support import events
-from tests.support.events import add, message, start, stop, tool
 
 TEXT = "The answer is 42."
 _WORDS = ("The answer", " is 42.")

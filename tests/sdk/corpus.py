@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.support import cases
+from fuzz import cases
 
 _MOST_SAMPLED_EVENTS = 80
 

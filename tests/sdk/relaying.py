@@ -3,7 +3,9 @@
 import json
 
 import dialects
-from tests.support import reference, sdks, turns
+from dialects.testing import turns
+from fuzz import reference
+from tests.support import sdks
 
 _COUNTS = [f"{name}_tokens" for name in ("input", "output", "cache_read", "cache_write")]
 _COUNTS.append("reasoning_tokens")

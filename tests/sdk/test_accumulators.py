@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dialects
+from dialects.testing import turns
 from tests.sdk import corpus, relaying
-from tests.support import sdks, turns
+from tests.support import sdks
 
 ACCUMULATING = ("chat", "responses", "anthropic")
 

@@ -5,8 +5,9 @@ from itertools import accumulate
 import pytest
 
 import dialects
+from dialects.testing import turns
 from tests.sdk import corpus, relaying
-from tests.support import sdks, turns
+from tests.support import sdks
 
 TURN = turns.Turn(["Low ", "tide"], ["Hm"], [("tides", ['{"port":', '"Hull"}'])])
 each_route = pytest.mark.parametrize("route", relaying.ROUTES, ids=relaying.name_of)

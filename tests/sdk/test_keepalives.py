@@ -4,8 +4,10 @@ import pytest
 
 import dialects
 import sse
+from dialects.testing import turns
+from fuzz import reference
 from tests.sdk import corpus, relaying
-from tests.support import reference, sdks, turns
+from tests.support import sdks
 
 TURN = turns.Turn(list("Low tide at six, " * 3), ["Hm"], [("tides", ['{"port":', '"Hull"}'])])
 

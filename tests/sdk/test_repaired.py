@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import dialects
+from fuzz import cases
 from tests.sdk import corpus, relaying
-from tests.support import cases, sdks
+from tests.support import sdks
 
 
 def repaired(case):

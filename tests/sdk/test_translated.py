@@ -5,8 +5,10 @@ import json
 import pytest
 
 import dialects
+from dialects.testing import turns
+from fuzz import grammar, reference
 from tests.sdk import corpus, relaying
-from tests.support import grammar, reference, sdks, turns
+from tests.support import sdks
 
 # Counts that a dialect gives as a part and the rest.
 SUMS = {

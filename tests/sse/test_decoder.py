@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 import sse
-from tests.support import reference
+from fuzz import reference
 from tests.support.sse_strategies import cuts, sse_bytes, sse_words
 
 CASES = json.loads((Path(__file__).parent.parent / "data/whatwg.json").read_bytes())

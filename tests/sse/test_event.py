@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sse
-from tests.support import reference
+from fuzz import reference
 from tests.support.sse_strategies import sse_bytes
 
 one_line = st.text().filter(lambda text: not set(text) & set("\r\n\0"))

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sse
+from fuzz import reference
 from sse._delimiter import DELIMITER, frame_ends
-from tests.support import reference
 from tests.support.sse_strategies import cuts, sse_bytes
 
 

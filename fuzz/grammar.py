@@ -7,7 +7,7 @@ closing event, rising sequence numbers.
 
 import json
 
-from tests.support import reference
+from fuzz import reference
 
 
 def check(dialect, data, *, ours=False):

@@ -1,7 +1,7 @@
 """Chat: tool calls."""
 
-from tests.support import events as e
-from tests.support.rare_cases.declare import MESSAGE, A, B, calls, case
+from fuzz import events as e
+from fuzz.rare_cases.declare import MESSAGE, A, B, calls, case
 
 for name, fragments, faults, inputs in [
     ("resent-whole", [(0, '{"a":1}', "f", "x"), (0, '{"a":1}')], ["repeated-arguments"], [A]),

@@ -1,3 +1,4 @@
+# mypy: ignore-errors
 """Write a model's turn as a stream of any dialect, with providers' habits, beside the response
 that it stands for. Shares no code with the product. Tests, fuzzers and benchmarks all use it."""
 

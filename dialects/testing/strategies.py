@@ -1,11 +1,11 @@
+# mypy: ignore-errors
 """Hypothesis strategies for a model's turns, and for the ways that providers write them."""
 
 import json
 
 from hypothesis import strategies as st
 
-from tests.support import reference
-from tests.support.turns import DIALECTS, HABITS, MALFORMED, Style, Turn, write
+from dialects.testing.turns import DIALECTS, HABITS, MALFORMED, Style, Turn, write
 
 _AWKWARD = (
     *('"', "\\", '\\"', "\n", "\r\n", "\n\n", "\t", "\0", "\u2028", "é", "🌱", " ", "{", "{}", "}"),
@@ -33,16 +33,16 @@ _values = st.recursive(
 @st.composite
 def _calls(draw):
     text = json.dumps(draw(st.dictionaries(tokens, _values, max_size=3)), ensure_ascii=False)
-    return draw(st.sampled_from(("f", "get_weather"))), reference.pieces(
-        text, draw(st.sampled_from((1, 3, 7, 1000)))
-    )
+    name = draw(st.sampled_from(("f", "get_weather")))
+    size = draw(st.sampled_from((1, 3, 7, 1000)))
+    return name, [text[at : at + size] for at in range(0, len(text), size)]
 
 
 turns = st.builds(Turn, _prose, _prose, st.lists(_calls(), max_size=3), st.booleans())
 
 
 @st.composite
-def streams(draw, dialect=None, *, well_formed=False):
+def turn_streams(draw, dialect=None, *, well_formed=False):
     """A turn, and a stream of it."""
     dialect = dialect or draw(st.sampled_from(DIALECTS))
     habits = [habit for habit in HABITS[dialect] if not (well_formed and habit in MALFORMED)]

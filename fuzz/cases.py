@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-DATA = Path(__file__).parent.parent / "data"
-RECORDED = Path(__file__).parents[3] / "shared" / "streams"
+DATA = Path(__file__).parents[1] / "tests" / "data"
+RECORDED = Path(__file__).parents[2] / "shared" / "streams"
 NO_RECORDINGS = "the recorded streams are not in ../shared/streams"
 
 
@@ -47,7 +47,7 @@ def field():
 
 @cache
 def written():
-    from tests.support import rare_cases
+    from fuzz import rare_cases
 
     return [Case(*case, {}) for case in rare_cases.CASES]
 

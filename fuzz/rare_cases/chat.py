@@ -1,7 +1,7 @@
 """Chat: content and endings."""
 
-from tests.support import events as e
-from tests.support.rare_cases.declare import MESSAGE, calls, case
+from fuzz import events as e
+from fuzz.rare_cases.declare import MESSAGE, calls, case
 
 # Content
 

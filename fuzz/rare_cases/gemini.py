@@ -1,7 +1,7 @@
 """Gemini."""
 
-from tests.support import events as e
-from tests.support.rare_cases.declare import A, calls, case
+from fuzz import events as e
+from fuzz.rare_cases.declare import A, calls, case
 
 _PIECES = [
     e.function_call(name="f", willContinue=True) | {"thoughtSignature": "c2ln"},

@@ -1,7 +1,7 @@
 """Responses."""
 
-from tests.support import events as e
-from tests.support.rare_cases.declare import A, B, calls, case
+from fuzz import events as e
+from fuzz.rare_cases.declare import A, B, calls, case
 
 _OPEN = (e.CREATED, e.added(0, e.said()), e.PART)
 case(

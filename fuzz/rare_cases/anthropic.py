@@ -1,7 +1,7 @@
 """Anthropic."""
 
-from tests.support import events as e
-from tests.support.rare_cases.declare import A, B, calls, case
+from fuzz import events as e
+from fuzz.rare_cases.declare import A, B, calls, case
 
 case(
     "anthropic-tool-start-comes-late",

@@ -1,6 +1,6 @@
 """How a case is written down."""
 
-from tests.support import events as e
+from fuzz import events as e
 
 CASES = []
 

@@ -1,0 +1,1 @@
+"""A test kit for any proxy of LLM streams."""

@@ -1,6 +1,0 @@
-"""Streams with rare fields and further faults of each reported kind. Model-labelled."""
-
-from tests.support.rare_cases import anthropic, chat, chat_calls, gemini, responses  # noqa: F401
-from tests.support.rare_cases.declare import CASES
-
-__all__ = ["CASES"]
