@@ -3,12 +3,12 @@
 from copy import deepcopy
 from typing import Any
 
+from dialects._base.failure import REPORTING_TYPES, reported
+from dialects._base.faults import Faults
+from dialects._base.json import Json, cleaned, is_finite
 from dialects._dialect import Parts
-from dialects._failure import REPORTING_TYPES, reported
-from dialects._faults import Faults
 from dialects._fold import Fold, Summary
 from dialects._foreign import not_a_stream, wrong_dialect
-from dialects._json import Json, cleaned, is_finite
 from dialects._listener import Listener
 from dialects._mend import Mend
 from dialects._registry import ALL

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from dialects._assembly import Assembly
+from dialects._base.json import Json, JsonLimit, dump, load, may_go_on, objects
+from dialects._base.wire import DONE, Wire
 from dialects._fields import report_in_body, value_of
 from dialects._foreign import describe, excerpt, sniff, wrong_dialect
-from dialects._json import Json, JsonLimit, dump, load, may_go_on, objects
 from dialects._registry import ALL
 from dialects._result import Failure
-from dialects._wire import DONE, Wire
 
 # A stream repeats ids and envelopes, so a small body with long ones could unfold without bound.
 _MOST_GROWTH = 64

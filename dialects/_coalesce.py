@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dialects._json import Path
+from dialects._base.json import Path
 from dialects._layout import Cut, Layout, layout_of
 from dialects._listener import Listener
 from dialects._mend import Mend

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dialects._json import Json
+from dialects._base.json import Json
 
 # One is made per token, so they are not frozen, which would take three times as long.
 

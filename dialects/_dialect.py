@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import sse
+from dialects._base.failure import as_failure, may_report, reported
+from dialects._base.json import Json, load, mapping
+from dialects._base.wire import Wire
+from dialects._base.writer import Writer
 from dialects._deltas import Reader
-from dialects._failure import as_failure, may_report, reported
 from dialects._fields import read_fields, report_outside_data
 from dialects._fold import Fold
-from dialects._json import Json, load, mapping
 from dialects._mend import Mend
 from dialects._result import Failure
-from dialects._wire import Wire
-from dialects._writer import Writer
 from sse._chunks import BOM, as_bytes
 
 

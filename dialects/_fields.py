@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from dialects._failure import classify, reported
-from dialects._json import Json, load
+from dialects._base.failure import classify, reported
+from dialects._base.json import Json, load
 from dialects._result import Failure
 from sse._chunks import CR
 from sse._event import field, text

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
-from dialects._json import Json, whole
+from dialects._base.json import Json, whole
 from dialects._result import FinishReason, ToolCall, Usage
 
 _FINISHED = frozenset((str, int, float, bool, type(None)))

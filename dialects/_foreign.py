@@ -1,6 +1,6 @@
 """Name the cause when a body is no stream."""
 
-from dialects._json import dump
+from dialects._base.json import dump
 from dialects._result import Failure
 
 UNSEPARATED = (

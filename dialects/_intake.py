@@ -5,12 +5,12 @@ import re
 from pydantic_core import from_json
 
 from dialects._assembly import Assembly
+from dialects._base.json import Json, JsonLimit, has_halves, load_leniently, objects
+from dialects._base.wire import DONE
 from dialects._body import Body
 from dialects._fields import read_fields, read_plain, report_in_body, report_outside_data
 from dialects._foreign import UNSEPARATED, describe
-from dialects._json import Json, JsonLimit, has_halves, load_leniently, objects
 from dialects._result import Failure
-from dialects._wire import DONE
 from sse._chunks import BOM
 from sse._delimiter import DELIMITER
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from dialects._json import Path, leaves
+from dialects._base.json import Path, leaves
 from dialects._mend import Mend
 from dialects._shape import CLOCK, NUMBER, STRING, Hole
 

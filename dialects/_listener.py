@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from dialects._base.faults import Faults
+from dialects._base.json import Json
 from dialects._dialect import Parts
-from dialects._faults import Faults
-from dialects._json import Json
 
 
 class Listener:

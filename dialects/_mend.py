@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from dialects._arguments import Arguments
-from dialects._faults import Faults
+from dialects._base.arguments import Arguments
+from dialects._base.faults import Faults
+from dialects._base.json import Json, Path, dump
 from dialects._fold import Fold
-from dialects._json import Json, Path, dump
 from dialects._result import Failure
 
 FoldT = TypeVar("FoldT", bound=Fold)

@@ -10,19 +10,19 @@ from typing import Final
 from pydantic_core import from_json
 
 from dialects._assembly import Assembly
+from dialects._base.json import Json, dump
+from dialects._base.wire import DONE
 from dialects._coalesce import Coalescer
 from dialects._dialect import Dialect
 from dialects._fields import read_plain
 from dialects._footprint import footprint
 from dialects._framer import GAP_STARTS, Framer
 from dialects._intake import Intake
-from dialects._json import Json, dump
 from dialects._layout import payload_of
 from dialects._listener import Listener
 from dialects._registry import parts_of
 from dialects._result import Failure, Result
 from dialects._run import Run
-from dialects._wire import DONE
 from sse._chunks import BOM, CR, LF, Buffer, as_bytes, checked_limit, fed_after_close
 
 MAX_RESPONSE_SIZE: Final = 256 * 1024 * 1024

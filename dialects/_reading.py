@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from dialects._base.json import Json
 from dialects._deltas import Delta, Reader, Reasoning, Refusal, Text, ToolCallArguments
 from dialects._dialect import Parts
-from dialects._json import Json
 from dialects._listener import Listener
 from dialects._shape import string_of
 

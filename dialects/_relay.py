@@ -1,8 +1,8 @@
 """Pass a stream on while assembling it, and hold its ending until the turn is recorded."""
 
+from dialects._base.failure import as_failure
+from dialects._base.json import without_halves
 from dialects._dialect import Dialect
-from dialects._failure import as_failure
-from dialects._json import without_halves
 from dialects._pipeline import MAX_RESPONSE_SIZE, Pipeline
 from dialects._registry import parts_of
 from dialects._relaying.edits import Edits

@@ -3,8 +3,8 @@
 import sys
 from typing import Any
 
+from dialects._base.json import dump
 from dialects._dialect import Dialect
-from dialects._json import dump
 from dialects._registry import get
 from dialects._relay import Relay
 

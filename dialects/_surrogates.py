@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from dialects._json import Json, Path, at, cleaned, leaves, without_halves
+from dialects._base.json import Json, Path, at, cleaned, leaves, without_halves
 
 # What says where a piece belongs, and what an event needs besides in order to stand alone.
 _LABELS = ("index", "output_index", "content_index", "summary_index", "thought")

@@ -2,10 +2,10 @@
 
 import re
 
-from dialects._faults import Faults
+from dialects._base.faults import Faults
+from dialects._base.json import Json
+from dialects._base.wire import Wire
 from dialects._fields import Fields
-from dialects._json import Json
-from dialects._wire import Wire
 from sse._chunks import BOM
 
 _BLANK_LINE = re.compile(rb"^[\r\n]|\n[\r\n]|\r\r")

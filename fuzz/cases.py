@@ -37,8 +37,17 @@ def whatwg():
 
 @cache
 def field():
+    return _from_file("field.json")
+
+
+@cache
+def reported():
+    return _from_file("reported.json")
+
+
+def _from_file(name):
     found = []
-    for case in json.loads((DATA / "field.json").read_bytes()):
+    for case in json.loads((DATA / name).read_bytes()):
         chunks = [chunk.encode() for chunk in case.get("chunks", ())]
         chunks += map(bytes.fromhex, case.get("chunks_hex", ()))
         found.append(Case(case["name"], case["dialect"], chunks, case["expect"], case))
@@ -77,6 +86,8 @@ def assert_as_expected(result, expect):
             assert value in result.error.message
         elif key == "error_kind":
             assert result.error.kind == value
+        elif key == "flagged":
+            assert bool(result.faults) == value
         elif key == "faults":
             assert sorted(fault.code for fault in result.faults) == sorted(value)
         elif key == "response_contains":

@@ -9,7 +9,7 @@ from openai.types.chat import ChatCompletionChunk
 
 import dialects
 import sse
-from dialects._faults import CATALOGUE
+from dialects._base.faults import CATALOGUE
 from dialects.testing.turns import Turn, write
 from fuzz import events
 from tests.support import sdks
@@ -89,7 +89,7 @@ def test_the_fault_list_is_the_codes():
     )
     assert dict(rows) == CATALOGUE
     source = "".join(
-        p.read_text("utf-8") for p in (ROOT / "dialects").rglob("*.py") if p.stem != "_faults"
+        p.read_text("utf-8") for p in (ROOT / "dialects").rglob("*.py") if p.stem != "faults"
     )
     assert [code for code in CATALOGUE if f'"{code}"' not in source] == []
     noted = re.findall(

@@ -2,8 +2,8 @@
 
 import re
 
-from dialects._json import Json, Path, at, dump
-from dialects._wire import Wire
+from dialects._base.json import Json, Path, at, dump
+from dialects._base.wire import Wire
 from sse._event import field
 
 _STRING_AFTER_KEY = re.compile(rb' *: *"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"')

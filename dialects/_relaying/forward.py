@@ -1,7 +1,7 @@
 """The plain relay: upstream's frames, untouched."""
 
 from dialects._assembly import Assembly
-from dialects._json import Json
+from dialects._base.json import Json
 from dialects._relaying.edits import Edits
 from dialects._relaying.native import NativeSender
 from dialects._result import Failure, Result

@@ -3,11 +3,11 @@
 from abc import ABC
 
 from dialects._assembly import Assembly
+from dialects._base.failure import reported
+from dialects._base.json import Json, cleaned, count
 from dialects._dialect import Parts
-from dialects._failure import reported
 from dialects._fields import read_fields
 from dialects._framer import GAP_STARTS
-from dialects._json import Json, cleaned, count
 from dialects._relaying.edits import Edits
 from dialects._relaying.sender import Sender
 from dialects._result import Failure

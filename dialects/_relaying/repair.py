@@ -5,15 +5,15 @@ from typing import Any
 
 import sse
 from dialects._assembly import Assembly
+from dialects._base.failure import reported
+from dialects._base.json import Json, dump
+from dialects._base.wire import DONE
 from dialects._dialect import Parts
-from dialects._failure import reported
 from dialects._fields import read_fields
 from dialects._framer import GAP_STARTS
-from dialects._json import Json, dump
 from dialects._relaying.edits import Edits
 from dialects._relaying.native import NativeSender
 from dialects._result import Failure, Result
-from dialects._wire import DONE
 
 _MOST_KEPT = 64
 _USUAL_GROWTH = 16  # of a frame, with the starts and stops that it may need

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 
 from dialects._assembly import Assembly
+from dialects._base.wire import Wire
 from dialects._listener import Listener
 from dialects._registry import ALL
 from dialects._result import Failure, Result
-from dialects._wire import Wire
 
 
 class Sender(Listener, ABC):

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from dialects._assembly import Assembly
+from dialects._base.faults import Faults
+from dialects._base.json import Json
+from dialects._base.writer import Untranslatable
 from dialects._deltas import Delta
 from dialects._dialect import Parts
-from dialects._faults import Faults
-from dialects._json import Json
 from dialects._reading import DeltaListener, Piece
 from dialects._relaying.sender import Sender
 from dialects._result import Failure, Result, ToolCall
-from dialects._writer import Untranslatable
 
 
 class Translate(DeltaListener, Sender):

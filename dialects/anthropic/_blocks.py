@@ -5,9 +5,9 @@ Upstream's index is a block's label; the one that we write is its position.
 
 from abc import abstractmethod
 
-from dialects._arguments import Arguments
-from dialects._faults import Faults
-from dialects._json import Json, dump, string, whole, without_halves
+from dialects._base.arguments import Arguments
+from dialects._base.faults import Faults
+from dialects._base.json import Json, dump, string, whole, without_halves
 from dialects.anthropic._fold import AnthropicFold
 from dialects.anthropic._lifecycle import Lifecycle
 from dialects.anthropic._wire import block_delta, block_kind, block_start, block_stop

@@ -2,8 +2,8 @@
 
 from collections import deque
 
-from dialects._faults import Faults
-from dialects._json import Json, mapping, string
+from dialects._base.faults import Faults
+from dialects._base.json import Json, mapping, string
 from dialects.anthropic._blocks import Block, Blocks, Call
 from dialects.anthropic._fold import AnthropicFold
 from dialects.anthropic._wire import DELTAS, PIECES, block_delta

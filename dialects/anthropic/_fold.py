@@ -1,5 +1,6 @@
 """Anthropic's events, as the message that they stand for."""
 
+from dialects._base.json import Json, at, count, dump, mapping, string, total, whole
 from dialects._fold import (
     Filler,
     Fold,
@@ -10,7 +11,6 @@ from dialects._fold import (
     finish_reason,
     tool_call,
 )
-from dialects._json import Json, at, count, dump, mapping, string, total, whole
 from dialects._result import Usage
 from dialects.anthropic._wire import STOP_FIELDS, block_kind, neutral_reason
 

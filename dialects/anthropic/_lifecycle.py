@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 
-from dialects._failure import reported
+from dialects._base.failure import reported
+from dialects._base.json import Json, count, mapping, string
 from dialects._fold import Filler
-from dialects._json import Json, count, mapping, string
 from dialects._mend import Mend
 from dialects._result import Failure
 from dialects.anthropic._fold import AnthropicFold

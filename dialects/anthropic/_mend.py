@@ -3,7 +3,7 @@
 The mend is built in layers: `_lifecycle` for the message, `_blocks`, then `_deltas`.
 """
 
-from dialects._json import Json, Path, at, mapping, string
+from dialects._base.json import Json, Path, at, mapping, string
 from dialects._mend import Token
 from dialects.anthropic._blocks import Call
 from dialects.anthropic._deltas import Deltas

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dialects._base.json import Json, dump, string
 from dialects._deltas import (
     Delta,
     Dropped,
@@ -16,7 +17,6 @@ from dialects._deltas import (
     ToolCallStart,
 )
 from dialects._fold import cuts_short
-from dialects._json import Json, dump, string
 from dialects.anthropic._wire import neutral_reason
 
 

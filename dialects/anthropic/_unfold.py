@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dialects._json import Json, dump, objects, string
+from dialects._base.json import Json, dump, objects, string
 from dialects.anthropic._wire import STOP_FIELDS, block_delta, block_kind, block_start, block_stop
 
 

@@ -6,9 +6,9 @@ Order: `message_start`; for each block its start, its deltas and its stop; `mess
 
 from typing import Final
 
-from dialects._json import Json, Path
+from dialects._base.json import Json, Path
+from dialects._base.wire import Wire
 from dialects._result import Failure
-from dialects._wire import Wire
 
 EVENTS: Final = (
     "content_block_delta",

@@ -1,10 +1,10 @@
 """Neutral deltas, as Anthropic's events."""
 
-from dialects._block_writer import BlockWriter
+from dialects._base.block_writer import BlockWriter
+from dialects._base.json import Json, dump
+from dialects._base.writer import Call, Prose, Untranslatable, made_up_id, reported_only, within
 from dialects._deltas import Reasoning
-from dialects._json import Json, dump
 from dialects._result import Usage
-from dialects._writer import Call, Prose, Untranslatable, made_up_id, reported_only, within
 from dialects.anthropic._wire import (
     AnthropicWire,
     block_delta,

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from dialects._arguments import Arguments
-from dialects._json import Json, string
+from dialects._base.arguments import Arguments
+from dialects._base.json import Json, string
 from dialects._mend import Mend
 from dialects.chat._wire import CALL_KEYS, call_kind
 

@@ -3,9 +3,9 @@
 from abc import ABC
 from typing import Any
 
-from dialects._arguments import Arguments
+from dialects._base.arguments import Arguments
+from dialects._base.json import Json, mapping, objects, string
 from dialects._fold import Filler, Position
-from dialects._json import Json, mapping, objects, string
 from dialects._mend import Mend
 from dialects.chat._calls import Calls
 from dialects.chat._fold import ChatFold

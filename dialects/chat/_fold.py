@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from dialects._base.json import Json, count, mapping, objects, string
 from dialects._fold import Fold, Position, Summary, cuts_short, finish_reason, tool_call
-from dialects._json import Json, count, mapping, objects, string
 from dialects._result import ToolCall, Usage
 from dialects.chat._merge import merge, message_of
 from dialects.chat._wire import (

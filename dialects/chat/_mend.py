@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from dialects._failure import reported
-from dialects._faults import Faults
-from dialects._json import Json, Path, at, dump, leaves, mapping, string
+from dialects._base.failure import reported
+from dialects._base.faults import Faults
+from dialects._base.json import Json, Path, at, dump, leaves, mapping, string
 from dialects._mend import Token
 from dialects.chat._choice import Choice, ChoiceMend
 from dialects.chat._fold import ChatFold

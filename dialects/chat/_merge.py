@@ -5,8 +5,8 @@ import binascii
 import re
 from typing import Any
 
+from dialects._base.json import Json, at, string
 from dialects._fold import Filler, append, built
-from dialects._json import Json, at, string
 from dialects.chat._wire import CALL_KEYS, LABELS, THOUGHT_LISTS, thought_key
 
 _AFTER_PADDING = re.compile(r"(?<==)(?!=)")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dialects._base.json import Json, count, mapping, objects, string
 from dialects._deltas import (
     ChoiceStart,
     Delta,
@@ -18,7 +19,6 @@ from dialects._deltas import (
     ToolCallStart,
 )
 from dialects._fold import Position
-from dialects._json import Json, count, mapping, objects, string
 from dialects.chat._wire import CALL_KEYS, THOUGHT_LISTS, call_kind, neutral_reason, thought_key
 
 _LEGACY_CALL = -1

@@ -6,10 +6,10 @@ perhaps a chunk of usage with no choices; `[DONE]`. So a finish reason is not th
 
 from typing import Any, Final
 
-from dialects._failure import openai_error
-from dialects._json import Json, Path, at, mapping, objects
+from dialects._base.failure import openai_error
+from dialects._base.json import Json, Path, at, mapping, objects
+from dialects._base.wire import Wire
 from dialects._result import Failure
-from dialects._wire import Wire
 
 CHUNK: Final = "chat.completion.chunk"
 PADDING: Final = ("obfuscation", "p")

@@ -1,10 +1,10 @@
 """Neutral deltas, as chat chunks."""
 
+from dialects._base.json import Json, dump
+from dialects._base.wire import DONE
+from dialects._base.writer import Call, Prose, Untranslatable, Writer, made_up_id, reported_only
 from dialects._deltas import Reasoning, Refusal, Text
-from dialects._json import Json, dump
 from dialects._result import Usage
-from dialects._wire import DONE
-from dialects._writer import Call, Prose, Untranslatable, Writer, made_up_id, reported_only
 from dialects.chat._wire import CHUNK
 
 _KEYS = {Text: b"content", Reasoning: b"reasoning_content", Refusal: b"refusal"}

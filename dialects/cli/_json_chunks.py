@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from dialects._arguments import Arguments
+from dialects._base.arguments import Arguments
+from dialects._base.wire import DONE, Wire
 from dialects._fields import value_of
 from dialects._registry import ALL
-from dialects._wire import DONE, Wire
 from sse._chunks import MAX_EVENT_SIZE
 
 _ARRAY = re.compile(rb"\s*\[(?=\s*\{)")

@@ -2,8 +2,8 @@
 
 from typing import Any, TypeGuard
 
+from dialects._base.json import Json, count, string, total
 from dialects._fold import Fold, Summary, append, finish_reason, tool_call
-from dialects._json import Json, count, string, total
 from dialects._result import Usage
 from dialects.gemini._partial_args import PartialCall, arguments_of, is_partial
 from dialects.gemini._wire import has_counts, is_blocked, is_plain_text, neutral_reason

@@ -1,7 +1,7 @@
 """Mistakes in Gemini streams."""
 
-from dialects._faults import Faults
-from dialects._json import Json, Path, at, count, objects, string, whole, without_halves
+from dialects._base.faults import Faults
+from dialects._base.json import Json, Path, at, count, objects, string, whole, without_halves
 from dialects._mend import Mend, Token
 from dialects.gemini._fold import GeminiFold
 from dialects.gemini._partial_args import parse_path

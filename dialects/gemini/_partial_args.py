@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from dialects._json import Json, Path, cleaned, dump, mapping, string, without_halves
+from dialects._base.json import Json, Path, cleaned, dump, mapping, string, without_halves
 
 _DEEPEST = 100
 _VALUES = ("stringValue", "numberValue", "boolValue")

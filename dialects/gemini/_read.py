@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dialects._base.json import Json, at, cleaned, string
 from dialects._deltas import (
     ChoiceStart,
     Delta,
@@ -15,7 +16,6 @@ from dialects._deltas import (
     ToolCallEnd,
     ToolCallStart,
 )
-from dialects._json import Json, at, cleaned, string
 from dialects.gemini._partial_args import PartialCall, arguments_of
 from dialects.gemini._wire import is_blocked, neutral_reason
 

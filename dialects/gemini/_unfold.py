@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dialects._json import Json, objects
+from dialects._base.json import Json, objects
 
 
 def unfold(response: Json) -> Iterator[Json]:

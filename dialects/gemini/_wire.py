@@ -7,9 +7,9 @@ and no terminal event: a `finishReason` closes a candidate, and usage may still 
 from typing import Final
 from urllib.parse import parse_qs, unquote
 
-from dialects._json import Json, Path, at, mapping, string
+from dialects._base.json import Json, Path, at, mapping, string
+from dialects._base.wire import Wire
 from dialects._result import Failure
-from dialects._wire import Wire
 
 KEYS: Final = ("candidates", "promptFeedback", "usageMetadata", "modelVersion", "responseId")
 

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from dialects._base.json import Json, dump
+from dialects._base.writer import Call, Prose, Writer, made_up_id, reported_only, within
 from dialects._deltas import Reasoning
-from dialects._json import Json, dump
 from dialects._result import Usage
-from dialects._writer import Call, Prose, Writer, made_up_id, reported_only, within
 from dialects.gemini._wire import on_one_line
 
 _FINISH_REASONS = {

@@ -6,9 +6,9 @@ is cut or whose terminal event lacks them.
 
 from typing import Any
 
-from dialects._failure import has_failed
+from dialects._base.failure import has_failed
+from dialects._base.json import Json, at, cleaned, count, mapping, objects, string
 from dialects._fold import Fold, Summary, append, built, cuts_short, finish_reason, tool_call
-from dialects._json import Json, at, cleaned, count, mapping, objects, string
 from dialects._result import Usage
 from dialects.responses._texts import has_placeholder, restates, text_of
 from dialects.responses._wire import (

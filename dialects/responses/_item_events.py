@@ -3,7 +3,7 @@
 from abc import ABC
 from typing import Any
 
-from dialects._json import Json, string
+from dialects._base.json import Json, string
 from dialects.responses._items import Item
 from dialects.responses._lifecycle import LifecycleMend
 from dialects.responses._texts import text_of, weigh, weight_of

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from dialects._arguments import Arguments
-from dialects._json import Json, objects, string
+from dialects._base.arguments import Arguments
+from dialects._base.json import Json, objects, string
 from dialects.responses._texts import NOTHING, has_placeholder, weight_of
 
 

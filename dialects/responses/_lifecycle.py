@@ -3,9 +3,9 @@
 from abc import ABC
 from typing import Any
 
-from dialects._failure import reported
+from dialects._base.failure import reported
+from dialects._base.json import Json, count, mapping, string
 from dialects._fold import Filler
-from dialects._json import Json, count, mapping, string
 from dialects.responses._items import Item
 from dialects.responses._objects import ObjectMend
 from dialects.responses._pairing import Pairs, interleave, omitted, pair

@@ -1,6 +1,6 @@
 """The Responses mend: where each event goes, and mistakes in those within an item."""
 
-from dialects._json import Json, Path, string
+from dialects._base.json import Json, Path, string
 from dialects._mend import Token
 from dialects.responses._item_events import ItemMend
 from dialects.responses._items import Item

@@ -3,10 +3,10 @@
 from abc import ABC
 from typing import Any, TypeGuard
 
-from dialects._arguments import Arguments
-from dialects._faults import Faults
+from dialects._base.arguments import Arguments
+from dialects._base.faults import Faults
+from dialects._base.json import Json, string
 from dialects._fold import built
-from dialects._json import Json, string
 from dialects._mend import Mend
 from dialects.responses._fold import ResponsesFold
 from dialects.responses._items import Item, Items

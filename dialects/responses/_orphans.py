@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dialects._json import Json, string
+from dialects._base.json import Json, string
 from dialects.responses._wire import BY_ITEM
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Hashable
 
-from dialects._json import Json, string
+from dialects._base.json import Json, string
 from dialects.responses._items import Item
 from dialects.responses._texts import text_of
 from dialects.responses._wire import CALLS

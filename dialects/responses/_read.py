@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dialects._base.json import Json, count, objects, string, whole
 from dialects._deltas import (
     Delta,
     Dropped,
@@ -17,7 +18,6 @@ from dialects._deltas import (
     ToolCallEnd,
     ToolCallStart,
 )
-from dialects._json import Json, count, objects, string, whole
 from dialects.responses._texts import BRACES, has_placeholder, restates, weight_of
 from dialects.responses._wire import (
     ADDED,

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from dialects._json import Json, string
+from dialects._base.json import Json, string
 from dialects.responses._wire import BY_ITEM, texts_of
 
 # How much a text says. A closing event that says less than was streamed is a blank.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dialects._failure import has_failed
-from dialects._json import Json, objects, string
+from dialects._base.failure import has_failed
+from dialects._base.json import Json, objects, string
 from dialects.responses._wire import (
     ADDED,
     ANNOTATION,

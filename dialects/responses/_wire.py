@@ -8,10 +8,10 @@ deltas, its text's `.done` and `content_part.done`.
 from dataclasses import dataclass
 from typing import Any, Final
 
-from dialects._failure import openai_error
-from dialects._json import Json, Path, at, mapping, objects, string
+from dialects._base.failure import openai_error
+from dialects._base.json import Json, Path, at, mapping, objects, string
+from dialects._base.wire import KEEPALIVE, Wire
 from dialects._result import Failure
-from dialects._wire import KEEPALIVE, Wire
 
 OPENING: Final = ("response.created", "response.in_progress", "response.queued")
 CLEAN_ENDS: Final = ("response.completed", "response.incomplete")

@@ -1,11 +1,11 @@
 """Neutral deltas, as Responses events."""
 
-from dialects._block_writer import BlockWriter
+from dialects._base.block_writer import BlockWriter
+from dialects._base.json import Json, dump
+from dialects._base.writer import Call, Prose, Untranslatable, made_up_id
 from dialects._deltas import Reasoning, Refusal, Text
 from dialects._fold import built
-from dialects._json import Json, dump
 from dialects._result import Usage
-from dialects._writer import Call, Prose, Untranslatable, made_up_id
 from dialects.responses._unfold import address, text_delta, text_done
 from dialects.responses._wire import (
     ADDED,

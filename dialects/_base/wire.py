@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, Final
 
 import sse
-from dialects._json import Json, Path, dump
+from dialects._base.json import Json, Path, dump
 from dialects._result import Failure
 
 DONE: Final = sse.encode("[DONE]")

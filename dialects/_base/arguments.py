@@ -2,8 +2,9 @@
 
 import json
 import re
+from typing import Any
 
-from dialects._json import may_go_on, whole, without_halves
+from dialects._base.json import Json, may_go_on, whole, without_halves
 
 _STRUCTURE = re.compile(rb'[][{}"\\]')
 _QUOTE, _BACKSLASH = b'"\\'
@@ -11,6 +12,8 @@ _SHORT = 64
 
 
 class Arguments:
+    placeholder: tuple[Json, str] | None = None
+    """Where the first fragment stands in its event, if it was just `{}`."""
     is_cumulative = False
     """A fragment has repeated the text before it, so plain joining has lost its claim."""
 
@@ -20,6 +23,7 @@ class Arguments:
     def reset(self) -> None:
         self.utf8 = bytearray()
         self.blank = True
+        self.placeholder = None
         self._scanned = self._depth = 0
         self._in_string = self._closed = False
 
@@ -29,6 +33,10 @@ class Arguments:
 
     def text(self) -> str:
         return self.utf8.decode("utf-8", "surrogatepass")
+
+    def value(self, limit: int) -> Any:
+        """The text parsed, or `None` unless it is whole JSON within the limit."""
+        return whole(self.text(), limit)
 
     def closed(self) -> bool:
         """Whether the outermost bracket has closed. Each byte is scanned at most once."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dialects._json import Json, at, cleaned, dump, mapping, objects, string, without_halves
+from dialects._base.json import Json, at, cleaned, dump, mapping, objects, string, without_halves
 from dialects._result import Failure
 
 # An event of another type reports a failure only by an `error` key, name or object, or a `code`.

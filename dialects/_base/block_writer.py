@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable
 
-from dialects._writer import Call, Prose, Writer
+from dialects._base.writer import Call, Prose, Writer
 
 
 class BlockWriter(Writer):

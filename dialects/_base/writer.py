@@ -6,7 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar
 
-from dialects._arguments import Arguments
+from dialects._base.arguments import Arguments
+from dialects._base.building import cuts_short
+from dialects._base.json import Json, whole
 from dialects._deltas import (
     Delta,
     Dropped,
@@ -21,8 +23,6 @@ from dialects._deltas import (
     ToolCallEnd,
     ToolCallStart,
 )
-from dialects._fold import cuts_short
-from dialects._json import Json, whole
 from dialects._result import Usage
 
 Prose = type[Text] | type[Reasoning] | type[Refusal]

@@ -3,9 +3,12 @@
 import json
 import math
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, Final
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
+
+from dialects._base.size import ALWAYS_PARSED, MAX_RESPONSE_SIZE, too_heavy
 
 Json = dict[str, Any]
 Path = tuple[str | int, ...]
@@ -16,6 +19,11 @@ MAX_NUMBER_LENGTH: Final = 4300
 
 _LARGEST_COUNT = 2**63
 _MAY_HOLD_FLOATS = frozenset((dict, list, float))
+
+
+# The parser's string cache is shared by all streams, and would keep their text.
+parse: Final = partial(from_json, allow_inf_nan=False, cache_strings=False)
+"""Strict JSON, quickly. Raises `ValueError`."""
 
 
 class JsonLimit(ValueError):
@@ -50,15 +58,17 @@ def _short_number(digits: str) -> str:
 def load(payload: bytes) -> Any:
     """Parse by the quick parser where it will. Raises `ValueError`."""
     try:
-        return from_json(payload)
+        return parse(payload)
     except ValueError:
         return load_leniently(payload)
 
 
-def whole(text: str) -> Any:
-    """The value of a call's argument text, or `None` unless that is whole JSON."""
+def whole(text: str, limit: int = MAX_RESPONSE_SIZE) -> Any:
+    """The value of a call's argument text, or `None` unless it is whole JSON within the limit."""
+    if len(text) > ALWAYS_PARSED and too_heavy(text.encode(), limit):
+        return None
     try:
-        return from_json(text, allow_inf_nan=False)
+        return parse(text)
     except ValueError as error:
         if "\\u" not in text or "expected value" in str(error):
             return None
@@ -71,7 +81,7 @@ def whole(text: str) -> Any:
 def may_go_on(text: bytes | bytearray) -> bool:
     """Whether it is JSON as far as it goes, whole or cut."""
     try:
-        from_json(text.decode("utf-8", "ignore"))
+        from_json(text.decode("utf-8", "ignore"), cache_strings=False)
     except ValueError as error:
         return str(error).startswith(("EOF", "recursion"))
     return True
@@ -102,6 +112,11 @@ def cleaned(value: Any) -> Any:
     if kind is str:
         return without_halves(value)
     return None if kind is float and not math.isfinite(value) else value
+
+
+def finite(value: Any) -> Any:
+    """The value itself, unless a number such as 1e999 has overflowed: then a copy with null."""
+    return cleaned(value) if b"Infinity" in to_json(value) else value
 
 
 def has_halves(value: Any) -> bool:

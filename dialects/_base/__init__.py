@@ -1,0 +1,1 @@
+"""What the dialects share: base classes, JSON, arguments, faults and error classes."""

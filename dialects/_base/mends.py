@@ -1,0 +1,112 @@
+"""Mends that every dialect needs: a field of the wrong type, and a call's arguments."""
+
+import hashlib
+import os
+from typing import Any
+
+from dialects._base.arguments import Arguments
+from dialects._base.json import Json, dump
+from dialects._base.state import State
+
+
+def wrong_type(state: State, where: str, value: Any, expected: str) -> None:
+    """The caller replaces the value. An empty one loses nothing, and any other is lost content."""
+    if value in (None, "", [], {}):
+        state.mended("missing-field", where)
+    else:
+        state.lost("wrong-type", f"{where} is {type(value).__name__}, not {expected}")
+
+
+def text_at(state: State, holder: Json, key: str, where: str) -> str:
+    """The string at a key. Anything else but null is blanked."""
+    value = holder.get(key)
+    if type(value) is str:
+        return value
+    if value is not None:
+        wrong_type(state, where, value, "a string")
+        holder[key] = ""
+    return ""
+
+
+def objects_at(state: State, holder: Json, key: str, where: str) -> list[Json]:
+    """The list of objects at a key, cleared of anything else."""
+    value = holder.get(key)
+    if type(value) is not list:
+        if value is not None:
+            wrong_type(state, where, value, "a list")
+            holder[key] = []
+        return []
+    for entry in value:
+        if type(entry) is not dict:
+            break
+    else:
+        return value
+    for entry in value:
+        if type(entry) is not dict:
+            wrong_type(state, f"{where}[]", entry, "an object")
+    value[:] = [entry for entry in value if type(entry) is dict]
+    return value
+
+
+def arguments_at(state: State, holder: Json, key: str) -> str:
+    """The argument text at a key, where some providers put the object itself."""
+    if type(holder.get(key)) is dict:
+        state.mended("arguments-type")
+        holder[key] = dump(holder[key]).decode()
+    return text_at(state, holder, key, key)
+
+
+def add_arguments(state: State, arguments: Arguments, holder: Json, key: str) -> None:
+    """Add `holder[key]`, a fragment of a call's JSON, less what only repeats or holds a place.
+
+    A first fragment of just `{}` makes the call undecided. When the call ends, the dialect takes
+    it out of `state.undecided`.
+    """
+    fragment: str = holder[key]
+    bare = fragment.strip()
+    if bare == "{}" and arguments.blank:
+        arguments.placeholder = holder, key
+        state.undecided.add(arguments)
+    elif bare:
+        if bare[0] == "{" and not arguments.blank:
+            fragment = holder[key] = _news_in_second_object(state, arguments, fragment)
+        if state.undecided and fragment:
+            _decide(state, arguments)
+    arguments.add(fragment)
+
+
+def _news_in_second_object(state: State, arguments: Arguments, fragment: str) -> str:
+    """A fragment opens an object, though the call has text. Mostly the object is just nested."""
+    if fragment.strip() == "{}" and arguments.closed():
+        state.mended("repeated-arguments")
+        return ""
+    if arguments.placeholder and arguments.is_braces():
+        state.mended("placeholder-arguments")
+        if arguments not in state.undecided:
+            state.retraction = "a call's `{}` had gone out before its real arguments came"
+        holder, key = arguments.placeholder
+        holder[key] = ""
+        arguments.reset()
+    elif (news := arguments.news_in(fragment)) is not None:
+        state.mended("repeated-arguments")
+        arguments.is_cumulative = True
+        return news
+    return fragment
+
+
+def _decide(state: State, arguments: Arguments) -> None:
+    """One call's real text shows that another's `{}` was meant, unless placeholders were seen."""
+    if "placeholder-arguments" in state.faults.found:
+        state.undecided.discard(arguments)
+    else:
+        state.undecided.clear()
+
+
+def stand_in_id(prefix: str, stream_id: str, *place: object) -> str:
+    """An id for a call or an item that has none. `place` tells it from the stream's others.
+
+    Clients pair calls with results across a whole conversation, so it must differ between streams.
+    It follows from the stream's id where there is one, so that a repair can be repeated.
+    """
+    seed = dump([stream_id, *place]) if stream_id else os.urandom(16)
+    return prefix + hashlib.blake2b(seed, digest_size=12).hexdigest()

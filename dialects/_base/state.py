@@ -1,0 +1,150 @@
+"""What every dialect's state shares. A state is the response under construction.
+
+`apply` checks an event and adds it to the response in the same pass. Where a check fails it calls
+one of the dialect's mends, a plain function that records a fault. Every state keeps these rules:
+
+1. No JSON makes it raise, a well-formed event is never changed, and cut or wrong content never
+   comes to look whole.
+2. It appends to `clean` the events that a strict client should get: the event itself, any that a
+   mend inserts, and none that a mend drops.
+3. Code that changes an event calls `mended`. Otherwise a repair sends upstream's own bytes.
+4. An event in `clean` may be read later, so the state copies any part of it that will grow.
+"""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from dialects._base.arguments import Arguments
+from dialects._base.faults import Faults
+from dialects._base.json import Json, Path
+from dialects._result import Failure, FinishReason, ToolCall, Usage
+
+# Takes the clean events where no output wants them, and keeps none.
+_NOWHERE: deque[Json] = deque(maxlen=0)
+
+
+@dataclass(slots=True)
+class Summary:
+    """The part of a `Result` that is alike in every dialect."""
+
+    id: str = ""
+    model: str = ""
+    finish_reason: FinishReason | None = None
+    usage: Usage | None = None
+    text: str = ""
+    reasoning: str = ""
+    refusal: str = ""
+    tool_calls: list[ToolCall] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """Where an event holds the one piece of text that it appends."""
+
+    keys: tuple[str, ...]
+    """The key of that string, or several keys if the event repeats it."""
+    is_arguments: bool = False
+    """Then a piece with a `{` may need a mend, and the fast path leaves it to `apply`."""
+
+
+class State(ABC):
+    usually_varying: ClassVar[tuple[Path, ...]] = ()
+    """For the fast path: values that the API itself changes from one token's event to the next."""
+    pinned: ClassVar[tuple[Path, ...]] = ()
+    """For the fast path: values that may vary, but that a mend sets back to their first."""
+
+    # Defaults stand on the class, because a stream of 14 events feels every assignment.
+    finished = False
+    """The model has finished."""
+    ended = False
+    """The terminal event has come, or a failure."""
+    doubtful = False
+    has_output = False
+    """A real token has come, not just a role or a ping."""
+    failure: Failure | None = None
+    """Set where nothing more of the stream can be trusted."""
+    retraction = ""
+    """Why clean events that have gone out are wrong. The `Result` is right, but an output fails."""
+    changed = False
+    """A mend has changed an event since an output last took `clean`."""
+    sequence = -1
+    """The last event's number, in a dialect that numbers them."""
+
+    def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
+        """Without `content`, keep only what the status, faults, finish reason and usage need."""
+        self.faults = faults
+        self.strict = strict
+        self.content = content
+        self.limit = limit
+        """`max_response_size`, which also bounds what parsing a call's arguments may take."""
+        self.clean: deque[Json] = _NOWHERE
+        self.undecided: set[object] = set()
+        """While anything is in here, such as a `{}` that may be a placeholder, `clean` waits."""
+
+    @abstractmethod
+    def apply(self, event: Json) -> bool:
+        """Check, mend and add one event. Return whether it appended some text."""
+
+    @abstractmethod
+    def end(self, *, done: bool) -> None:
+        """The input is over, by `[DONE]` or not, with no terminal event and no failure."""
+
+    @abstractmethod
+    def response(self) -> Json:
+        """The response so far. It may share parts with the state, but changes nothing."""
+
+    @abstractmethod
+    def summary(self, response: Json) -> Summary: ...
+
+    @abstractmethod
+    def kept(self) -> Iterable[Any]:
+        """All that it holds and that can grow, for `size.weigh`."""
+
+    def token(self, event: Json) -> Token | None:
+        """For the fast path: the token of the event just applied, if it did nothing but append it.
+
+        `event` is as upstream sent it. Any number of further events that differ from it only in
+        the token must come to the same as one with their tokens joined.
+        """
+        return None
+
+    def may_vary(self, path: Path) -> bool:
+        """For the fast path: whether, of such events' values at this path, only the last matters.
+
+        It must also be a string or a number whose value no mend depends on.
+        """
+        return False
+
+    def mended(self, code: str, detail: str = "") -> None:
+        """Record a fault for which the event was changed."""
+        self.changed = True
+        self.faults.add(code, detail)
+
+    def lost(self, code: str, detail: str = "") -> None:
+        """Record a fault that cost the event some content. The stream cannot be complete."""
+        self.changed = True
+        self.faults.lose(code, detail)
+
+    def fail(self, failure: Failure) -> None:
+        self.failure = failure
+        self.ended = True
+
+    def fail_as_blended(self) -> None:
+        """Another answer starts inside this one, as when a gateway retries in mid-stream."""
+        self.faults.add("second-message")
+        self.fail(Failure(self.faults.found["second-message"].message, "malformed"))
+
+    def accept_doubtful_ending(self) -> bool:
+        """Note the doubt, and say whether the stream counts as finished all the same."""
+        self.faults.add("doubtful-ending")
+        self.doubtful = True
+        self.finished = not self.strict
+        return self.finished
+
+    def check_arguments(self, arguments: Arguments) -> None:
+        """For a function call that the model has finished, and that no limit or filter has cut."""
+        if not arguments.blank and type(arguments.value(self.limit)) is not dict:
+            self.faults.add("invalid-arguments")
