@@ -5,13 +5,15 @@ FUZZ_SECONDS ?= 60
 
 BIN := $(VENV)/bin
 PEERS := $(VENV)-bench
+# Without npm, the tests skip the JavaScript clients and say so.
+JS_CLIENTS := $(if $(shell command -v npm),tests/js/node_modules/.package-lock.json)
 
 .PHONY: demo test lint bench bench-check fuzz fuzz-check e2e
 
 demo: $(VENV)/.base
 	@$(BIN)/sse assemble docs/examples/chat.sse
 
-test: $(VENV)/.with-test
+test: $(VENV)/.with-test $(JS_CLIENTS)
 	$(BIN)/python -m pytest -q -n auto --cov $(ARGS)
 
 lint: $(VENV)/.with-lint
@@ -34,6 +36,9 @@ fuzz-check: $(VENV)/.with-fuzz
 
 e2e: $(VENV)/.with-test $(VENV)/.with-e2e
 	$(BIN)/python -m tests.e2e $(ARGS)
+
+tests/js/node_modules/.package-lock.json: tests/js/package-lock.json
+	npm ci --prefix tests/js --ignore-scripts --no-audit --no-fund --loglevel=error
 
 # pip reads dependency groups from 25.1 on.
 $(VENV)/.base $(PEERS)/.base: pyproject.toml

@@ -38,9 +38,10 @@ def claude(url, prompt="hi", tools=""):
     return _run([client("claude"), "-p", prompt, *options], prepare)
 
 
-def codex(url, prompt="hi"):
+def codex(url, prompt="hi", idle_timeout=300):
     def prepare(home):
         config = Path(__file__).with_name("codex.toml").read_text()
+        config += f"stream_idle_timeout_ms = {round(idle_timeout * 1000)}\n"
         (home / "config.toml").write_text(config.replace("http://127.0.0.1:PORT", url))
         return {"CODEX_HOME": str(home), "MOCK_KEY": "dummy"}
 

@@ -4,6 +4,7 @@ An agent may exit with 0 and no answer, or quietly ask again, so the text and re
 """
 
 import json
+import time
 
 import pytest
 
@@ -116,3 +117,18 @@ def test_a_tool_block_that_never_starts_fails_clearly_and_is_cured_unstreamed(st
         with running("buffering", upstream.url, unstreamed=True, **timing) as proxy:
             outcome = claude(proxy.url, tools="Read")
     assert (outcome.exit_code, outcome.answer, len(upstream.requests)) == (0, TEXT, 2), outcome.log
+
+
+@pytest.mark.parametrize("repair", [False, True], ids=["plain", "repaired"])
+def test_keepalives_hold_codex_until_the_response_is_created(repair):
+    """Its idle timer counts events, and no comment."""
+    patience = 1.5
+    reply = Reply([lambda: time.sleep(2 * patience), *RESPONSES.frames])
+    timing = {"keepalive": 0.1, "status_timeout": 0.01}
+    with scripted(reply) as upstream:
+        assert "idle timeout" in codex(upstream.url, idle_timeout=patience).log
+        upstream.requests.clear()
+        with running("aiohttp", upstream.url, repair=repair, **timing) as proxy:
+            outcome = codex(proxy.url, idle_timeout=patience)
+    assert (outcome.exit_code, outcome.answer, len(upstream.requests)) == (0, TEXT, 1), outcome.log
+    assert (proxy.result.status, proxy.result.id) == ("complete", RESPONSES.response["id"])

@@ -1,6 +1,7 @@
 """Claude Code and Codex in front of a scripted chat upstream."""
 
 import json
+import time
 
 import pytest
 
@@ -70,4 +71,16 @@ def test_upstreams_failure_is_shown(agent):
     with scripted(reply) as upstream, translating(upstream.url) as proxy:
         outcome = agent(proxy.url)
     assert outcome.exit_code == 1 and "the model is on fire" in outcome.log, outcome.log
+    assert len(upstream.requests) == 1
+
+
+def test_keepalives_hold_codex_until_upstream_answers():
+    patience = 1.5
+    turn, silence = turns.Turn(["At last"]), [lambda: time.sleep(2 * patience)]
+    with (
+        scripted(lambda request: reply_with(turn, request, silence)) as upstream,
+        translating(upstream.url, keepalive=0.1) as proxy,
+    ):
+        outcome = codex(proxy.url, idle_timeout=patience)
+    assert (outcome.exit_code, outcome.answer) == (0, "At last"), outcome.log
     assert len(upstream.requests) == 1
