@@ -47,6 +47,11 @@ class Dialect:
     def name(self) -> str:
         return self._parts.wire.name
 
+    @property
+    def content_type(self) -> str:
+        """The media type of a streamed response."""
+        return self._parts.wire.content_type
+
     def streaming(self, body: Mapping[str, Any] | bytes | str | None, path: str = "") -> bool:
         """Whether a request asks for a stream. `body` is its JSON, parsed or not."""
         if isinstance(body, (bytes, bytearray, str)):

@@ -8,6 +8,8 @@ from pathlib import Path
 DATA = Path(__file__).parents[1] / "tests" / "data"
 RECORDED = Path(__file__).parents[2] / "shared" / "streams"
 NO_RECORDINGS = "the recorded streams are not in ../shared/streams"
+MORE_RECORDED = RECORDED.with_name("more-streams")
+NO_MORE_RECORDINGS = "the recorded streams are not in ../shared/more-streams"
 
 
 @dataclass(repr=False)
@@ -63,14 +65,22 @@ def written():
 
 @cache
 def recorded():
+    return _recordings(RECORDED)
+
+
+@cache
+def more_recorded():
+    """Those of Bedrock and of legacy completions."""
+    return _recordings(MORE_RECORDED)
+
+
+def _recordings(folder):
     """Empty where the recordings are absent: they belong to those who made them."""
-    if not RECORDED.is_dir():
+    if not folder.is_dir():
         return []
-    rows = map(json.loads, (RECORDED / "index.jsonl").read_bytes().splitlines())
+    rows = map(json.loads, (folder / "index.jsonl").read_bytes().splitlines())
     return [
-        Case(
-            row["file"], row["dialect"], [(RECORDED / row["file"]).read_bytes()], row["expect"], row
-        )
+        Case(row["file"], row["dialect"], [(folder / row["file"]).read_bytes()], row["expect"], row)
         for row in rows
     ]
 

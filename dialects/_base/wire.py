@@ -15,6 +15,7 @@ class Wire(ABC):
     name: ClassVar[str]
     route: ClassVar[str]
     """A pattern that the path of a request in this dialect matches."""
+    content_type: ClassVar[str] = "text/event-stream"
     clean_ends: ClassVar[tuple[str, ...]] = ()
     """The types of event that end a stream which did not fail."""
     ends_with_done: ClassVar[bool] = False

@@ -96,3 +96,8 @@ def test_a_dialect_is_not_for_subclassing():
     assert repr(dialects.get("chat")) == "<Dialect chat>"
     with pytest.raises(TypeError):
         type("Mine", (dialects.Dialect,), {})
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_content_type(name):
+    assert dialects.get(name).content_type == "text/event-stream"
