@@ -46,15 +46,24 @@ class Scenario:
     http: Literal["drop", "refuse"] | None = None
     """Only over HTTP: upstream drops the connection after its chunks, or answers with a 400."""
 
-    def chunks(self, dialect: str) -> list[bytes]:
+    def frames(self, dialect: str) -> list[bytes]:
         frames = write(dialect, self.turn, self.style).frames
-        return self.chunker(_editing.rewrite(dialect, frames, self.edit) if self.edit else frames)
+        return _editing.rewrite(dialect, frames, self.edit) if self.edit else frames
+
+    def chunks(self, dialect: str) -> list[bytes]:
+        return self.chunker(self.frames(dialect))
 
 
-def scenarios(dialect: str) -> list[Scenario]:
-    """Those for an upstream of this dialect. The first is the simplest."""
+def scenarios(dialect: str, to: str | None = None) -> list[Scenario]:
+    """Those for an upstream of this dialect and a client of that. The first is the simplest."""
     every = [*_framing(), *_text(), *_content(dialect), *_timing(), *_endings(dialect)]
-    return [scenario for scenario in every if dialect in scenario.dialects]
+    return [
+        scenario
+        for scenario in every
+        if dialect in scenario.dialects
+        and (scenario.translatable or to in (None, dialect))
+        and not (scenario.turn.calls and to == "completions")
+    ]
 
 
 def names() -> list[str]:
@@ -255,6 +264,13 @@ def _content(dialect: str) -> list[Scenario]:
             translatable=False,
         ),
         Scenario(
+            "refusal",
+            "the tokens are a refusal",
+            edit=vary.refused,
+            dialects=("chat",),
+            translatable=False,
+        ),
+        Scenario(
             "token-limit", "the finish reason is the token limit", Turn(_HELLO, cut_by_limit=True)
         ),
         Scenario(
@@ -291,6 +307,12 @@ def _content(dialect: str) -> list[Scenario]:
             "pings",
             "`ping` events among the tokens",
             edit=_editing.inserted(Frame({"type": "ping"})),
+            dialects=("anthropic",),
+        ),
+        Scenario(
+            "unknown-event",
+            "an event of a type that is new",
+            edit=_editing.inserted(Frame({"type": "progress_report", "share": 0.5})),
             dialects=("anthropic",),
         ),
         Scenario(

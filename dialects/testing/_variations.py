@@ -22,12 +22,12 @@ def in_groups(size: int) -> Chunker:
 
 
 def in_pieces(size: int) -> Chunker:
-    return lambda frames: _split_at(frames, list(range(0, sum(map(len, frames)), size)))
+    return lambda frames: split_at(frames, list(range(0, sum(map(len, frames)), size)))
 
 
 def split_after(pattern: bytes) -> Chunker:
     def chunker(frames: list[bytes]) -> list[bytes]:
-        return _split_at(frames, [match.end() for match in re.finditer(pattern, b"".join(frames))])
+        return split_at(frames, [match.end() for match in re.finditer(pattern, b"".join(frames))])
 
     return chunker
 
@@ -37,12 +37,12 @@ def split_within(share: float) -> Chunker:
 
     def chunker(frames: list[bytes]) -> list[bytes]:
         spans = pairwise(accumulate(map(len, frames), initial=0))
-        return _split_at(frames, [start + int((end - start) * share) for start, end in spans])
+        return split_at(frames, [start + int((end - start) * share) for start, end in spans])
 
     return chunker
 
 
-def _split_at(frames: list[bytes], places: list[int]) -> list[bytes]:
+def split_at(frames: list[bytes], places: list[int]) -> list[bytes]:
     data = b"".join(frames)
     return [data[start:end] for start, end in pairwise(sorted({0, *places, len(data)}))]
 
@@ -115,6 +115,13 @@ def two_choices(frames: list[Frame]) -> list[Frame]:
             if key in holder:
                 holder[key] = holder[key].upper()
     return both
+
+
+def refused(frames: list[Frame]) -> list[Frame]:
+    for delta in found_in(frames, "choices.delta"):
+        if "content" in delta:
+            delta["refusal"] = delta.pop("content")
+    return frames
 
 
 def filtered(frames: list[Frame]) -> list[Frame]:

@@ -1,0 +1,201 @@
+"""Compare what a client got through a proxy with what it would have got without one."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from os.path import commonprefix
+
+import dialects
+from dialects._base.json import leaves
+from dialects.testing._client import Delivery
+from dialects.testing._editing import ERROR_MESSAGE
+
+# `data` is that of Anthropic's `redacted_thinking` block.
+_SIGNATURE_KEYS = ("signature", "thoughtSignature", "encrypted_content", "data")
+_COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens")
+_EXCERPT = 40
+
+
+@dataclass(frozen=True)
+class Loss:
+    kind: str
+    """The same for the same loss on a smaller input."""
+    message: str
+
+
+@dataclass
+class _Reading:
+    result: dialects.Result
+    texts: dict[int, str]
+    """The text deltas of each choice, joined."""
+    has_terminal_event: bool
+
+
+def losses(chunks: list[bytes], dialect: str, delivery: Delivery, to: str) -> list[Loss]:
+    """The ways in which the client is worse off. Those that follow from another are left out."""
+    if delivery.crash:
+        return [Loss("crash", f"The client lost the rest of the stream: {delivery.crash}.")]
+    if delivery.is_endless:
+        return [Loss("endless", "The client was left waiting: its stream never ended.")]
+    direct = _read(b"".join(chunks), dialect)
+    if delivery.status != 200:
+        return list(_of_refusal(direct.result, delivery))
+    proxied = _read(bytes(delivery.body), to)
+    is_complete = direct.result.status == "complete"
+    if is_complete and (proxied.result.error or delivery.is_broken_off):
+        return [_failure(proxied, delivery)]
+
+    found = list(_of_prose(direct, proxied))
+    if delivery.is_held_back and not found:
+        message = "The client did not get tokens as they came: the proxy held one back"
+        found.append(Loss("held", f"{message} until upstream sent more."))
+    if is_complete:
+        found += _of_outcome(direct.result, proxied.result)
+    else:
+        found += _of_bad_ending(direct.result, proxied, delivery)
+    return found + list(_new_faults(direct.result, proxied.result))
+
+
+def _read(body: bytes, dialect: str) -> _Reading:
+    reader = dialects.DeltaReader(dialect)
+    deltas, has_terminal_event = reader.feed(body), reader.ended
+    result, pieces = reader.close(), defaultdict(list)
+    for delta in (*deltas, *reader.remaining):
+        if isinstance(delta, dialects.Text):
+            pieces[delta.choice].append(delta.text)
+    texts = {choice: "".join(texts) for choice, texts in pieces.items()}
+    return _Reading(result, texts, has_terminal_event)
+
+
+def _of_refusal(direct: dialects.Result, delivery: Delivery) -> Iterator[Loss]:
+    """An HTTP error is a fair way to pass on a failure that came before any token."""
+    body = delivery.body.decode("utf-8", "replace")
+    got = f"The client got HTTP status {delivery.status} ({quote(body, 160)})"
+    if direct.status == "complete":
+        yield Loss("failed", f"{got} in place of the answer.")
+    elif direct.text:
+        yield Loss("text", f"{got}, and lost the text that had come.")
+    elif direct.status == "error" and ERROR_MESSAGE not in body:
+        yield Loss("message", f"{got}, and lost upstream's error message.")
+
+
+def _failure(proxied: _Reading, delivery: Delivery) -> Loss:
+    error = proxied.result.error
+    if delivery.is_broken_off or error is None:
+        return Loss("failed", "The client lost a complete answer: its connection was broken off.")
+    if not delivery.body:
+        return Loss("failed", "The client lost a complete answer: it got an empty body.")
+    how = "was cut short" if proxied.result.status == "truncated" else "failed"
+    cause = quote(error.message, 160)
+    return Loss("failed", f"The client lost a complete answer: its stream {how} ({cause}).")
+
+
+def _of_prose(direct: _Reading, proxied: _Reading) -> Iterator[Loss]:
+    sent, got = direct.result, proxied.result
+    # A Responses client may read the deltas or the closing events, so both must be right.
+    pairs = [("text", direct.texts.get(0, ""), proxied.texts.get(0, ""))]
+    if pairs[0][1] == pairs[0][2]:
+        pairs = [("text", sent.text, got.text)]
+    for choice in sorted((direct.texts.keys() | proxied.texts.keys()) - {0}):
+        texts = direct.texts.get(choice, ""), proxied.texts.get(choice, "")
+        pairs.append((f"text of choice {choice}", *texts))
+    pairs.append(("refusal", sent.refusal, got.refusal))
+    if got.dialect != "completions":
+        pairs.append(("reasoning", sent.reasoning, got.reasoning))
+    for what, before, after in pairs:
+        if before != after:
+            yield Loss(what, _difference(what, before, after))
+
+
+def _of_outcome(sent: dialects.Result, got: dialects.Result) -> Iterator[Loss]:
+    yield from _of_calls(sent, got)
+    if got.finish_reason != sent.finish_reason and bool(got.tool_calls) == bool(sent.tool_calls):
+        reasons = f"{got.finish_reason!r} where upstream's was {sent.finish_reason!r}"
+        yield Loss("finish", f"The client's finish reason is {reasons}.")
+    yield from _of_usage(sent, got)
+    if sent.dialect == got.dialect and (lost := _signatures(sent) - _signatures(got)):
+        field = min(lost).partition("=")[0]
+        yield Loss("signature", f"The client lost `{field}`, which its next request must return.")
+
+
+def _of_calls(sent: dialects.Result, got: dialects.Result) -> Iterator[Loss]:
+    names = [[call.name for call in result.tool_calls] for result in (sent, got)]
+    if names[0] != names[1]:
+        before, after = (quote(", ".join(each), 120) if each else "none" for each in names)
+        yield Loss("calls", f"The client's calls are {after} where upstream's were {before}.")
+        return
+    for call, copy in zip(sent.tool_calls, got.tool_calls, strict=True):
+        if copy.input != call.input:
+            # Respelled alike, so that the difference shown is one of value and not of spacing.
+            is_json = copy.input is not None
+            texts = [_spelled(c.input) if is_json else c.arguments for c in (call, copy)]
+            yield Loss("arguments", _difference(f"input for {call.name}", *texts))
+            return
+        # A translation may need ids of its target's form.
+        if copy.id != call.id and sent.dialect == got.dialect:
+            ids = f"{quote(copy.id or '')} where upstream's had {call.id!r}"
+            yield Loss("call-id", f"The client's call has the id {ids}.")
+            return
+
+
+def _of_usage(sent: dialects.Result, got: dialects.Result) -> Iterator[Loss]:
+    if sent.usage and not got.usage:
+        yield Loss("usage", "The client lost the usage.")
+    elif sent.usage:
+        # Not every dialect counts reasoning apart.
+        names = (*_COUNTS, "reasoning_tokens") if sent.dialect == got.dialect else _COUNTS
+        wrong = [
+            f"{name} {getattr(got.usage, name)} for {count}"
+            for name in names
+            if (count := getattr(sent.usage, name)) and getattr(got.usage, name) != count
+        ]
+        if wrong:
+            yield Loss("usage", f"The client's usage is not upstream's: {', '.join(wrong)}.")
+
+
+def _of_bad_ending(sent: dialects.Result, proxied: _Reading, delivery: Delivery) -> Iterator[Loss]:
+    got = proxied.result
+    if sent.status == "error":
+        if got.status != "error" or got.error is None:
+            looks = "complete" if got.status == "complete" else "cut"
+            yield Loss("error", f"The client lost upstream's error: its stream looks {looks}.")
+        elif ERROR_MESSAGE not in f"{got.error.message} {got.error.raw}":
+            instead = quote(got.error.message, 120)
+            yield Loss("message", f"The client lost upstream's error message, and got {instead}.")
+    elif got.status != "error" and not delivery.is_broken_off:
+        cannot_tell = "The client cannot tell that the answer was cut: the proxy added"
+        if got.status == "complete" or got.finish_reason:
+            yield Loss("finished", f"{cannot_tell} a clean ending.")
+        elif proxied.has_terminal_event:
+            yield Loss("finished", f"{cannot_tell} the terminal event, and no error.")
+
+
+def _new_faults(sent: dialects.Result, got: dialects.Result) -> Iterator[Loss]:
+    old = {fault.code for fault in sent.faults}
+    for fault in got.faults:
+        if fault.code not in old:
+            detail = f"{fault.code} ({quote(fault.message, 160)})"
+            yield Loss(fault.code, f"The client's stream has a new fault: {detail}.")
+
+
+def _signatures(result: dialects.Result) -> set[str]:
+    found = leaves(result.response)
+    return {f"{path[-1]}={value}" for path, value in found if value and path[-1] in _SIGNATURE_KEYS}
+
+
+def _spelled(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
+def _difference(what: str, sent: str, got: str) -> str:
+    if not got:
+        return f"The client lost all of the {what}, {quote(sent)}."
+    start = max(0, len(commonprefix([sent, got])) - _EXCERPT // 2)
+    before, after = (quote("..." * bool(start) + text[start:]) for text in (sent, got))
+    return f"The client's {what} has {after} where upstream's had {before}."
+
+
+def quote(text: str, limit: int = _EXCERPT) -> str:
+    """The start of a proxy's text, on one line and with no control code."""
+    return repr(text if len(text) <= limit + 3 else f"{text[:limit]}...")

@@ -1,0 +1,107 @@
+"""Run the scenarios through a proxy, and turn what its client lost into findings."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from inspect import isasyncgenfunction, iscoroutinefunction
+
+import dialects
+from dialects.testing._client import Client, Delivery
+from dialects.testing._judge import Loss, losses, quote
+from dialects.testing._report import Finding, Report
+from dialects.testing._scenarios import Scenario, scenarios
+from dialects.testing._shrink import smallest
+
+Proxy = Callable[[Iterator[bytes]], Iterable[bytes]]
+Deliver = Callable[[Scenario, list[bytes]], Delivery]
+"""Sends these chunks through the proxy, in the scenario's manner."""
+
+_MOST_ATTEMPTS = 40  # at a smaller input, for each finding
+_THREAD_PATIENCE = 3  # seconds
+_MOST_PIECES, _MOST_BYTES = 10**5, 2**25  # beyond upstream's bytes: more is an endless stream
+
+
+def probe(
+    proxy: Proxy, dialect: str | dialects.Dialect, *, to: str | dialects.Dialect | None = None
+) -> Report:
+    """Run every scenario through `proxy`, which is called once for each stream.
+
+    It takes an iterator of upstream's chunks in `dialect`, and returns an iterable of the client's
+    bytes, in the dialect `to` if it translates. What it raises is a finding.
+    """
+    if not callable(proxy) or isasyncgenfunction(proxy) or iscoroutinefunction(proxy):
+        raise TypeError(
+            "expected a plain function from an iterator of chunks to an iterable of bytes; "
+            "to test an asynchronous proxy, serve it and run `sse probe`"
+        )
+    upstream = dialects.get(dialect).name
+    target = upstream if to is None else dialects.get(to).name
+    deliver = partial(_deliver, proxy, upstream, target)
+    chosen = [scenario for scenario in scenarios(upstream, target) if not scenario.http]
+    findings = [
+        shrunk(deliver, scenario, upstream, target, loss)
+        for scenario in chosen
+        for loss in examine(deliver, scenario, upstream, target)
+    ]
+    return Report(upstream, target, [scenario.name for scenario in chosen], findings)
+
+
+def examine(deliver: Deliver, scenario: Scenario, dialect: str, to: str) -> list[Loss]:
+    chunks = scenario.chunks(dialect)
+    return losses(chunks, dialect, deliver(scenario, chunks), to)
+
+
+def shrunk(deliver: Deliver, scenario: Scenario, dialect: str, to: str, loss: Loss) -> Finding:
+    """The finding for the smallest input that gives a loss of this kind."""
+    messages = {tuple(scenario.chunks(dialect)): loss.message}
+    attempts = iter(range(_MOST_ATTEMPTS))
+
+    def fails(chunks: list[bytes]) -> bool:
+        if tuple(chunks) not in messages and next(attempts, None) is not None:
+            for again in losses(chunks, dialect, deliver(scenario, chunks), to):
+                if again.kind == loss.kind:
+                    messages[tuple(chunks)] = again.message
+        return tuple(chunks) in messages
+
+    chunks = smallest(scenario, dialect, fails)
+    return Finding(scenario.name, messages[tuple(chunks)], chunks)
+
+
+def _deliver(
+    proxy: Proxy, dialect: str, to: str, scenario: Scenario, chunks: list[bytes]
+) -> Delivery:
+    client, delivery, own_thread = Client(to), Delivery(), threading.current_thread()
+    due = client.due(chunks, dialect) if scenario.live else [0] * len(chunks)
+
+    def upstream() -> Iterator[bytes]:
+        for chunk, count in zip(chunks, due, strict=True):
+            yield chunk
+            # A proxy that asks for more on the client's thread has sent all that it is going to.
+            # One that reads ahead on another thread may still be at work.
+            patience = 0 if threading.current_thread() is own_thread else _THREAD_PATIENCE
+            if not delivery.is_held_back and not client.sees(count, within=patience):
+                delivery.is_held_back = True
+
+    size = sum(map(len, chunks))
+    for number, piece in enumerate(_output(proxy, upstream())):
+        if isinstance(piece, Exception):
+            delivery.crash = f"the proxy raised {type(piece).__name__}({quote(str(piece), 160)})"
+        elif not isinstance(piece, bytes | bytearray | memoryview):
+            delivery.crash = f"the proxy gave {type(piece).__name__} where bytes were due"
+        else:
+            client.receive(bytes(piece))
+        delivery.is_endless = number > size + _MOST_PIECES or len(client.body) > size + _MOST_BYTES
+        if delivery.crash or delivery.is_endless:
+            break
+    client.leave()
+    delivery.body = bytes(client.body)
+    return delivery
+
+
+def _output(proxy: Proxy, chunks: Iterator[bytes]) -> Iterator[object]:
+    """What the proxy yields, and then what it raises."""
+    try:
+        output = proxy(chunks)
+        yield from [output] if isinstance(output, bytes) else output
+    except Exception as error:
+        yield error

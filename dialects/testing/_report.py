@@ -1,0 +1,70 @@
+"""What a probe found."""
+
+from dataclasses import dataclass, field
+from textwrap import fill
+
+_INPUTS_SHOWN = 3
+_CHUNKS_SHOWN = 8
+_ENDS_SHOWN = 60  # bytes at each end of a long chunk
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One way in which a client was worse off for the proxy."""
+
+    scenario: str
+    message: str
+    chunks: list[bytes] = field(repr=False)
+    """The smallest of upstream's streams that was seen to cause it, as it was chunked."""
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    dialect: str
+    """Upstream's."""
+    to: str
+    """The client's."""
+    scenarios: list[str]
+    """The names of those that were run."""
+    findings: list[Finding]
+
+    @property
+    def passed(self) -> bool:
+        return not self.findings
+
+    def __bool__(self) -> bool:
+        """Or `assert probe(...)` could never fail."""
+        return self.passed
+
+    def __repr__(self) -> str:
+        """The whole text, because this is what pytest shows for `assert report.passed, report`."""
+        route = self.dialect if self.to == self.dialect else f"{self.dialect} to {self.to}"
+        if self.passed:
+            return f"All {len(self.scenarios)} scenarios passed ({route})."
+        failed = {finding.scenario for finding in self.findings}
+        lines = [f"{len(failed)} of {len(self.scenarios)} scenarios failed ({route})."]
+        alike: dict[str, list[Finding]] = {}
+        for finding in self.findings:
+            alike.setdefault(finding.message, []).append(finding)
+        for number, (first, *others) in enumerate(alike.values()):
+            lines += ["", f"{first.scenario}: {first.message}"]
+            if others:
+                lines.append(_paragraph("Also in " + ", ".join(each.scenario for each in others)))
+            if number < _INPUTS_SHOWN:
+                lines += ["  Upstream sent:", *(f"    {line}" for line in _listed(first.chunks))]
+        return "\n".join(lines)
+
+
+def _paragraph(text: str) -> str:
+    return fill(text, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _listed(chunks: list[bytes]) -> list[str]:
+    lines = [
+        f"{chunk[:_ENDS_SHOWN]!r} ... {chunk[-_ENDS_SHOWN:]!r}"
+        if len(chunk) > 5 * _ENDS_SHOWN
+        else repr(chunk)
+        for chunk in chunks[:_CHUNKS_SHOWN]
+    ]
+    more = len(chunks) - _CHUNKS_SHOWN
+    return [*lines, f"and {more} more"] if more > 0 else lines

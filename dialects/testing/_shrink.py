@@ -1,0 +1,50 @@
+"""Find a smaller stream on which a proxy still fails: fewer tokens first, then fewer cuts."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any, TypeVar
+
+from dialects.testing._scenarios import Scenario
+from dialects.testing._variations import split_at
+
+T = TypeVar("T")
+
+
+def smallest(scenario: Scenario, dialect: str, fails: Callable[[list[bytes]], bool]) -> list[bytes]:
+    """Every stream that is tried is as well-formed as the scenario's own."""
+
+    def changed(part: str, items: list[Any]) -> Scenario:
+        changes: dict[str, Any] = {part: items}
+        return replace(scenario, turn=replace(scenario.turn, **changes))
+
+    def shrink(part: str) -> Scenario:
+        items = getattr(scenario.turn, part)
+        return changed(part, _fewest(items, lambda few: fails(changed(part, few).chunks(dialect))))
+
+    for part in ("text", "reasoning", "calls"):
+        scenario = shrink(part)
+
+    frames, chunks = scenario.frames(dialect), scenario.chunks(dialect)
+    between = list(accumulate(map(len, frames)))
+    inside = sorted(set(accumulate(map(len, chunks))) - set(between))
+    if not inside or not fails(split_at(frames, between + inside)):
+        return chunks
+    if fails(frames):
+        return frames
+    inside = _fewest(inside, lambda few: fails(split_at(frames, between + few)))
+    return split_at(frames, between + inside)
+
+
+def _fewest(items: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
+    """Take out halves, then quarters, and so on. One item always stays."""
+    size = len(items)
+    while size > 1:
+        size, start = (min(size, len(items)) + 1) // 2, 0
+        while start < len(items):
+            rest = items[:start] + items[start + size :]
+            if rest and fails(rest):
+                items = rest
+            else:
+                start += size
+    return items
