@@ -9,7 +9,7 @@ from importlib import metadata
 from typing import NoReturn
 
 from dialects._registry import NAMES
-from dialects.cli import _commands
+from dialects.cli import _commands, _proxy_options
 from dialects.cli._capture import Capture
 from dialects.cli._terminal import complain, printable
 
@@ -18,7 +18,7 @@ Command = Callable[[argparse.Namespace, Capture], int]
 _ABOUT = """\
 Read, check, repair and translate the event streams of LLM APIs.
 
-Each command reads a FILE, or else standard input. It may be a saved capture:
+Most commands read a FILE, or else standard input. It may be a saved capture:
 CRLF, UTF-16, gzip, `curl -i` headers, lost blank lines, one JSON chunk per line
 and Gemini's JSON array are all read.
 """
@@ -28,6 +28,7 @@ examples:
   sse check capture.sse                  why does my client fail on this?
   curl -sN ... | sse repair              the same stream, mended, live
   sse translate --to anthropic chat.sse  the same stream, in another dialect
+  sse probe URL --port 9000              which streams does my proxy break?
 
 exit status: 0 if all is well, 1 for a cut, failed or (in check) faulty stream,
 2 for wrong usage
@@ -59,6 +60,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str] | None) -> int:
     parser = _parser()
     options = parser.parse_args(argv)
+    if "file" not in options:
+        return _proxy_options.run(options)
     is_stdin = options.file in (None, "-")
     if is_stdin and (sys.stdin is None or (options.file is None and sys.stdin.isatty())):
         parser.error("give a FILE, or pipe a stream in")
@@ -110,6 +113,7 @@ def _parser() -> argparse.ArgumentParser:
     replay.add_argument("--no-usage", action="store_true", help="leave the usage out")
     translate = add(_commands.translate, "sse translate --to anthropic chat.sse")
     translate.add_argument("--to", choices=NAMES, required=True, help="the output's dialect")
+    _proxy_options.add_commands(commands.add_parser)
     return parser
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import dialects
 
+MOST_BYTES = 2**25  # No scenario comes near it, so more is a stream that never ends.
+
 
 @dataclass
 class Delivery:
@@ -26,9 +28,11 @@ class Client:
 
     def __init__(self, dialect: str) -> None:
         self.body = bytearray()
+        self.seen = 0
+        """Characters of text and reasoning."""
+        self.expected = 0
         self._dialect = dialect
         self._reader = dialects.DeltaReader(dialect, content=False)
-        self._seen = 0
         self._has_left = False
         self._change = threading.Condition()
 
@@ -39,7 +43,7 @@ class Client:
     def receive(self, data: bytes) -> None:
         with self._change:
             self.body += data
-            self._seen += self._characters(self._reader.feed(data))
+            self.seen += self._characters(self._reader.feed(data))
             self._change.notify_all()
 
     def leave(self) -> None:
@@ -47,18 +51,19 @@ class Client:
             self._has_left = True
             self._change.notify_all()
 
-    def due(self, chunks: list[bytes], upstream: str) -> list[int]:
+    def expect(self, chunks: list[bytes], upstream: str) -> list[int]:
         """For each of upstream's chunks, how many characters the client should have after it."""
         reader, counts = dialects.DeltaReader(upstream, content=False), [0]
         for chunk in chunks:
             counts.append(counts[-1] + self._characters(reader.feed(chunk)))
+        self.expected = counts[-1]
         return counts[1:]
 
     def sees(self, count: int, *, within: float) -> bool:
         """Wait, for so many seconds at most, until that many characters have come."""
         with self._change:
-            self._change.wait_for(lambda: self._seen >= count or self._has_left, within)
-            return self._seen >= count
+            self._change.wait_for(lambda: self.seen >= count or self._has_left, within)
+            return self.seen >= count
 
     def _characters(self, deltas: list[dialects.Delta]) -> int:
         """Calls do not count: a proxy may hold one until it is whole, and nobody can run less."""

@@ -6,6 +6,7 @@ from itertools import pairwise
 from random import Random
 
 import dialects
+from dialects.testing._variations import split_at
 from dialects.testing.turns import HABITS, MALFORMED, Style, Turn, write
 
 _WORDS = (
@@ -71,11 +72,15 @@ def cuts(data: bytes, *, seed: int = 0) -> list[bytes]:
     name and `[DONE]`. A few more fall anywhere, so that other chunks hold several events.
     """
     data, rng = as_bytes(data), Random(seed)
-    kinds = [[match.end() for match in pattern.finditer(data)] for pattern in _AWKWARD]
-    places = {0, len(data)}
-    for kind in (*kinds, range(len(data))):
-        places.update(rng.sample(kind, min(len(kind), _CUTS_OF_A_KIND)))
-    return [data[start:end] for start, end in pairwise(sorted(places))]
+    places: list[int] = []
+    for kind in (*awkward_places(data), range(len(data))):
+        places += rng.sample(kind, min(len(kind), _CUTS_OF_A_KIND))
+    return split_at([data], places)
+
+
+def awkward_places(data: bytes) -> list[list[int]]:
+    """The offsets of each kind of cut on which readers go wrong."""
+    return [[match.end() for match in pattern.finditer(data)] for pattern in _AWKWARD]
 
 
 def as_bytes(data: bytes) -> bytes:

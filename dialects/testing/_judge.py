@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import zip_longest
 
 import dialects
 from dialects._base.json import leaves
@@ -94,9 +94,8 @@ def _failure(proxied: _Reading, delivery: Delivery) -> Loss:
 def _of_prose(direct: _Reading, proxied: _Reading) -> Iterator[Loss]:
     sent, got = direct.result, proxied.result
     # A Responses client may read the deltas or the closing events, so both must be right.
-    pairs = [("text", direct.texts.get(0, ""), proxied.texts.get(0, ""))]
-    if pairs[0][1] == pairs[0][2]:
-        pairs = [("text", sent.text, got.text)]
+    streamed = proxied.texts.get(0, "")
+    pairs = [("text", sent.text, got.text if streamed == sent.text else streamed)]
     for choice in sorted((direct.texts.keys() | proxied.texts.keys()) - {0}):
         texts = direct.texts.get(choice, ""), proxied.texts.get(choice, "")
         pairs.append((f"text of choice {choice}", *texts))
@@ -191,7 +190,8 @@ def _spelled(value: object) -> str:
 def _difference(what: str, sent: str, got: str) -> str:
     if not got:
         return f"The client lost all of the {what}, {quote(sent)}."
-    start = max(0, len(commonprefix([sent, got])) - _EXCERPT // 2)
+    first = next(at for at, (a, b) in enumerate(zip_longest(sent, got)) if a != b)
+    start = max(0, first - _EXCERPT // 2)
     before, after = (quote("..." * bool(start) + text[start:]) for text in (sent, got))
     return f"The client's {what} has {after} where upstream's had {before}."
 

@@ -6,7 +6,7 @@ from functools import partial
 from inspect import isasyncgenfunction, iscoroutinefunction
 
 import dialects
-from dialects.testing._client import Client, Delivery
+from dialects.testing._client import MOST_BYTES, Client, Delivery
 from dialects.testing._judge import Loss, losses, quote
 from dialects.testing._report import Finding, Report
 from dialects.testing._scenarios import Scenario, scenarios
@@ -16,9 +16,8 @@ Proxy = Callable[[Iterator[bytes]], Iterable[bytes]]
 Deliver = Callable[[Scenario, list[bytes]], Delivery]
 """Sends these chunks through the proxy, in the scenario's manner."""
 
-_MOST_ATTEMPTS = 40  # at a smaller input, for each finding
 _THREAD_PATIENCE = 3  # seconds
-_MOST_PIECES, _MOST_BYTES = 10**5, 2**25  # beyond upstream's bytes: more is an endless stream
+_MOST_PIECES = 10**5  # beyond one for each of upstream's bytes: more is an endless stream
 
 
 def probe(
@@ -51,13 +50,15 @@ def examine(deliver: Deliver, scenario: Scenario, dialect: str, to: str) -> list
     return losses(chunks, dialect, deliver(scenario, chunks), to)
 
 
-def shrunk(deliver: Deliver, scenario: Scenario, dialect: str, to: str, loss: Loss) -> Finding:
+def shrunk(
+    deliver: Deliver, scenario: Scenario, dialect: str, to: str, loss: Loss, *, attempts: int = 40
+) -> Finding:
     """The finding for the smallest input that gives a loss of this kind."""
     messages = {tuple(scenario.chunks(dialect)): loss.message}
-    attempts = iter(range(_MOST_ATTEMPTS))
+    left = iter(range(attempts))
 
     def fails(chunks: list[bytes]) -> bool:
-        if tuple(chunks) not in messages and next(attempts, None) is not None:
+        if tuple(chunks) not in messages and next(left, None) is not None:
             for again in losses(chunks, dialect, deliver(scenario, chunks), to):
                 if again.kind == loss.kind:
                     messages[tuple(chunks)] = again.message
@@ -71,7 +72,7 @@ def _deliver(
     proxy: Proxy, dialect: str, to: str, scenario: Scenario, chunks: list[bytes]
 ) -> Delivery:
     client, delivery, own_thread = Client(to), Delivery(), threading.current_thread()
-    due = client.due(chunks, dialect) if scenario.live else [0] * len(chunks)
+    due = client.expect(chunks, dialect) if scenario.live else [0] * len(chunks)
 
     def upstream() -> Iterator[bytes]:
         for chunk, count in zip(chunks, due, strict=True):
@@ -90,7 +91,7 @@ def _deliver(
             delivery.crash = f"the proxy gave {type(piece).__name__} where bytes were due"
         else:
             client.receive(bytes(piece))
-        delivery.is_endless = number > size + _MOST_PIECES or len(client.body) > size + _MOST_BYTES
+        delivery.is_endless = number > size + _MOST_PIECES or len(client.body) > MOST_BYTES
         if delivery.crash or delivery.is_endless:
             break
     client.leave()

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from textwrap import fill
 
 _INPUTS_SHOWN = 3
-_CHUNKS_SHOWN = 8
-_ENDS_SHOWN = 60  # bytes at each end of a long chunk
+_CHUNKS_AT_EACH_END = 5
+_HEAD, _TAIL = 30, 90  # the bytes shown of a long chunk
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,11 @@ def _paragraph(text: str) -> str:
 
 
 def _listed(chunks: list[bytes]) -> list[str]:
+    """Both ends of the list and of each chunk: a cut or a token is usually near one of them."""
     lines = [
-        f"{chunk[:_ENDS_SHOWN]!r} ... {chunk[-_ENDS_SHOWN:]!r}"
-        if len(chunk) > 5 * _ENDS_SHOWN
-        else repr(chunk)
-        for chunk in chunks[:_CHUNKS_SHOWN]
+        f"{chunk[:_HEAD]!r} ... {chunk[-_TAIL:]!r}" if len(chunk) > _HEAD + _TAIL else repr(chunk)
+        for chunk in chunks
     ]
-    more = len(chunks) - _CHUNKS_SHOWN
-    return [*lines, f"and {more} more"] if more > 0 else lines
+    if (more := len(lines) - 2 * _CHUNKS_AT_EACH_END) > 1:
+        lines[_CHUNKS_AT_EACH_END:-_CHUNKS_AT_EACH_END] = [f"... {more} more chunks ..."]
+    return lines

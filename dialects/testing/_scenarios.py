@@ -28,6 +28,7 @@ _CALLS = [
     ("get_time", ['{"zone"', ': "CET"}']),
 ]
 _CRLF = Style(line_end="\r\n")
+FULL_TURN = Turn(_HELLO, _THOUGHTS, _CALLS)
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Scenario:
     """From frames to the chunks that upstream sends."""
     dialects: tuple[str, ...] = ALL_DIALECTS
     translatable: bool = True
+    choices: int = 1
     live: bool = False
     """Upstream waits for the client to see each token before it sends the next."""
     http: Literal["drop", "refuse"] | None = None
@@ -53,10 +55,20 @@ class Scenario:
     def chunks(self, dialect: str) -> list[bytes]:
         return self.chunker(self.frames(dialect))
 
+    def pause(self, chunks: list[bytes]) -> float:
+        """Seconds between chunks over HTTP, so that a reader gets each one apart from the next."""
+        return 0.002 if self.chunker is list else min(0.015, 0.5 / len(chunks))
+
+
+PLAIN = Scenario("plain", "a short answer, one event in each chunk")
+
 
 def scenarios(dialect: str, to: str | None = None) -> list[Scenario]:
-    """Those for an upstream of this dialect and a client of that. The first is the simplest."""
-    every = [*_framing(), *_text(), *_content(dialect), *_timing(), *_endings(dialect)]
+    """Those for an upstream of this dialect and a client of that.
+
+    Failures come last, because a gateway may stop calling an upstream that has failed.
+    """
+    every = [PLAIN, *_timing(), *_framing(), *_text(), *_content(dialect), *_endings(dialect)]
     return [
         scenario
         for scenario in every
@@ -73,7 +85,6 @@ def names() -> list[str]:
 
 def _framing() -> list[Scenario]:
     return [
-        Scenario("plain", "a short answer, one event in each chunk"),
         Scenario("one-chunk", "every event in one chunk", chunker=vary.in_groups(1000)),
         Scenario("several-per-chunk", "three events in each chunk", chunker=vary.in_groups(3)),
         Scenario(
@@ -260,6 +271,7 @@ def _content(dialect: str) -> list[Scenario]:
             "two-choices",
             "two choices whose tokens alternate",
             edit=vary.two_choices,
+            choices=2,
             dialects=("chat", "completions"),
             translatable=False,
         ),
