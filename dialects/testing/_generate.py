@@ -16,8 +16,8 @@ _WORDS = (
 )
 _STOPS = (",", ",", ".", ".", ":", ".\n\n", "\n", " ")
 _TOOLS = ("get_weather", "search", "read_file", "send_message")
-# No vendor leaves out the `event:` lines.
-_UNUSUAL = {*MALFORMED, "unnamed"}
+# No vendor leaves out the `event:` lines, or alternates between the pieces of its calls.
+_UNUSUAL = {*MALFORMED, "unnamed", "interleaved"}
 
 # Each pattern ends where a careless reader goes wrong if its chunk ends there.
 _AWKWARD = [
