@@ -71,6 +71,20 @@ class ToolCallEnd(Delta):
 
 
 @dataclass(slots=True)
+class Signed(Delta):
+    """An opaque value, whole, that its issuer wants back on the next turn.
+
+    It comes after the reasoning that it signs, but before the start of a call that it signs.
+    """
+
+    value: str
+    call: int | None = None
+    """The index of the call that it signs."""
+    encrypted: bool = False
+    """It is the reasoning itself, as Anthropic's `redacted_thinking` is."""
+
+
+@dataclass(slots=True)
 class Finish(Delta):
     reason: str
     """A public finish reason, or "paused" (to be resumed), or "malformed" (bad output)."""

@@ -1,6 +1,6 @@
 """What a stream came to: the records that callers read, and the exceptions that carry them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Status = Literal["complete", "truncated", "error"]
@@ -15,6 +15,18 @@ _HTTP_STATUS = {
     "timeout": 504,
 }
 _BAD_GATEWAY = 502
+_KINDS = {
+    **dict.fromkeys((401, 402, 403), "auth"),
+    **dict.fromkeys((408, 504), "timeout"),
+    **dict.fromkeys((503, 529), "overloaded"),
+    429: "rate_limit",
+    # No fault of the request: SDKs retry a conflict, and 424 is Bedrock's for a model that broke.
+    **dict.fromkeys((409, 424), "server"),
+}
+
+
+def kind_of_status(status: int) -> str:
+    return _KINDS.get(status, "invalid_request" if 400 <= status < 500 else "server")
 
 
 # Those that every stream makes are not frozen, which would cost a short one a twentieth.
@@ -36,16 +48,16 @@ class ToolCall:
 class Usage:
     """Token counts that mean the same in every dialect. `None` is "not reported"."""
 
-    input_tokens: int | None
+    input_tokens: int | None = None
     """Cached ones included."""
-    output_tokens: int | None
+    output_tokens: int | None = None
     """Reasoning included."""
-    cache_read_tokens: int | None
-    cache_write_tokens: int | None
-    reasoning_tokens: int | None
-    final: bool
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    final: bool = False
     """The closing report came. Otherwise these are running counts, or placeholders."""
-    raw: dict[str, Any]
+    raw: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +66,7 @@ class Failure:
 
     message: str
     kind: str = "server"
+    """If only `http_status` is given, it follows from that."""
     code: str | None = None
     """The provider's own code."""
     http_status: int = 0
@@ -63,6 +76,15 @@ class Failure:
     def __post_init__(self) -> None:
         if not self.http_status:
             object.__setattr__(self, "http_status", _HTTP_STATUS.get(self.kind, _BAD_GATEWAY))
+        elif self.kind == "server":
+            object.__setattr__(self, "kind", kind_of_status(self.http_status))
+
+    @staticmethod
+    def from_http(status: int, body: object) -> "Failure":
+        """Upstream's HTTP error. `body` is bytes, text or parsed JSON, in any shape or none."""
+        from dialects._base.failure import from_http  # which imports this module
+
+        return from_http(status, body)
 
     def __str__(self) -> str:
         return self.message

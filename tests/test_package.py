@@ -189,6 +189,7 @@ Dialect
     name
     streaming(body, path='')
 Failure(message, kind='server', code=None, http_status=0, raw=None)
+    from_http(status, body)
 Fault(code, message, event)
 Reasoning(text, *, choice=0)
 Refusal(text, *, choice=0)
@@ -214,8 +215,8 @@ Text(text, *, choice=0)
 ToolCall(id, name, arguments, input)
 ToolCallArguments(index, text, *, choice=0)
 ToolCallStart(index, id, name, *, choice=0)
-Usage(input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens,
-        final, raw)
+Usage(input_tokens=None, output_tokens=None, cache_read_tokens=None, cache_write_tokens=None,
+        reasoning_tokens=None, final=False, raw=<factory>)
 assemble(source, dialect=None, *, check=True, strict=False, content=True,
         max_event_size=67108864, max_response_size=268435456)
 for_route(path)

@@ -1,77 +1,143 @@
 """Recognise a provider's report of failure, in any dialect's shape, and class it."""
 
-from typing import Any
+import re
+from dataclasses import replace
+from typing import Any, Final, Literal
 
-from dialects._base.json import Json, at, cleaned, dump, mapping, objects, string, without_halves
-from dialects._result import Failure
+import sse
+from dialects._base.json import (
+    Json,
+    at,
+    cleaned,
+    dump,
+    load,
+    mapping,
+    objects,
+    string,
+    without_halves,
+)
+from dialects._base.size import too_heavy
+from dialects._result import Failure, kind_of_status
 
 # An event of another type reports a failure only by an `error` key, name or object, or a `code`.
-REPORTING_TYPES = ("error", "response.failed", "response.completed", "response.incomplete")
-
-# Words in a code, type or status that settle the kind, and the HTTP status that goes with them.
-_TELLING_WORDS = (
-    ("insufficient_quota", "rate_limit", 429),
-    ("rate_limit", "rate_limit", 429),
-    ("resource_exhausted", "rate_limit", 429),
-    ("too_many_requests", "rate_limit", 429),
-    ("slow_down", "rate_limit", 429),
-    ("overloaded_error", "overloaded", 529),
-    ("overloaded", "overloaded", 503),
-    ("unavailable", "overloaded", 503),
-    ("authenticat", "auth", 401),
-    ("api_key", "auth", 401),
-    ("billing", "auth", 402),
-    ("usage_not_included", "auth", 402),
-    ("permission", "auth", 403),
-    ("timeout", "timeout", 504),
-    ("deadline_exceeded", "timeout", 504),
-    ("not_found", "invalid_request", 404),
-    ("too_large", "invalid_request", 413),
+REPORTING_TYPES: Final = (
+    *("error", "response.error", "response.failed"),
+    *("response.completed", "response.incomplete", "response.done"),
 )
-# These count only without a status: servers put `invalid_request_error` on almost anything.
-_REQUEST_WORDS = ("invalid", "bad_request", "badrequest", "context_length", "policy", "precondi")
-_KIND_BY_STATUS = {
-    **dict.fromkeys((401, 402, 403), "auth"),
-    **dict.fromkeys((408, 504), "timeout"),
-    **dict.fromkeys((503, 529), "overloaded"),
-    429: "rate_limit",
-}
+# Chat's finish reasons for an answer that the server broke off.
+FAILING_REASONS: Final = frozenset(
+    ("error", "abort", "network_error", "insufficient_system_resource")
+)
+# Every report has one of these in its bytes. An escape could spell any word.
+_SIGNS = (b"error", b"failed", b"cancelled", b"abort", b"insufficient_", b'"code"', b"\\u00")
 
-# Codex sorts failures by these codes, and retries any that it does not know.
-_OPENAI_NAMES = {
+# Words in a code, type or status that settle the class, and the HTTP status that goes with them.
+_TELLING_WORDS = {
+    "insufficient_quota": 429,
+    "rate_limit": 429,
+    "resource_exhausted": 429,
+    "too_many_requests": 429,
+    "slow_down": 429,
+    "throttling": 429,
+    "overloaded_error": 529,
+    "overloaded": 503,
+    "unavailable": 503,
+    "insufficient_system_resource": 503,
+    "billing": 402,
+    "usage_not_included": 402,
+    "permission": 403,
+    "accessdenied": 403,
+    "authenticat": 401,
+    "api_key": 401,
+    "timeout": 504,
+    "deadline_exceeded": 504,
+    "not_found": 404,
+    "notfound": 404,
+    "too_large": 413,
+}
+# These count only without a status: servers put `invalid_request_error` on almost anything.
+_REQUEST_WORDS = (
+    *("invalid", "bad_request", "badrequest", "validation", "precondi", "unsupported"),
+    *("context_length", "policy", "content_filter", "data_residency", "image_"),
+)
+
+_OVERFLOW_CODE = "context_length_exceeded"
+_NO_CREDIT_CODES = ("insufficient_quota", "usage_not_included")
+# Only OpenAI has a code for a prompt that does not fit. The others are known by their wording.
+_OVERFLOW_WORDING = re.compile(
+    "prompt is too long"  # Anthropic
+    "|exceeds the maximum number of tokens allowed"  # Gemini
+    "|input is too long"  # Bedrock
+    "|maximum (context|prompt) length"  # vLLM, OpenRouter, DeepSeek, xAI
+    "|exceeds the (context window|available context size)"  # OpenAI, llama.cpp
+    "|context.length.exceeded",  # gateways that quote OpenAI's code
+    re.IGNORECASE,
+)
+_LONGEST_QUOTE = 500
+
+ErrorClass = Literal[
+    "rate_limit",
+    "overloaded",
+    "server",
+    "timeout",
+    "no_credit",
+    "unauthenticated",
+    "forbidden",
+    "bad_request",
+    "not_found",
+    "too_large",
+    "overflow",
+]
+
+# The type and the code. Codex sorts failures by the code, and retries any that it does not know.
+_OPENAI_NAMES: dict[ErrorClass, tuple[str, str]] = {
     "rate_limit": ("rate_limit_error", "rate_limit_exceeded"),
     "overloaded": ("server_error", "server_is_overloaded"),
-    "invalid_request": ("invalid_request_error", "invalid_prompt"),
-    "auth": ("authentication_error", "invalid_api_key"),
+    "server": ("server_error", "server_error"),
     "timeout": ("server_error", "timeout"),
+    "no_credit": ("insufficient_quota", "insufficient_quota"),
+    "unauthenticated": ("authentication_error", "invalid_api_key"),
+    "forbidden": ("permission_error", "invalid_api_key"),
+    "bad_request": ("invalid_request_error", "invalid_prompt"),
+    "not_found": ("invalid_request_error", "invalid_prompt"),
+    "too_large": ("invalid_request_error", "invalid_prompt"),
+    "overflow": ("invalid_request_error", _OVERFLOW_CODE),
 }
-_CODES_THAT_CLIENTS_ACT_ON = ("context_length_exceeded", "insufficient_quota", "usage_not_included")
 
 
 def reported(event: Json, name: str = "") -> Failure | None:
     """The failure that this event reports, if it does. `name` is its `event:` line."""
+    error = _error_in(event, name)
+    return None if error is None else classify(error, event)
+
+
+def _error_in(event: Json, name: str) -> Any:
     if error := event.get("error"):
         if type(error) is not dict:  # then the code, and perhaps the message, stand beside it
-            error = event | {"message": string(error) or event.get("message")}
-        return classify(error, event)
+            return event | {"message": string(error) or event.get("message")}
+        return error
     kind = event.get("type", name)
     is_bare = not (kind or "choices" in event) and "message" in event
     if "error" in (kind, name, event.get("object")) or (
         is_bare and _http_status(event.get("code"))
     ):
-        return classify(event, event)
+        return event
     response = mapping(event.get("response"))
+    if kind == "response.error":
+        return response.get("error") or event
     if kind == "response.failed" or (kind in REPORTING_TYPES and has_failed(response)):
-        return classify(response.get("error") or "the response failed", event)
+        return response.get("error") or "the response failed"
     if error := at(event, "x_groq", "error"):
-        return classify(error, event)
+        return error
     if kind == "message_delta":
         delta = mapping(event.get("delta"))
         if _says_something(delta.get("error")) or delta.get("stop_reason") == "error":
-            return classify(delta.get("error") or "the stop reason is 'error'", event)
+            return delta.get("error") or "the stop reason is 'error'"
     for choice in objects(event.get("choices")):
-        if choice.get("error") or choice.get("finish_reason") == "error":
-            return classify(choice.get("error") or "the finish reason is 'error'", event)
+        if error := choice.get("error"):
+            return error
+        if (reason := string(choice.get("finish_reason"))) in FAILING_REASONS:
+            return {"message": f"the finish reason is '{reason}'", "code": reason}
     return None
 
 
@@ -87,38 +153,88 @@ def _says_something(error: Any) -> bool:
 
 
 def may_report(frame: bytes) -> bool:
-    """False if `reported` can find nothing in the frame. An escape could spell any word."""
-    return any(word in frame for word in (b"error", b"failed", b"cancelled", b'"code"', b"\\u00"))
+    """False if `reported` can find nothing in the frame."""
+    return any(sign in frame for sign in _SIGNS)
 
 
-def classify(error: Any, raw: Any) -> Failure:
+def classify(error: Any, raw: Any, status: int = 0) -> Failure:
+    """A failure whose kind and status agree. `status` is the HTTP response's, if it failed."""
     fields = mapping(error)
-    labels = [fields.get(key) for key in ("code", "type", "status", "status_code", "error_type")]
-    labels.append(at(fields, "metadata", "error_type"))
+    keys = ("code", "type", "status", "status_code", "error_type", "__type")
+    labels = [*map(fields.get, keys), at(fields, "metadata", "error_type")]
+    texts = (error, *map(fields.get, ("message", "Message", "detail")))
+    message = without_halves(next(filter(None, map(string, texts)), "")) or dump(cleaned(error)).decode()
+    code = _code(labels)
+    status = _fitting_status(status or next(filter(None, map(_http_status, labels)), 0), labels)
+    if kind_of_status(status) in ("server", "invalid_request") and _is_overflow(code, message):
+        status = 400
+    return Failure(message, kind_of_status(status), code, status, cleaned(raw))
+
+
+def _code(labels: list[Any]) -> str | None:
+    """The first label, unless a later one is a code that clients act on."""
+    acted_on = [label for label in labels if label in (_OVERFLOW_CODE, *_NO_CREDIT_CODES)]
+    for label in acted_on or labels:
+        if type(label) in (str, int) and label not in ("", "error", "response.error"):
+            return without_halves(str(label))
+    return None
+
+
+def _fitting_status(status: int, labels: list[Any]) -> int:
+    """A status wins over words, but not a plain server error: gateways wrap anything in one."""
+    if status and kind_of_status(status) != "server":
+        return status
     words = " ".join(label.lower() for label in labels if type(label) is str)
-    status = next(filter(None, map(_http_status, labels)), 0)
-    for word, named_kind, usual_status in _TELLING_WORDS:
+    for word, usual_status in _TELLING_WORDS.items():
         if word in words:
-            kind, status = named_kind, status or usual_status
-            break
-    else:
-        bad_request = status < 500 if status else any(word in words for word in _REQUEST_WORDS)
-        kind = _KIND_BY_STATUS.get(status, "invalid_request" if bad_request else "server")
-    message = string(error) or string(fields.get("message")) or string(fields.get("detail"))
-    code = next((x for x in labels if type(x) in (str, int) and x not in ("", "error")), None)
-    return Failure(
-        without_halves(message) or dump(cleaned(error)).decode(),
-        kind,
-        None if code is None else without_halves(str(code)),
-        status,
-        cleaned(raw),
-    )
+            return usual_status
+    return status or (400 if any(word in words for word in _REQUEST_WORDS) else 500)
 
 
 def _http_status(label: Any) -> int:
     if type(label) is str and len(label) == 3 and label.isascii() and label.isdigit():
         label = int(label)
     return label if type(label) is int and 400 <= label < 600 else 0
+
+
+def _is_overflow(code: str | None, message: str) -> bool:
+    return code == _OVERFLOW_CODE or bool(_OVERFLOW_WORDING.search(message))
+
+
+def from_http(status: int, body: object) -> Failure:
+    """See `Failure.from_http`."""
+    if not isinstance(status, int) or isinstance(status, bool):
+        raise TypeError(f"expected the HTTP status as an int, got {type(status).__name__}")
+    value = _value_of(body)
+    if type(value) is list and len(value) == 1:  # as Gemini's is
+        value = value[0]
+    if type(value) is dict and value:
+        error = _error_in(value, "") or value
+    else:
+        text = value if type(value) is str else dump(cleaned(value)).decode() if value else ""
+        quote = " ".join(text[:_LONGEST_QUOTE].split())
+        error = f"HTTP {status:d}: {quote}" if quote else f"HTTP {status:d}"
+    failure = classify(error, value, _http_status(int(status)))
+    # A redirect, say, whose body tells nothing: the fault is upstream's, not the proxy's.
+    return replace(failure, http_status=502) if failure.http_status == 500 != status else failure
+
+
+def _value_of(body: object) -> Any:
+    """An HTTP body's JSON, or else its text."""
+    if body is None or isinstance(body, (dict, list)):
+        return body
+    if isinstance(body, str):
+        body = without_halves(body).encode()
+    if not isinstance(body, (bytes, bytearray, memoryview)):
+        raise TypeError(f"expected the body as bytes, text or JSON, got {type(body).__name__}")
+    data = bytes(body).decode("utf-8-sig", "replace").encode()
+    # Some servers frame the error as an event, because a stream was asked for.
+    if data.startswith((b"data:", b"event:")) and (event := sse.parse(next(sse.split(data)))):
+        data = event.data.encode()
+    try:
+        return data.decode() if too_heavy(data, 0) else load(data)
+    except ValueError:
+        return data.decode()
 
 
 def as_failure(cause: str | Failure, kind: str = "server") -> Failure:
@@ -129,9 +245,38 @@ def as_failure(cause: str | Failure, kind: str = "server") -> Failure:
     raise TypeError(f"expected a message or a Failure, got {type(cause).__name__}: use str(error)")
 
 
+def error_class(failure: Failure) -> ErrorClass:
+    """What a client should do about a failure. Each dialect has a table of its names for these."""
+    status, kind = failure.http_status, failure.kind
+    if failure.code in _NO_CREDIT_CODES or status == 402:
+        return "no_credit"
+    if failure.code == _OVERFLOW_CODE:
+        return "overflow"
+    if kind not in ("rate_limit", "overloaded", "timeout", "auth", "invalid_request"):
+        kind = kind_of_status(status)
+    match kind:
+        case "rate_limit" | "overloaded" | "timeout":
+            return kind
+        case "auth":
+            return "forbidden" if status == 403 else "unauthenticated"
+        case "invalid_request" if _is_overflow(failure.code, failure.message):
+            return "overflow"
+        case "invalid_request":
+            return "not_found" if status == 404 else "too_large" if status == 413 else "bad_request"
+        case _:
+            return "server"
+
+
+def worded(failure: Failure, overflow_sign: str) -> str:
+    """The message, for clients that know by these words that they must compact the prompt."""
+    if error_class(failure) != "overflow" or overflow_sign in failure.message:
+        return failure.message
+    return f"{overflow_sign}: {failure.message}"
+
+
 def openai_error(failure: Failure) -> Json:
     """The error object that chat and Responses share."""
-    kind, code = _OPENAI_NAMES.get(failure.kind, ("server_error", "server_error"))
-    if failure.code in _CODES_THAT_CLIENTS_ACT_ON:
+    kind, code = _OPENAI_NAMES[error_class(failure)]
+    if failure.code in _NO_CREDIT_CODES:
         code = failure.code
     return {"message": failure.message, "type": kind, "param": None, "code": code}

@@ -17,6 +17,7 @@ from dialects._deltas import (
     Reasoning,
     Refusal,
     Retracted,
+    Signed,
     Start,
     Text,
     ToolCallArguments,
@@ -143,6 +144,8 @@ class Writer(ABC):
                 self._open()
             case Dropped(code, detail):
                 self.drop(code, detail)
+            case Signed():
+                self.drop("dropped-signature", "")
             case Retracted(why):
                 raise Untranslatable(why)
             case _:

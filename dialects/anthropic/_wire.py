@@ -6,6 +6,7 @@ Order: `message_start`; for each block its start, its deltas and its stop; `mess
 
 from typing import Final
 
+from dialects._base.failure import ErrorClass, error_class, worded
 from dialects._base.json import Json, Path
 from dialects._base.wire import Wire
 from dialects._result import Failure
@@ -47,14 +48,19 @@ _STOP_REASONS = {
     "compaction": "paused",
     "schema_enforcement_failed": "malformed",
 }
-_ERROR_TYPES = {
+_ERROR_TYPES: dict[ErrorClass, str] = {
     "rate_limit": "rate_limit_error",
     "overloaded": "overloaded_error",
-    "invalid_request": "invalid_request_error",
-    "auth": "authentication_error",
+    "server": "api_error",
     "timeout": "timeout_error",
+    "no_credit": "billing_error",
+    "unauthenticated": "authentication_error",
+    "forbidden": "permission_error",
+    "bad_request": "invalid_request_error",
+    "not_found": "not_found_error",
+    "too_large": "request_too_large",
+    "overflow": "invalid_request_error",
 }
-_NARROWER_ERROR_TYPES = {402: "billing_error", 403: "permission_error", 404: "not_found_error"}
 
 
 def neutral_reason(reason: str) -> str | None:
@@ -107,10 +113,8 @@ class AnthropicWire(Wire):
         return super().streaming(body, path) or ":streamRawPredict" in path
 
     def error_body(self, failure: Failure) -> Json:
-        kind = _ERROR_TYPES.get(failure.kind, "api_error")
-        if failure.kind in ("auth", "invalid_request"):
-            kind = _NARROWER_ERROR_TYPES.get(failure.http_status, kind)
-        return {"type": "error", "error": {"type": kind, "message": failure.message}}
+        kind, message = _ERROR_TYPES[error_class(failure)], worded(failure, "prompt is too long")
+        return {"type": "error", "error": {"type": kind, "message": message}}
 
     def is_noticed(self, report: Json, name: str) -> bool:
         return name == "error"

@@ -7,6 +7,7 @@ and no terminal event: a `finishReason` closes a candidate, and usage may still 
 from typing import Final
 from urllib.parse import parse_qs, unquote
 
+from dialects._base.failure import ErrorClass, error_class, worded
 from dialects._base.json import Json, Path, at, mapping, string
 from dialects._base.wire import Wire
 from dialects._result import Failure
@@ -29,13 +30,21 @@ _FINISH_REASONS = {
     **dict.fromkeys(_BAD_OUTPUT, "malformed"),
     **dict.fromkeys(("", "FINISH_REASON_UNSPECIFIED")),  # protobuf's way to say "not yet"
 }
-_STATUSES = {
-    "rate_limit": "RESOURCE_EXHAUSTED",
-    "overloaded": "UNAVAILABLE",
-    "invalid_request": "INVALID_ARGUMENT",
-    "auth": "UNAUTHENTICATED",
-    "timeout": "DEADLINE_EXCEEDED",
+_ERRORS: dict[ErrorClass, tuple[int, str]] = {
+    "rate_limit": (429, "RESOURCE_EXHAUSTED"),
+    "overloaded": (503, "UNAVAILABLE"),
+    "server": (500, "INTERNAL"),
+    "timeout": (504, "DEADLINE_EXCEEDED"),
+    "no_credit": (402, "FAILED_PRECONDITION"),  # a 429 would be retried
+    "unauthenticated": (401, "UNAUTHENTICATED"),
+    "forbidden": (403, "PERMISSION_DENIED"),
+    "bad_request": (400, "INVALID_ARGUMENT"),
+    "not_found": (404, "NOT_FOUND"),
+    "too_large": (413, "INVALID_ARGUMENT"),
+    "overflow": (400, "INVALID_ARGUMENT"),
 }
+_NARROWER_CODES = ((400, 422), (500, 502), (504, 408))
+_OVERFLOW_SIGN = "exceeds the maximum number of tokens allowed"
 
 
 def neutral_reason(candidate: Json) -> str | None:
@@ -87,9 +96,11 @@ class GeminiWire(Wire):
         return unquote(route).rstrip("/").endswith(":streamGenerateContent") and asks_for_events
 
     def error_body(self, failure: Failure) -> Json:
-        code = 503 if failure.kind == "overloaded" else failure.http_status
-        status = _STATUSES.get(failure.kind, "INTERNAL")
-        return {"error": {"code": code, "message": failure.message, "status": status}}
+        code, status = _ERRORS[error_class(failure)]
+        if (code, failure.http_status) in _NARROWER_CODES:
+            code = failure.http_status
+        message = worded(failure, _OVERFLOW_SIGN)
+        return {"error": {"code": code, "message": message, "status": status}}
 
     def is_noticed(self, report: Json, name: str) -> bool:
         has_code = type(mapping(report.get("error")).get("code")) is int

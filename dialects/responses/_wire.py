@@ -135,7 +135,8 @@ class ResponsesWire(Wire):
     def failure_events(self, failure: Failure, response: Json, sequence: int) -> list[Json]:
         """The SDK raises only on a nested `error`, and Codex reads only `response.failed`."""
         error = openai_error(failure)
-        code = "server_error" if error["code"] == "timeout" else error["code"]
+        # A response's error takes its code from a fixed list, which has only this timeout.
+        code = "vector_store_timeout" if error["code"] == "timeout" else error["code"]
         failed = blank_response("", "", 0) | response
         failed |= {"status": "failed", "error": {"code": code, "message": failure.message}}
         return [
