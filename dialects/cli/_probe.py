@@ -15,7 +15,6 @@ from dialects.testing._probe import Deliver, examine, shrunk
 from dialects.testing._scenarios import Scenario, scenarios
 
 _ATTEMPTS = 16  # at a smaller input; each is a request
-_SLOW_KINDS = ("held", "endless")  # each attempt would cost a timeout
 
 
 def probe(options: Namespace) -> int:
@@ -51,7 +50,7 @@ def _findings(
     deliver: Deliver, chosen: list[Scenario], dialect: str, to: str
 ) -> Iterator[list[Finding]]:
     """Those of each scenario. To keep a run short, only the first of each kind is shrunk."""
-    kinds = set(_SLOW_KINDS)
+    kinds: set[str] = set()
     for scenario in chosen:
         found = []
         for loss in examine(deliver, scenario, dialect, to):

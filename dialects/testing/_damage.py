@@ -70,7 +70,9 @@ def _lose_the_closing_brace(raw: bytes) -> bytes:
 
 
 def _add_half_a_character(raw: bytes) -> bytes:
-    token = rb'("(?:content|reasoning\w*|text|thinking|delta|signature|arguments|partial_json)": ?")'
+    token = (
+        rb'("(?:content|reasoning\w*|text|thinking|delta|signature|arguments|partial_json)": ?")'
+    )
     return re.sub(token, lambda match: match[1] + b"\xe6\x9d", raw, count=1)
 
 

@@ -16,6 +16,7 @@ Proxy = Callable[[Iterator[bytes]], Iterable[bytes]]
 Deliver = Callable[[Scenario, list[bytes]], Delivery]
 """Sends these chunks through the proxy, in the scenario's manner."""
 
+_SLOW_KINDS = ("held", "endless")  # not shrunk, because each attempt could cost a timeout
 _THREAD_PATIENCE = 3  # seconds
 _MOST_PIECES = 10**5  # beyond one for each of upstream's bytes: more is an endless stream
 
@@ -55,16 +56,15 @@ def shrunk(
 ) -> Finding:
     """The finding for the smallest input that gives a loss of this kind."""
     messages = {tuple(scenario.chunks(dialect)): loss.message}
-    left = iter(range(attempts))
 
     def fails(chunks: list[bytes]) -> bool:
-        if tuple(chunks) not in messages and next(left, None) is not None:
+        if tuple(chunks) not in messages:
             for again in losses(chunks, dialect, deliver(scenario, chunks), to):
                 if again.kind == loss.kind:
                     messages[tuple(chunks)] = again.message
         return tuple(chunks) in messages
 
-    chunks = smallest(scenario, dialect, fails)
+    chunks = smallest(scenario, dialect, fails, 0 if loss.kind in _SLOW_KINDS else attempts)
     return Finding(scenario.name, messages[tuple(chunks)], chunks)
 
 

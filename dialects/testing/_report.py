@@ -37,7 +37,7 @@ class Report:
         return self.passed
 
     def __repr__(self) -> str:
-        """The whole text, because this is what pytest shows for `assert report.passed, report`."""
+        """The same as `str`, because pytest shows a part of this where an assertion fails."""
         route = self.dialect if self.to == self.dialect else f"{self.dialect} to {self.to}"
         if self.passed:
             return f"All {len(self.scenarios)} scenarios passed ({route})."

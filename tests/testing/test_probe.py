@@ -1,0 +1,146 @@
+"""Sound proxies pass, each bug is caught, and a finding is small and can be read."""
+
+import itertools
+
+import pytest
+
+import dialects
+from dialects.testing import probe
+from dialects.testing.turns import DIALECTS
+from tests.testing import proxies
+from tests.testing.proxies import BUGGY, SOUND, relaying
+
+each_dialect = pytest.mark.parametrize("dialect", DIALECTS)
+
+MODES = {
+    "plain": dict,
+    "repair": lambda: {"repair": True},
+    "alias": lambda: {"model": "alias"},
+    "strict": lambda: {"strict": True},
+    "no-content": lambda: {"content": False},
+}
+
+
+def findings_of(report, scenario):
+    return [finding for finding in report.findings if finding.scenario == scenario]
+
+
+@each_dialect
+def test_a_byte_pipe_passes(dialect):
+    report = probe(proxies.pipe, dialects.get(dialect))
+    assert report.passed and report and report.findings == []
+    assert str(report) == f"All {len(report.scenarios)} scenarios passed ({dialect})."
+
+
+@each_dialect
+@pytest.mark.parametrize("mode", MODES)
+def test_a_relay_passes(dialect, mode):
+    report = probe(relaying(dialect, MODES[mode]), dialect)
+    assert report.passed, str(report)
+
+
+@pytest.mark.parametrize(("dialect", "to"), list(itertools.permutations(DIALECTS, 2)))
+def test_a_translation_passes(dialect, to):
+    report = probe(relaying(dialect, lambda: {"to": to}), dialect, to=to)
+    assert report.passed, str(report)
+
+
+@pytest.mark.parametrize("dialect", ["chat", "responses", "anthropic", "gemini"])
+@pytest.mark.parametrize("number", range(len(SOUND)))
+def test_a_proxy_may_change_what_no_client_loses_by(dialect, number):
+    report = probe(SOUND[number], dialect)
+    assert report.passed, str(report)
+
+
+@pytest.mark.parametrize("name", BUGGY)
+def test_a_bug_is_caught(name):
+    proxy, dialect, scenario, words = BUGGY[name]
+    report = probe(proxy, dialect)
+    assert not report.passed and not report
+    assert any(words in finding.message for finding in findings_of(report, scenario)), str(report)
+
+
+def test_a_bug_in_a_translation_is_caught():
+    translates = relaying("anthropic", lambda: {"to": "chat"})
+    report = probe(lambda c: proxies.drops_repeats(translates(c)), "anthropic", to="chat")
+    assert "repeated-tokens" in {finding.scenario for finding in report.findings}
+    assert "(anthropic to chat)" in str(report)
+
+
+def test_a_proxy_that_does_not_translate_fails():
+    assert findings_of(probe(proxies.pipe, "chat", to="anthropic"), "plain")
+
+
+def test_a_finding_has_the_one_token_and_the_one_cut_that_reproduce_it():
+    report = probe(proxies.replaces_half_characters, "chat")
+    assert {finding.scenario for finding in report.findings} == {"split-character", "byte-by-byte"}
+    for finding in report.findings:
+        direct = dialects.assemble(finding.chunks)
+        proxied = dialects.assemble(proxies.replaces_half_characters(finding.chunks))
+        assert repr(direct.text) in finding.message and repr(proxied.text) in finding.message
+        assert direct.text != proxied.text and len(direct.text) < 6
+        assert sum(not chunk.endswith(b"\n\n") for chunk in finding.chunks) == 1
+
+
+def test_a_long_stream_shrinks_to_the_token_at_fault():
+    report = probe(proxies.on_text(lambda text: text.replace('" 777"', '""')), "chat")
+    [finding] = report.findings
+    assert dialects.assemble(finding.chunks).text == " 777"
+
+
+def test_the_report_says_a_common_loss_once_and_stays_short():
+    report = probe(proxies.stops_at_the_finish_reason, "chat")
+    assert len(report.findings) > 30 and repr(report) == str(report)
+    assert str(report).count("The client lost the usage.") == 1 and "Also in" in str(report)
+    assert len(str(probe(proxies.limits_a_line_to_64_kib, "chat"))) < 2000
+
+
+def test_what_a_proxy_says_cannot_drive_a_terminal():
+    def proxy(chunks):
+        raise RuntimeError("\x1b[2J\n\u202e" * 1000)
+
+    report = probe(proxy, "gemini")
+    assert all(finding.message.isprintable() for finding in report.findings)
+    assert "RuntimeError" in str(report) and len(str(report)) < 5000
+
+
+@pytest.mark.parametrize(
+    ("proxy", "words"),
+    [
+        (lambda chunks: (chunk.decode("latin-1") for chunk in chunks), "gave str where bytes"),
+        (lambda chunks: None, "TypeError"),
+        (lambda chunks: [], "an empty body"),
+    ],
+)
+def test_a_proxy_that_gives_no_bytes_is_told_so(proxy, words):
+    assert words in findings_of(probe(proxy, "chat"), "plain")[0].message
+
+
+def test_a_stream_that_never_ends_is_a_finding():
+    def proxy(chunks):
+        for chunk in chunks:
+            yield chunk
+            if b"ran out of capacity" in chunk and b" how" in chunk:
+                yield from itertools.repeat(b": keepalive" + b" " * 2**20 + b"\n")
+
+    [finding] = probe(proxy, "gemini").findings
+    assert (finding.scenario, "never ended" in finding.message) == ("error-with-tokens", True)
+
+
+def test_wrong_arguments_raise():
+    async def asynchronous(chunks):
+        yield b""
+
+    for proxy in (asynchronous, b"data"):
+        with pytest.raises(TypeError, match="plain function"):
+            probe(proxy, "chat")
+    with pytest.raises(ValueError, match="unknown dialect"):
+        probe(proxies.pipe, "chat", to="claude")
+
+
+def test_an_interrupt_is_no_finding():
+    def proxy(chunks):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        probe(proxy, "chat")
