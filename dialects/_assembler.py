@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, BinaryIO
 
+from dialects._base.size import MAX_RESPONSE_SIZE
 from dialects._dialect import Dialect
-from dialects._pipeline import MAX_RESPONSE_SIZE, Pipeline
+from dialects._engine.stream import Stream
 from dialects._result import Result
 from sse._chunks import MAX_EVENT_SIZE, Buffer
 
@@ -19,7 +20,7 @@ class Assembler:
     `content` it keeps no text, and gives only status, error, id, model, finish reason and usage.
     """
 
-    __slots__ = ("_pipeline",)
+    __slots__ = ("_stream",)
 
     def __init__(
         self,
@@ -30,34 +31,36 @@ class Assembler:
         max_event_size: int = MAX_EVENT_SIZE,
         max_response_size: int = MAX_RESPONSE_SIZE,
     ) -> None:
-        self._pipeline = Pipeline(dialect, strict, content, max_event_size, max_response_size)
+        self._stream: Stream[None] = Stream(
+            dialect, strict, content, max_event_size, max_response_size
+        )
 
     def feed(self, chunk: Buffer) -> None:
-        run = self._pipeline.run
+        run = self._stream.run
         if run is None or type(chunk) is not bytes or run.take(chunk) is None:
-            self._pipeline.feed(chunk)
+            self._stream.feed(chunk)
 
     def feed_dict(self, event: dict[str, Any]) -> None:
         """Take a parsed event, with its wire names. `close()` then stands for `[DONE]`."""
-        self._pipeline.feed_dict(event)
+        self._stream.feed_dict(event)
 
     def snapshot(self) -> Result:
         """The result so far. It changes nothing, and later input does not change it."""
-        return self._pipeline.snapshot()
+        return self._stream.snapshot()
 
     def close(self) -> Result:
         """End the input. Check the result's `status`, or call its `raise_for_status()`."""
-        return self._pipeline.close()
+        return self._stream.close()
 
     @property
     def ended(self) -> bool:
         """No more input can change the result, so there is no need to wait for any."""
-        return self._pipeline.assembly.ended
+        return self._stream.ending.reached
 
     @property
     def has_output(self) -> bool:
         """A real token has come, not just a role or a ping."""
-        return self._pipeline.assembly.has_output
+        return self._stream.has_output
 
 
 def assemble(

@@ -1,41 +1,28 @@
 """Read a stream's text and calls as they come, in any dialect."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
+from typing import Any
 
+from dialects._base.faults import Faults
+from dialects._base.json import Json
+from dialects._base.parts import Parts
+from dialects._base.size import MAX_RESPONSE_SIZE
+from dialects._base.state import State
 from dialects._deltas import PUBLIC, Delta, ToolCallArguments
 from dialects._dialect import Dialect
-from dialects._pipeline import MAX_RESPONSE_SIZE, Pipeline
-from dialects._reading import DeltaListener, Piece
+from dialects._engine.shape import Shape
+from dialects._engine.stream import Stream
+from dialects._framing.frame import Frame
+from dialects._output.output import Follower, Output
+from dialects._output.reading import Reading, text_of
 from dialects._result import Result
 from sse._chunks import MAX_EVENT_SIZE, Buffer
-
-
-class _Collector(DeltaListener):
-    def __init__(self) -> None:
-        self.deltas: list[Delta] = []
-
-    def delta(self, delta: Delta) -> None:
-        if isinstance(delta, PUBLIC):
-            self.deltas.append(delta)
-
-    def continuing(self, piece: Piece) -> Callable[[str], None]:
-        add, choice = self.deltas.append, piece.choice
-        if isinstance(piece, ToolCallArguments):
-            index = piece.index
-            return lambda text: add(ToolCallArguments(index, text, choice=choice))
-        kind = type(piece)
-        return lambda text: add(kind(text, choice=choice))
-
-    def drain(self) -> list[Delta]:
-        deltas = self.deltas[:]
-        self.deltas.clear()
-        return deltas
 
 
 class DeltaReader:
     """Gives each chunk's deltas, after mend, and assembles the stream as `Assembler` does."""
 
-    __slots__ = ("_collector", "_pipeline", "remaining")
+    __slots__ = ("_stream", "remaining")
 
     def __init__(
         self,
@@ -46,31 +33,72 @@ class DeltaReader:
         max_event_size: int = MAX_EVENT_SIZE,
         max_response_size: int = MAX_RESPONSE_SIZE,
     ) -> None:
-        self._collector = _Collector()
-        self._pipeline = Pipeline(
-            dialect, strict, content, max_event_size, max_response_size, self._collector
+        self._stream = Stream(
+            dialect, strict, content, max_event_size, max_response_size, _Deltas()
         )
         self.remaining: list[Delta] = []
         """After `close()`: the deltas that only the end of input could show, as those of an
         unstreamed body, or of a last event that lacks its blank line."""
 
     def feed(self, chunk: Buffer) -> list[Delta]:
-        run = self._pipeline.run
+        stream = self._stream
+        run = stream.run
         if run is not None and type(chunk) is bytes and (token := run.take(chunk)):
-            self._collector.matched(chunk, token)
-        else:
-            self._pipeline.feed(chunk)
-            if self.ended:
-                self._collector.end_deltas()
-        return self._collector.drain()
+            return stream.follower(chunk, token)
+        return self._with_the_ending(stream.feed(chunk))
+
+    def feed_dict(self, event: dict[str, Any]) -> list[Delta]:
+        """Take a parsed event, with its wire names. `close()` then stands for `[DONE]`."""
+        return self._with_the_ending(self._stream.feed_dict(event))
 
     def close(self) -> Result:
-        result = self._pipeline.close()
-        self._collector.end_deltas()
-        self.remaining += self._collector.drain()
+        result = self._stream.close()
+        self.remaining += self._with_the_ending(())
         return result
 
     @property
     def ended(self) -> bool:
         """No more input can change the result, so there is no need to wait for any."""
-        return self._pipeline.assembly.ended
+        return self._stream.ending.reached
+
+    def _with_the_ending(self, batches: Iterable[list[Delta]]) -> list[Delta]:
+        """There is no client to race the record, so nothing is withheld."""
+        withheld = self._stream.withheld
+        deltas = [delta for batch in (*batches, *withheld) for delta in batch]
+        withheld.clear()
+        return [delta for delta in deltas if isinstance(delta, PUBLIC)]
+
+
+class _Deltas(Output[list[Delta]]):
+    _reading: Reading | None = None
+
+    def begin(self, parts: Parts, faults: Faults) -> None:
+        self._parts = parts
+
+    def start(self, state: State) -> None:
+        self._reading = Reading(self._parts, state)
+
+    def event(self, raw: bytes, event: Json, intact: bool) -> list[Delta]:
+        assert self._reading
+        return self._reading.take()
+
+    def other(self, frame: Frame) -> list[Delta]:
+        return []
+
+    def end(self) -> list[Delta]:
+        return self._reading.end() if self._reading else []
+
+    def follow(self, shape: Shape) -> Follower[list[Delta]] | None:
+        assert self._reading
+        if (piece := self._reading.piece) is None:
+            return None
+        choice = piece.choice
+        if isinstance(piece, ToolCallArguments):
+            index = piece.index
+            return lambda frame, token: [ToolCallArguments(index, text_of(token), choice=choice)]
+        kind = type(piece)
+        return lambda frame, token: [kind(text_of(token), choice=choice)]
+
+    def catch_up(self, size: int) -> None:
+        assert self._reading
+        self._reading.take()

@@ -1,32 +1,15 @@
-"""A dialect: its parts for the machinery, and its face for callers."""
+"""A dialect, as callers see it."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import sse
 from dialects._base.failure import as_failure, may_report, reported
-from dialects._base.json import Json, load, mapping
-from dialects._base.wire import Wire
-from dialects._base.writer import Writer
-from dialects._deltas import Reader
-from dialects._fields import read_fields, report_outside_data
-from dialects._fold import Fold
-from dialects._mend import Mend
+from dialects._base.json import load, mapping
+from dialects._base.parts import Parts
+from dialects._framing.fields import read_fields
 from dialects._result import Failure
 from sse._chunks import BOM, as_bytes
-
-
-@dataclass(frozen=True)
-class Parts:
-    """All that a dialect's folder provides."""
-
-    wire: Wire
-    mend: type[Mend[Any]]
-    fold: type[Fold]
-    unfold: Callable[[Json], Iterator[Json]]
-    reader: type[Reader]
-    writer: type[Writer]
 
 
 class Dialect:
@@ -72,7 +55,7 @@ class Dialect:
         event = fields.event()
         if event is not None and (wire.ends(event, fields.name) or reported(event, fields.name)):
             return True
-        return report_outside_data(fields) is not None
+        return fields.report() is not None
 
     def error_body(self, error: str | Failure) -> dict[str, Any]:
         """The JSON body of an HTTP error, as this dialect's clients read it."""

@@ -4,7 +4,8 @@ import re
 from importlib import import_module
 from urllib.parse import unquote
 
-from dialects._dialect import Dialect, Parts
+from dialects._base.parts import Parts
+from dialects._dialect import Dialect
 
 # Each names a folder that exports `PARTS`. Detection tries them in this order.
 NAMES = ("chat", "responses", "anthropic", "gemini")

@@ -1,15 +1,19 @@
 """Pass a stream on while assembling it, and hold its ending until the turn is recorded."""
 
+from typing import Any
+
 from dialects._base.failure import as_failure
 from dialects._base.json import without_halves
+from dialects._base.size import MAX_RESPONSE_SIZE
 from dialects._dialect import Dialect
-from dialects._pipeline import MAX_RESPONSE_SIZE, Pipeline
+from dialects._engine.outcome import failure_as_forwarded
+from dialects._engine.stream import Stream
+from dialects._output.edits import Edits
+from dialects._output.forward import Forward
+from dialects._output.output import Sender, unchanged
+from dialects._output.repair import Repair
+from dialects._output.translate import Translate
 from dialects._registry import parts_of
-from dialects._relaying.edits import Edits
-from dialects._relaying.forward import Forward
-from dialects._relaying.repair import Repair
-from dialects._relaying.sender import Sender
-from dialects._relaying.translate import Translate
 from dialects._result import Failure, Fault, Result
 from sse._chunks import MAX_EVENT_SIZE, Buffer
 
@@ -31,7 +35,7 @@ class Relay:
     from the client. The other options are `Assembler`'s.
     """
 
-    __slots__ = ("_closed", "_failure", "_fault", "_passes", "_pipeline", "_released", "_sender")
+    __slots__ = ("_closed", "_failure", "_fault", "_released", "_sender", "_stream")
 
     def __init__(
         self,
@@ -59,41 +63,48 @@ class Relay:
         else:
             sender = (Repair if repair or to is not None else Forward)(max_response_size, edits)
         self._sender = sender
-        self._passes = sender.passes_runs
-        self._pipeline = Pipeline(
-            dialect, strict, content, max_event_size, max_response_size, sender
-        )
+        self._stream = Stream(dialect, strict, content, max_event_size, max_response_size, sender)
         self._failure: Failure | None = None  # the caller's
         self._fault: Failure | None = None  # upstream's
         self._closed = self._released = False
 
     def feed(self, chunk: Buffer) -> bytes:
         """Return what to send now: whole frames and comment lines, or `b""`."""
-        run = self._pipeline.run
+        stream = self._stream
+        run = stream.run
         if run is not None and type(chunk) is bytes and (token := run.take(chunk)):
-            return chunk if self._passes else self._sender.answer(chunk, token)
-        self._pipeline.feed(chunk)
-        data = self._sender.drain()
+            return chunk if stream.follower is unchanged else stream.follower(chunk, token)
+        data = b"".join(stream.feed(chunk))
         return chunk if type(chunk) is bytes and data == chunk else data
+
+    def feed_dict(self, event: dict[str, Any]) -> bytes:
+        """Take a parsed event, with its wire names. `close()` then stands for `[DONE]`."""
+        return b"".join(self._stream.feed_dict(event))
 
     def keepalive(self) -> bytes:
         """Bytes that keep this client waiting, safe to send between any two other outputs."""
         if self._released:
             return b""
-        self._pipeline.settle()
-        return self._sender.keepalive(self._pipeline.assembly)
+        stream = self._stream
+        stream.settle()
+        return self._sender.keepalive(opened=stream.opened, withholding=stream.withholding)
 
     def snapshot(self) -> Result:
         """Upstream's result so far."""
-        return self._pipeline.snapshot()
+        return self._stream.snapshot()
 
     def close(self) -> Result:
         """End the input. Record the result, which describes upstream, then send `release()`."""
-        result = self._pipeline.close()
+        stream, sender = self._stream, self._sender
+        result = stream.close()
         if not self._closed:
             self._closed = True
-            self._fault = self._sender.finish(self._pipeline.assembly, result)
-            self._sender.drain()
+            if sender.outlasts_assembly:
+                self._fault = failure_as_forwarded(
+                    stream.ending, stream.state, stream.faults, result
+                )
+            else:
+                self._fault = result.error or sender.finish(result)
         return result
 
     def fail(self, error: str | Failure) -> None:
@@ -113,20 +124,20 @@ class Relay:
         if self._released:
             return b""
         self._released = True
+        withheld = b"".join(self._stream.withheld)
         if failure := self.failure:
-            assembly, is_upstreams = self._pipeline.assembly, self._failure is None
-            return self._sender.failed_ending(failure, assembly, is_upstreams=is_upstreams)
-        return self._sender.clean_ending()
+            return self._sender.failed_ending(failure, withheld, is_upstreams=not self._failure)
+        return self._sender.clean_ending(withheld)
 
     @property
     def ended(self) -> bool:
         """The ending has come, so stop reading: upstream may keep its socket open."""
-        return self._pipeline.assembly.ended
+        return self._stream.ending.reached
 
     @property
     def has_output(self) -> bool:
         """A real token has come, not just a role or a ping."""
-        return self._pipeline.assembly.has_output
+        return self._stream.has_output
 
     @property
     def failure(self) -> Failure | None:
@@ -136,11 +147,10 @@ class Relay:
     @property
     def dropped(self) -> list[Fault]:
         """What a translation has had no place for."""
-        sender = self._sender
-        return list(sender.dropped.found.values()) if isinstance(sender, Translate) else []
+        return self._sender.dropped()
 
     def _interrupt(self, cause: Failure) -> None:
         """Say why the input stops, in case the model has not finished."""
-        assembly = self._pipeline.assembly
-        if not assembly.ended:
-            assembly.interruption = assembly.interruption or cause
+        ending = self._stream.ending
+        if not ending.reached:
+            ending.interruption = ending.interruption or cause

@@ -30,6 +30,15 @@ class JsonLimit(ValueError):
     """The text may be JSON, but is nested too deeply or has too long a number."""
 
 
+class TooHeavy(JsonLimit):
+    """Parsed, the text would take more memory than the limit allows."""
+
+
+def check_weight(payload: bytes, limit: int) -> None:
+    if len(payload) > ALWAYS_PARSED and too_heavy(payload, limit):
+        raise TooHeavy(f"parsed, it would be larger than max_response_size ({limit} bytes)")
+
+
 def load_leniently(payload: bytes) -> Any:
     """Parse what `from_json` refuses: bad UTF-8 becomes U+FFFD, and surrogate halves stay."""
     too_deep = JsonLimit(f"JSON is nested deeper than the depth limit ({MAX_DEPTH})")
@@ -55,8 +64,9 @@ def _short_number(digits: str) -> str:
     return digits
 
 
-def load(payload: bytes) -> Any:
+def load(payload: bytes, limit: int = MAX_RESPONSE_SIZE) -> Any:
     """Parse by the quick parser where it will. Raises `ValueError`."""
+    check_weight(payload, limit)
     try:
         return parse(payload)
     except ValueError:
@@ -90,7 +100,7 @@ def may_go_on(text: bytes | bytearray) -> bool:
 def dump(value: Any) -> bytes:
     """Compact JSON on one line."""
     try:
-        return to_json(value)
+        return to_json(value, inf_nan_mode="null")
     except PydanticSerializationError:  # a surrogate half, which only an escape can spell
         return json.dumps(value, separators=(",", ":")).encode()
 
@@ -114,9 +124,13 @@ def cleaned(value: Any) -> Any:
     return None if kind is float and not math.isfinite(value) else value
 
 
-def finite(value: Any) -> Any:
-    """The value itself, unless a number such as 1e999 has overflowed: then a copy with null."""
-    return cleaned(value) if b"Infinity" in to_json(value) else value
+def without_infinities(value: Any) -> Any:
+    """A deep copy with null for NaN and infinities."""
+    if type(value) is dict:
+        return {key: without_infinities(child) for key, child in value.items()}
+    if type(value) is list:
+        return [without_infinities(child) for child in value]
+    return None if type(value) is float and not math.isfinite(value) else value
 
 
 def has_halves(value: Any) -> bool:
@@ -128,7 +142,7 @@ def has_halves(value: Any) -> bool:
 
 
 def is_finite(value: Json) -> bool:
-    """Whether it has no NaN and no infinity. It takes a third of the time of `cleaned`."""
+    """Whether it has no NaN and no infinity."""
     containers: list[Iterable[Any]] = [value.values()]
     for children in containers:
         for child in children:

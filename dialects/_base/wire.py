@@ -21,6 +21,8 @@ class Wire(ABC):
     ends_with_done: ClassVar[bool] = False
     names_events: ClassVar[bool] = False
     """Events are written with an `event:` line."""
+    binary: ClassVar[bool] = False
+    """Events come in binary frames, and not as SSE."""
 
     # What the vendor's SDK demands.
     needs_event_names: ClassVar[bool] = False
@@ -46,6 +48,14 @@ class Wire(ABC):
     @abstractmethod
     def model_path(self, event: Json) -> Path:
         """Where the event would name the model."""
+
+    def is_piece(self, event: Json, path: Path) -> bool:
+        """Whether a later event continues the string at this path. The event may be any JSON."""
+        return False
+
+    def closes(self, event: Json) -> bool:
+        """Whether no more of any such string follows this event."""
+        return False
 
     def without_usage(self, event: Json) -> Json | None:
         """The event itself if it has no usage to drop, else a copy, or `None` if that was all."""

@@ -1,6 +1,6 @@
 """Anthropic Messages."""
 
-from dialects._dialect import Parts
+from dialects._legacy import legacy
 from dialects.anthropic._fold import AnthropicFold
 from dialects.anthropic._mend import AnthropicMend
 from dialects.anthropic._read import AnthropicReader
@@ -8,6 +8,6 @@ from dialects.anthropic._unfold import unfold
 from dialects.anthropic._wire import AnthropicWire
 from dialects.anthropic._write import AnthropicWriter
 
-PARTS = Parts(
+PARTS = legacy(
     AnthropicWire(), AnthropicMend, AnthropicFold, unfold, AnthropicReader, AnthropicWriter
 )

@@ -1,6 +1,6 @@
 """OpenAI Chat Completions."""
 
-from dialects._dialect import Parts
+from dialects._legacy import legacy
 from dialects.chat._fold import ChatFold
 from dialects.chat._mend import ChatMend
 from dialects.chat._read import ChatReader
@@ -8,4 +8,4 @@ from dialects.chat._unfold import unfold
 from dialects.chat._wire import ChatWire
 from dialects.chat._write import ChatWriter
 
-PARTS = Parts(ChatWire(), ChatMend, ChatFold, unfold, ChatReader, ChatWriter)
+PARTS = legacy(ChatWire(), ChatMend, ChatFold, unfold, ChatReader, ChatWriter)

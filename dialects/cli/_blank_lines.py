@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from dialects._fields import read_fields
+from dialects._framing.fields import read_fields
 from sse._chunks import MAX_EVENT_SIZE
 
 _LABELS = (b"event:", b"id:", b"retry:")

@@ -94,7 +94,7 @@ def check(options: Namespace, capture: Capture) -> int:
     for chunk in capture.chunks:
         assembler.feed(chunk)
         # Not from `snapshot()`, whose cost grows with what is held.
-        show(assembler._pipeline.assembly.faults.found.values())
+        show(assembler._stream.faults.found.values())
         if assembler.ended:
             break
     result = assembler.close()

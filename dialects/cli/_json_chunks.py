@@ -6,7 +6,7 @@ from itertools import chain
 
 from dialects._base.arguments import Arguments
 from dialects._base.wire import DONE, Wire
-from dialects._fields import value_of
+from dialects._framing.fields import value_of
 from dialects._registry import ALL
 from sse._chunks import MAX_EVENT_SIZE
 

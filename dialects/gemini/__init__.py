@@ -1,6 +1,6 @@
 """Gemini's streamGenerateContent."""
 
-from dialects._dialect import Parts
+from dialects._legacy import legacy
 from dialects.gemini._fold import GeminiFold
 from dialects.gemini._mend import GeminiMend
 from dialects.gemini._read import GeminiReader
@@ -8,4 +8,4 @@ from dialects.gemini._unfold import unfold
 from dialects.gemini._wire import GeminiWire
 from dialects.gemini._write import GeminiWriter
 
-PARTS = Parts(GeminiWire(), GeminiMend, GeminiFold, unfold, GeminiReader, GeminiWriter)
+PARTS = legacy(GeminiWire(), GeminiMend, GeminiFold, unfold, GeminiReader, GeminiWriter)

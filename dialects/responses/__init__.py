@@ -1,6 +1,6 @@
 """OpenAI Responses."""
 
-from dialects._dialect import Parts
+from dialects._legacy import legacy
 from dialects.responses._fold import ResponsesFold
 from dialects.responses._mend import ResponsesMend
 from dialects.responses._read import ResponsesReader
@@ -8,6 +8,6 @@ from dialects.responses._unfold import unfold
 from dialects.responses._wire import ResponsesWire
 from dialects.responses._write import ResponsesWriter
 
-PARTS = Parts(
+PARTS = legacy(
     ResponsesWire(), ResponsesMend, ResponsesFold, unfold, ResponsesReader, ResponsesWriter
 )

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import dialects
-from dialects import _coalesce, _layout
+from dialects._engine.learner import Learner
 from dialects.testing.turns import DIALECTS, HABITS, Style, Turn, write
 from fuzz import events as e
 from fuzz import fast_path, reference
@@ -47,7 +47,6 @@ def test_damage_anywhere_in_one_event_of_a_run(dialect, habit):
     frames = write(dialect, turn, Style(frozenset([habit, "created"]))).frames
     at = max(number for number, frame in enumerate(frames) if b'"ab"' in frame) - 1
     frame, damages = frames[at], itertools.cycle((b'"', b"\\", b"0", b"\n", b"\xff", b"", b" "))
-    carried(frames)  # so that the layout is known
     assert carried(frames[: at + 1]) > carried(frames[:at]) or habit == "logprobs"
     for offset in range(len(frame)):
         damaged = frame[:offset] + next(damages) + frame[offset + offset % 2 :]
@@ -130,28 +129,15 @@ def test_a_brace_in_a_run_of_arguments_is_left_to_mend():
     assert assert_paths_agree(frames).tool_calls[0].input == {"a": 111_111_111_111}
 
 
-def test_a_stream_of_ever_new_shapes_makes_few_tries_and_a_bounded_cache(monkeypatch):
-    tries = []
-    monkeypatch.setattr(_coalesce, "Cut", lambda frame: tries.append(1) or _layout.Cut(frame))
-    monkeypatch.setattr(_layout, "_MOST_LAYOUTS", 5)
-    monkeypatch.setattr(_layout, "_layouts", {})
+def test_a_stream_of_ever_new_shapes_makes_few_tries(monkeypatch):
+    tries, run_after = [], Learner.run_after
+    monkeypatch.setattr(Learner, "run_after", lambda *given: tries.append(1) or run_after(*given))
     chunks = [e.delta(content="a") | {f"key{n // 2}": 1} for n in range(2000)]
     assert dialects.assemble(e.frames(*e.chat(*chunks))).text == "a" * 2000
     assert 5 < len(tries) < 30
-    assert 0 < len(_layout._layouts) <= 5
 
 
-def test_a_known_layout_serves_a_short_stream_and_holds_none_of_its_values(monkeypatch):
-    monkeypatch.setattr(_layout, "_layouts", {})
-    short = write("chat", Turn(text=["secret"] * 6), Style(seed=1)).frames
-    assert carried(short) == 0
-    assert carried(write("chat", Turn(text=["secret"] * 20)).frames) > 0
-    assert carried(short) > 0
-    assert not any(word in repr(_layout._layouts) for word in ("secret", "chatcmpl", "toy"))
-
-
-def test_streams_on_threads_share_nothing_that_changes_their_results(monkeypatch):
-    monkeypatch.setattr(_layout, "_MOST_LAYOUTS", 3)
+def test_streams_on_threads_share_nothing_that_changes_their_results():
     streams = [
         write(d, LONG, Style(frozenset([habit]), seed=n)) for n, (d, habit) in enumerate(STYLES * 2)
     ]

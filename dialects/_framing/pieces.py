@@ -1,7 +1,8 @@
-"""Cut a body into events and the gaps between them."""
+"""Cut an SSE body into frames and the gaps between them."""
 
 import re
 import sys
+from io import BytesIO
 from itertools import takewhile
 
 import sse
@@ -11,22 +12,23 @@ from sse._chunks import BOM, CR, LF
 GAP_STARTS = b":\r\n"
 _FIELD_LINE = re.compile(rb"[\r\n][^:\r\n]")
 _LONGEST_DELIMITER = 4
+_SHORT_TAIL = 1024
 
 
-class Framer(sse.Splitter):
+class Cutter(sse.Splitter):
     """A splitter that sets gaps apart as soon as their lines end.
 
     So a relay can pass a keepalive on at once, and endless comments never add up to a large
     event. A BOM at the start is a piece of its own. The pieces and the tail are the input.
     """
 
-    __slots__ = ("_largest", "at_start", "between_events", "too_large")
+    __slots__ = ("_at_start", "_largest", "aligned", "too_large")
 
-    def __init__(self, max_event_size: int) -> None:
+    def __init__(self, max_event_size: int, at_start: bool) -> None:
         super().__init__(max_event_size=sys.maxsize)
         self._largest = max_event_size
-        self.at_start = True  # where a BOM may come
-        self.between_events = True
+        self._at_start = at_start  # where a BOM may come
+        self.aligned = True
         self.too_large = False  # once set, there are no more pieces
 
     def pieces(self, chunk: bytes) -> list[bytes]:
@@ -34,15 +36,44 @@ class Framer(sse.Splitter):
         if self.too_large:
             return pieces
         tail = self._tail
-        if self.at_start:
+        size = len(tail) + len(chunk)
+        if self._at_start:
             chunk = self._after_bom(chunk, pieces)
-        elif LF not in chunk and CR not in chunk and not tail.endswith(b"\r"):
-            # Fast path, 3 times quicker: more of a line cannot end a piece.
-            if chunk and len(tail) + len(chunk) <= self._largest:
-                tail += chunk
-                self.between_events, self._quick_size = False, -1
-                return pieces
-        for view in self.feed(chunk):
+        if CR in chunk or size > self._largest or tail.endswith(b"\r"):
+            self._cut_any(chunk, pieces)
+        elif LF not in chunk:
+            tail += chunk  # fast path, 3 times quicker: more of a line cannot end a piece
+        elif len(tail) > len(chunk) + _SHORT_TAIL or CR in tail:
+            self._cut_any(chunk, pieces)
+        else:
+            self._cut_lines(chunk, pieces)
+        if size > self._largest:
+            self._stop_at_first_too_large(pieces)
+        self.aligned = not (tail or self.too_large)
+        return pieces
+
+    def _cut_lines(self, chunk: bytes, pieces: list[bytes]) -> None:
+        """Fast path, 6 times quicker than `_cut_any`, for lines that all end in LF."""
+        tail = self._tail
+        lines = BytesIO(bytes(tail) + chunk if tail else chunk)
+        frame: list[bytes] = []
+        for line in lines:
+            if frame:
+                frame.append(line)
+                if line == b"\n":
+                    pieces.append(b"".join(frame))
+                    frame.clear()
+            elif line[0] in GAP_STARTS and line[-1] == LF:
+                pieces.append(line)
+            elif (second := next(lines, b"")) == b"\n":
+                pieces.append(line + second)
+            else:
+                frame += line, second
+        tail[:] = b"".join(frame)
+
+    def _cut_any(self, chunk: bytes, pieces: list[bytes]) -> None:
+        tail = self._tail
+        for view in self._cut(chunk):
             frame = view.tobytes()
             if frame[0] in GAP_STARTS:
                 gap = _gap_length(frame)
@@ -54,23 +85,10 @@ class Framer(sse.Splitter):
             if gap := _gap_length(tail):
                 pieces.append(bytes(tail[:gap]))
                 del tail[:gap]
-        if sum(map(len, pieces)) + len(tail) > self._largest:
-            self._stop_at_first_too_large(pieces)
-        self.between_events = not tail and not self.too_large
-        return pieces
-
-    def give_back(self, most: int) -> bytes:
-        """The tail, to be fed again with the next chunk, unless that would outweigh the chunk."""
-        if self.too_large or len(self._tail) > most:
-            return b""
-        tail = bytes(self._tail)
-        self._tail.clear()
-        self.between_events = True
-        return tail
 
     def _after_bom(self, chunk: bytes, pieces: list[bytes]) -> bytes:
         start = bytes(self._tail) + chunk[: len(BOM)]
-        self.at_start = len(start) < len(BOM) and BOM.startswith(start)
+        self._at_start = len(start) < len(BOM) and BOM.startswith(start)
         if not start.startswith(BOM):
             return chunk
         pieces.append(BOM)
@@ -88,7 +106,7 @@ class Framer(sse.Splitter):
                     pieces[position:] = [b"".join(fitting)] if fitting else []
                     self.too_large = True
                     break
-        if self.too_large or not (self.at_start or self._fits(self._tail)):
+        if self.too_large or not (self._at_start or self._fits(self._tail)):
             self.too_large = True
             self._tail.clear()
 

@@ -4,6 +4,7 @@ import re
 
 from dialects._base.json import Json, Path, at, dump
 from dialects._base.wire import Wire
+from dialects._output.output import Follower, unchanged
 from sse._event import field
 
 _STRING_AFTER_KEY = re.compile(rb' *: *"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"')
@@ -11,9 +12,8 @@ _ESCAPED_LETTER = re.compile(rb"\\u00[4-7]")  # it could spell the key a second 
 
 
 class Edits:
-    can_repeat = True
-    """A frame like the last one needs only `old` replaced with `new`."""
-    old = new = b""
+    _can_repeat = True  # a frame like the last one needs only `_old` replaced with `_new`
+    _old = _new = b""
 
     def __init__(self, model: str | None, drop_usage: bool) -> None:
         self._model = model
@@ -22,16 +22,23 @@ class Edits:
     def apply(self, wire: Wire, frame: bytes, event: Json) -> bytes:
         """The frame to send, or none. The event is left as it is."""
         edited = wire.without_usage(event) if self._drop_usage else event
-        self.can_repeat, self.old = edited is event, b""
+        self._can_repeat, self._old = edited is event, b""
         if edited is None:
             return b""
         path = wire.model_path(event)
         model = at(event, *path)
         if self._model is not None and type(model) is str and model != self._model:
-            if self.can_repeat and self._find_model(frame, str(path[-1]), model):
-                return frame.replace(self.old, self.new, 1)
-            self.can_repeat, edited = False, _with(edited, path, self._model)
-        return frame if self.can_repeat else _with_data(frame, dump(edited))
+            if self._can_repeat and self._find_model(frame, str(path[-1]), model):
+                return frame.replace(self._old, self._new, 1)
+            self._can_repeat, edited = False, _with(edited, path, self._model)
+        return frame if self._can_repeat else _with_data(frame, dump(edited))
+
+    def follower(self) -> Follower[bytes] | None:
+        """For the fast path: what edits frames like the last one, if that needs no parsing."""
+        old, new = self._old, self._new
+        if not self._can_repeat:
+            return None
+        return (lambda frame, token: frame.replace(old, new, 1)) if old else unchanged
 
     def _find_model(self, frame: bytes, key: str, model: str) -> bool:
         """A quoted word before a colon can only be a key, so text that quotes one is safe."""
@@ -43,8 +50,8 @@ class Edits:
         again = frame.find(quoted, value.end())
         if again >= 0 or _ESCAPED_LETTER.search(frame):
             return False
-        self.old = quoted + value[0]
-        self.new = self.old.removesuffix(written) + dump(self._model)
+        self._old = quoted + value[0]
+        self._new = self._old.removesuffix(written) + dump(self._model)
         return True
 
 

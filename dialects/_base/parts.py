@@ -1,0 +1,22 @@
+"""All that a dialect's folder provides."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from dialects._base.faults import Faults
+from dialects._base.json import Json
+from dialects._base.reader import Reader
+from dialects._base.state import State
+from dialects._base.wire import Wire
+from dialects._base.writer import Writer
+
+
+@dataclass(frozen=True)
+class Parts:
+    wire: Wire
+    state: Callable[[Faults, bool, bool, int], State]
+    unfold: Callable[[Json], Iterable[Json]]
+    """An unstreamed response, as the events that would have streamed it."""
+    reader: Callable[[Any], Reader[Any]]
+    writer: type[Writer]

@@ -1,0 +1,48 @@
+"""A body that is one JSON value, where a stream was expected."""
+
+from collections.abc import Iterable
+
+from dialects._base.faults import Faults
+from dialects._base.json import Json, dump, objects
+from dialects._base.parts import Parts
+from dialects._base.wire import DONE, Wire
+from dialects._framing.foreign import describe, wrong_dialect
+from dialects._framing.frame import Frame, Kind
+from dialects._framing.payload import report_in_body
+from dialects._registry import ALL
+from dialects._result import Failure
+
+# A stream repeats ids and envelopes, so a small body with long ones could unfold without bound.
+_MOST_GROWTH = 64
+_MOST_GROWTH_PAST_LIMIT = 8
+_SMALL = 64 * 1024
+
+
+def as_stream(
+    body: Frame, expected: Parts | None, faults: Faults, max_event_size: int
+) -> bytes | Frame:
+    """The stream that a whole response stands for, or else a frame that says what the body is."""
+    value = body.body
+    # Without `alt=sse`, Gemini sends an array of its events.
+    first = value[0] if type(value) is list and value else value
+    found = [parts for parts in ALL if type(first) is dict and parts.wire.is_response(first)]
+    if found and (parts := expected or found[0]) in found:
+        faults.add("unstreamed-body")
+        events = objects(value) if type(value) is list else parts.unfold(value)
+        growth = min(_MOST_GROWTH * len(body.raw), _MOST_GROWTH_PAST_LIMIT * max_event_size)
+        return _encoded(parts.wire, events, _SMALL + growth)
+    if failure := report_in_body(value):
+        return Frame(Kind.FOREIGN, failure=failure)
+    if expected and found:
+        return Frame(Kind.FOREIGN, failure=wrong_dialect(found[0].wire.name, expected.wire.name))
+    return Frame(Kind.FOREIGN, seems_to_be=describe(dump(value)))
+
+
+def _encoded(wire: Wire, events: Iterable[Json], most: int) -> bytes | Frame:
+    stream = bytearray()
+    for event in events:
+        stream += wire.encode(event)
+        if len(stream) > most:
+            message = f"as a stream, this body passes its size limit ({most} bytes)"
+            return Frame(Kind.FOREIGN, failure=Failure(message, "limit"))
+    return bytes(stream + DONE if wire.ends_with_done else stream)

@@ -1,0 +1,457 @@
+"""The one loop that every stream goes through. Nothing that upstream sends raises in it.
+
+Each piece of the body takes the first of three roads that will have it:
+
+1. A look-alike of the last event joins a run, and is not parsed (`Run.take`).
+2. A plainly written event is parsed and applied to the state (`_apply`).
+3. Anything else is read by the framing, and judged (`_judge`). Its event then joins road 2.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, Generic
+
+from dialects._base.failure import REPORTING_TYPES, reported
+from dialects._base.faults import Faults
+from dialects._base.json import Json
+from dialects._base.parts import Parts
+from dialects._base.size import ALWAYS_PARSED, MOST_GROWTH, weigh
+from dialects._base.state import State
+from dialects._base.wire import DONE
+from dialects._dialect import Dialect
+from dialects._engine.body import as_stream
+from dialects._engine.detection import describe_unknown, dialect_of
+from dialects._engine.learner import Learner
+from dialects._engine.outcome import Ending, result_of, status_of
+from dialects._engine.run import Run
+from dialects._engine.surrogates import Rejoiner
+from dialects._engine.syntax import is_misnamed, trips_on
+from dialects._framing.choose import frames_in, framing_for
+from dialects._framing.foreign import wrong_dialect
+from dialects._framing.frame import Frame, Framing, Kind
+from dialects._framing.plain import read_plain
+from dialects._output.output import Follower, Out, Output
+from dialects._registry import ALL, parts_of
+from dialects._result import Failure, Result
+from sse._chunks import Buffer, as_bytes, checked_limit, fed_after_close
+
+# No run starts before this event, so that the shortest streams never pay for a try.
+WARM_UP = 6
+# A run's tokens wait undecoded, so its length bounds what `content=False` holds.
+_LONGEST_RUN = 256 * 1024
+# What a plain relay may keep, past `max_response_size`, in order to see the stream end.
+_TAP_LIMIT = 64 * 1024
+
+
+class Stream(Generic[Out]):
+    run: Run | None = None
+    """The run to offer the next chunk to, whole, before calling `feed`."""
+    follower: Follower[Out]
+    """What the output makes of a frame that the run takes."""
+    parts: Parts | None = None
+    state: State | None = None
+    """There is one from the first event that is recognised."""
+    learner: Learner | None = None
+    closed = False
+    opened = False
+    """The output has had something to send for an event, before the ending."""
+    withholding = False
+
+    _run: Run | None = None  # also while the next chunk will not start a frame
+    _framing: Framing | None = None  # most streams never need one
+    _rejoiner: Rejoiner | None = None
+    _result: Result | None = None
+    _wire = ALL[0].wire  # a guess, until the dialect is known
+    _aligned = True
+    _previous = b""  # the last piece
+    _appended = False  # it was a plainly written event that appended text
+    _quirks: tuple[str, ...] = ()  # those that showed before the dialect was known
+    _is_parsed_input = False
+
+    def __init__(
+        self,
+        dialect: str | Dialect | None,
+        strict: bool,
+        content: bool,
+        max_event_size: int,
+        max_response_size: int,
+        output: Output[Out] | None = None,
+    ) -> None:
+        self._strict = strict
+        self._content = content
+        self._max_event_size = checked_limit("max_event_size", max_event_size)
+        self._limit = checked_limit("max_response_size", max_response_size)
+        self._room = max_response_size // MOST_GROWTH  # bytes until the state is next weighed
+        self._next_try = WARM_UP
+        self.faults = Faults()
+        self.ending = Ending()
+        self._output = output
+        if output:
+            self._ready: list[Out] = []
+            self.withheld: list[Out] = []
+            """What the output has made from the terminal event on."""
+        if dialect is not None:
+            self._begin(parts_of(dialect))
+        # The largest piece that may take road 2.
+        self._plain_size = -1 if self._wire.binary else min(max_event_size, ALWAYS_PARSED)
+
+    def feed(self, chunk: Buffer) -> Sequence[Out]:
+        """Read a chunk, and return what the output makes of it before the ending."""
+        if type(chunk) is not bytes:
+            chunk = as_bytes(chunk)
+        # Live traffic brings one event per chunk, and such a chunk needs no cutting.
+        if not (self._aligned and len(chunk) <= self._plain_size and self._take_plain(chunk)):
+            self._cut(chunk)
+        if not self._output:
+            return ()
+        ready, self._ready = self._ready, []
+        return ready
+
+    def feed_dict(self, event: Json) -> Sequence[Out]:
+        """A parsed event goes by way of its frame, which copies it and holds it to the limits."""
+        if not isinstance(event, dict):
+            raise TypeError(
+                f"expected a dict with wire names, got {type(event).__name__}: "
+                "for an SDK's chunk, pass chunk.to_dict()"
+            )
+        self._is_parsed_input = True
+        wire = (self.parts or dialect_of(event, None) or ALL[0]).wire
+        try:
+            frame = wire.encode(event)
+        except (RecursionError, ValueError) as error:
+            self.settle()
+            self.faults.lose("unreadable-payload", str(error), "limit")
+            return ()
+        return self.feed(frame)
+
+    def snapshot(self) -> Result:
+        if self._result:
+            return self._result
+        self.settle()
+        status, error = status_of(self.ending, self.state, self.faults)
+        goes_on = not self.ending.reached
+        name = self.parts.wire.name if self.parts else None
+        result = result_of(status, error, name, self.state, self.faults, goes_on=goes_on)
+        if not goes_on:
+            self._result = result
+        return result
+
+    def close(self) -> Result:
+        """End the input. All that the output makes from here on is withheld."""
+        if not self.closed:
+            self.closed = self.withholding = True
+            try:
+                self.settle()
+                if self._framing:
+                    self._read_rest(self._framing)
+                if self._is_parsed_input and self._wire.ends_with_done:
+                    self._judge(Frame(Kind.DONE, DONE))
+                self._end()
+            except Exception as error:
+                self._give_up_on_bug(error)
+        return self.snapshot()
+
+    @property
+    def has_output(self) -> bool:
+        return self.state is not None and self.state.has_output
+
+    # Road 1: runs
+
+    def settle(self) -> None:
+        """Apply the run's frames as one event. The state is then as if each had been parsed."""
+        run = self._run
+        if run is None:
+            return
+        assert self.state and self.learner
+        self._run = self.run = None
+        if count := run.count:
+            self._previous = run.last
+            self._room -= run.size
+            self.faults.event += 1  # a fault in a run shows at its first event
+            self.state.apply(read_plain(run.merged(), self._wire) or {})
+            self.faults.event += count - 1
+            if self._output:
+                self._output.catch_up(run.size)
+        self.learner.count(count)
+        self._next_try = self.faults.event + self.learner.pause
+
+    def _try_run(self, state: State, frame: bytes, event: Json) -> None:
+        learner = self.learner = self.learner or Learner(self._wire, state)
+        run = None if state.undecided else learner.run_after(self._previous, frame, event)
+        if run and self._output:
+            if follower := self._output.follow(run.shape):
+                self.follower = follower
+            else:
+                run = None
+        if run:
+            run.restart(min(self._room, self._max_event_size, _LONGEST_RUN))
+            self._run = self.run = run
+        else:
+            learner.count(0)
+            self._next_try = self.faults.event + learner.pause
+
+    # Road 2: plain events
+
+    def _take_plain(self, piece: bytes) -> bool:
+        """Take the piece if it is one plainly written event, or `[DONE]`."""
+        event = read_plain(piece, self._wire)
+        if event is None and (piece != DONE or self._framing):
+            return False
+        try:
+            if self._run:
+                self.settle()
+            self.faults.event += 1
+            state, appended = self.state, False
+            if event is None:
+                self._done(Frame(Kind.DONE, piece))
+            elif (
+                "error" in event
+                or "code" in event
+                or event.get("type") in REPORTING_TYPES
+                or event.get("object") == "error"
+                or not (state or (state := self._start_if_expected(event)))
+            ):
+                name = event["type"] if piece.startswith(b"event") else ""
+                self._judge(Frame(Kind.EVENT, piece, event, name))
+            else:
+                appended = self._apply(state, piece, event, True)
+                if appended and self._appended and self.faults.event >= self._next_try:
+                    self._try_run(state, piece, event)
+            self._previous, self._appended = piece, appended
+        except Exception as error:
+            self._give_up_on_bug(error)
+        return True
+
+    def _apply(self, state: State, raw: bytes, event: Json, intact: bool) -> bool:
+        """Return whether the event appended text, and the stream goes on as it was."""
+        state.changed = False
+        appended = state.apply(event)
+        is_last = state.ended or self.ending.failure
+        if self._output:
+            self.withholding |= bool(is_last)
+            out = self._output.event(raw, event, intact)
+            self._send(out)
+            self.opened |= bool(out) and not self.withholding
+        self._room -= len(raw)
+        if is_last:
+            self.ending.failure = self.ending.failure or state.failure
+            self.ending.is_terminal = True
+            self._end()
+        elif self._room < 0:
+            return self._is_within_limit(state) and appended
+        return appended and not is_last
+
+    # Road 3: everything else
+
+    def _cut(self, chunk: bytes) -> None:
+        if self.closed:
+            raise fed_after_close()
+        ending, output = self.ending, self._output
+        if not chunk or (ending.reached and not output):
+            return
+        if (framing := self._framing) is None:
+            framing = framing_for(chunk, self.faults, self._max_event_size, self._limit)
+            self._framing = framing
+        for piece in framing.pieces(chunk):
+            if (run := self._run) and (token := run.take(piece)):
+                if output:
+                    self._ready.append(self.follower(piece, token))
+            elif ending.reached:
+                if output:
+                    output.trailing(piece)
+            elif not (len(piece) <= self._plain_size and self._take_plain(piece)):
+                self._read(framing, piece)
+        if failure := framing.failure:
+            self.settle()
+            self._judge(Frame(Kind.FOREIGN, failure=failure))
+        self._aligned = framing.aligned
+        self.run = self._run if self._aligned else None
+
+    def _read(self, framing: Framing, piece: bytes) -> None:
+        try:
+            self.settle()
+            for frame in framing.read(piece, self._previous, self.state is not None):
+                self._judge(frame)
+        except Exception as error:
+            self._give_up_on_bug(error)
+        self._previous, self._appended = piece, False
+        needs_care = framing.reads_all or (self._rejoiner and self._rejoiner.waiting)
+        is_off = needs_care or self.ending.reached or self._wire.binary
+        self._plain_size = -1 if is_off else min(self._max_event_size, ALWAYS_PARSED)
+
+    def _read_rest(self, framing: Framing) -> None:
+        rest = framing.rest()
+        if not self.ending.reached:
+            for frame in framing.read_rest(rest, self._previous, self.state is not None):
+                self._judge(frame)
+        elif rest and self._output:
+            self._output.trailing(rest)
+
+    def _judge(self, frame: Frame) -> None:
+        ending = self.ending
+        if ending.reached:
+            return
+        ending.failure = frame.failure
+        ending.seems_to_be = ending.seems_to_be or frame.seems_to_be
+        if frame.quirks:
+            self._judge_quirks(frame, frame.quirks)
+        match frame.kind:
+            case Kind.EVENT:
+                self._judge_event(frame)
+            case Kind.DONE:
+                self._done(frame)
+            case Kind.BODY:
+                self._unfold(frame)
+            case Kind.TOO_HEAVY:
+                self._give_up_on_size()
+                self._pass(frame)
+            case Kind.GAP | Kind.OTHER:
+                self._pass(frame)
+        if ending.failure:
+            self._end()
+
+    def _judge_quirks(self, frame: Frame, quirks: tuple[str, ...]) -> None:
+        if self.parts is None:
+            self._quirks = tuple(dict.fromkeys(self._quirks + quirks))
+        elif trips_on(self._wire, quirks, self.faults):
+            frame.intact = False
+
+    def _judge_event(self, frame: Frame) -> None:
+        ending, event = self.ending, frame.event
+        ending.failure = reported(event, frame.name) or ending.failure
+        if self.state is None or ending.failure:
+            if not self._is_recognised(frame):
+                self._pass(frame)
+                return
+        assert self.state
+        intact = not is_misnamed(self._wire, frame, self.faults) and frame.intact
+        events = [event]
+        if frame.has_halves or (self._rejoiner and self._rejoiner.waiting):
+            self.faults.add("split-surrogate")
+            self._rejoiner = self._rejoiner or Rejoiner(self._wire)
+            events, intact = self._rejoiner.take(event), False
+        for lone_half in events[:-1]:
+            self.state.apply(lone_half)
+        self._apply(self.state, frame.raw, events[-1], intact)
+
+    def _is_recognised(self, frame: Frame) -> bool:
+        """For a first event or a report of failure: whether it is one for the state."""
+        ending, event = self.ending, frame.event
+        found = dialect_of({"type": frame.name} | event if frame.name else event, self.parts)
+        if found and self.parts is None:
+            self._begin(found)
+            self._judge_quirks(frame, self._quirks)
+        if found and found is self.parts:
+            self.state = self.state or self._new_state(found)
+            return True
+        if found and not ending.failure:
+            ending.failure = wrong_dialect(found.wire.name, self._wire.name)
+        ending.seems_to_be = ending.seems_to_be or describe_unknown(event)
+        if frame.name == event.get("type") == "ping":
+            self._judge_quirks(frame, ("stray-event",))
+        elif not ending.failure:
+            self.faults.add("stray-event")
+            frame.intact = False
+        return False
+
+    def _done(self, frame: Frame) -> None:
+        if self.parts and not self._wire.ends_with_done:
+            self.faults.add("stray-event")
+        else:
+            self.ending.is_terminal = True
+            self._end()
+        self._pass(frame)
+
+    def _unfold(self, body: Frame) -> None:
+        unfolded = as_stream(body, self.parts, self.faults, self._max_event_size)
+        if isinstance(unfolded, Frame):
+            self._judge(unfolded)
+            return
+        for frame in frames_in(unfolded, self._limit, self.faults):
+            self._judge(frame)
+
+    def _pass(self, frame: Frame) -> None:
+        """Give the output a frame that has nothing for the state."""
+        if self._output:
+            self.withholding |= bool(self.ending.failure)
+            self._send(self._output.other(frame))
+
+    def _send(self, out: Out) -> None:
+        if out:
+            (self.withheld if self.withholding else self._ready).append(out)
+
+    # The start, the end, and the limit
+
+    def _begin(self, parts: Parts) -> None:
+        self.parts, self._wire = parts, parts.wire
+        if self._output:
+            self._output.begin(parts, self.faults)
+
+    def _start_if_expected(self, event: Json) -> State | None:
+        if self.parts and self._wire.recognises(event):
+            self.state = self._new_state(self.parts)
+        return self.state
+
+    def _new_state(self, parts: Parts) -> State:
+        state = parts.state(self.faults, self._strict, self._content, self._limit)
+        if output := self._output:
+            if output.reads_clean_events:
+                state.clean = deque()
+            output.start(state)
+        return state
+
+    def _end(self) -> None:
+        """Have the state and the output give up all that they hold."""
+        ending, state = self.ending, self.state
+        if ending.reached:
+            return
+        ending.reached = self.withholding = True
+        self._plain_size = -1
+        if state:
+            if self._rejoiner and not state.ended:
+                for lone_half in self._rejoiner.flush():
+                    state.apply(lone_half)
+            if not (state.ended or ending.failure):
+                state.end(done=ending.is_terminal)
+                ending.failure = state.failure
+            state.undecided.clear()
+        if self._output:
+            self._send(self._output.end())
+
+    def _is_within_limit(self, state: State) -> bool:
+        """Weigh what is kept. It is next weighed when enough has come to pass the limit.
+
+        Near the limit, enough for a quarter of it must come in between, so that time is linear.
+        """
+        kept: list[Any] = [*state.kept(), *state.clean]
+        kept += self._output.kept() if self._output else ()
+        kept += self._rejoiner.waiting.values() if self._rejoiner else ()
+        size = weigh(kept)
+        self._room = max(self._limit - size, self._limit // 4) // MOST_GROWTH
+        if size > self._limit:
+            self._give_up_on_size()
+        return size <= self._limit
+
+    def _give_up_on_size(self) -> None:
+        message = f"the response is larger than max_response_size ({self._limit} bytes)"
+        self._give_up(Failure(message, "limit"))
+
+    def _give_up_on_bug(self, error: Exception) -> None:
+        """The last defence. The fuzzers count reaching it as a finding."""
+        self.faults.add("internal-error", type(error).__name__)
+        self._give_up(Failure(self.faults.found["internal-error"].message, "malformed"))
+
+    def _give_up(self, failure: Failure) -> None:
+        """Stop assembling. A plain relay goes on, and needs to see how the stream ends."""
+        old, parts, ending = self.state, self.parts, self.ending
+        self._run = self.run = self.learner = self._rejoiner = None
+        if self._result is None:
+            name, error = parts.wire.name if parts else None, ending.failure or failure
+            self._result = result_of("error", error, name, old, self.faults, goes_on=False)
+        if ending.reached or self.closed or not (self._output and self._output.outlasts_assembly):
+            ending.reached = self.withholding = True
+            self._plain_size = -1
+        elif parts and old:
+            self._content, self._limit = False, max(self._limit, _TAP_LIMIT)
+            self.state = self._new_state(parts)
+            self.state.finished, self.state.has_output = old.finished, old.has_output

@@ -1,0 +1,60 @@
+"""Join surrogate pairs that a UTF-16 server cut between two events."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from dialects._base.json import Json, Path, at, cleaned, leaves
+from dialects._base.wire import Wire
+
+# What says where a piece of text belongs, and what else an event needs in order to stand alone.
+_LABELS = ("index", "output_index", "content_index", "summary_index", "thought")
+_ENVELOPE = ("id", "object", "created", "model", "usage", "item_id", "sequence_number")
+
+
+class Rejoiner:
+    """A stage before the state, put in only once a stream has shown a surrogate half."""
+
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+        self.waiting: dict[Hashable, list[Any]] = {}
+        """For each text: a first half, and the event to apply if its second half never comes."""
+
+    def take(self, event: Json) -> list[Json]:
+        """The events to apply in this one's place. They hold no halves."""
+        closing = self._wire.closes(event)
+        for path, text in list(leaves(event)):
+            if type(text) is str and text and self._wire.is_piece(event, path):
+                channel = _channel(event, path)
+                if channel in self.waiting:
+                    text = self.waiting.pop(channel)[0] + text
+                if "\ud800" <= text[-1] <= "\udbff" and not closing:
+                    envelope = {key: event[key] for key in _ENVELOPE if key in event}
+                    self.waiting[channel] = [text[-1], cleaned(envelope | _only(event, path))]
+                    text = text[:-1]
+                at(event, *path[:-1])[path[-1]] = text
+        return [*(self.flush() if closing else ()), cleaned(event)]
+
+    def flush(self) -> list[Json]:
+        """An event with U+FFFD for each half that is still alone."""
+        waiting, self.waiting = self.waiting, {}
+        return [event for _, event in waiting.values()]
+
+
+def _channel(value: Any, path: Path) -> Hashable:
+    """Which text the path leads to: the path, with labels in place of list positions."""
+    steps: list[Hashable] = [str(value.get("type"))]
+    for key in path:
+        if type(value) is dict:
+            steps += [key, *(str(value.get(label) or "") for label in _LABELS)]
+        value = value[key]
+    return tuple(steps)
+
+
+def _only(value: Any, path: Path) -> Any:
+    """The value cut down to its labels and a replacement character at the path."""
+    if not path:
+        return "\ufffd"
+    inner = _only(value[path[0]], path[1:])
+    if type(value) is list:
+        return [inner]
+    return {key: value[key] for key in ("type", *_LABELS) if key in value} | {path[0]: inner}

@@ -1,0 +1,21 @@
+"""Choose a body's framing."""
+
+import sys
+from collections.abc import Iterator
+
+from dialects._base.faults import Faults
+from dialects._framing.frame import Frame, Framing
+from dialects._framing.text import TextFraming
+
+
+def framing_for(start: bytes, faults: Faults, max_event_size: int, limit: int) -> Framing:
+    """`start` is the first chunk that is not a plainly written SSE frame."""
+    return TextFraming(faults, max_event_size, limit, at_start=not faults.event)
+
+
+def frames_in(data: bytes, limit: int, faults: Faults) -> Iterator[Frame]:
+    """Read bytes that we already hold: a withheld ending, or an unfolded body."""
+    framing = framing_for(data, faults, sys.maxsize, limit)
+    for piece in framing.pieces(data):
+        yield from framing.read(piece, b"", True)
+    yield from framing.read_rest(framing.rest(), b"", True)

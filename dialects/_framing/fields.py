@@ -1,0 +1,87 @@
+"""Read a frame's lines, keeping what the standard would ignore but providers put to use."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from dialects._base.failure import classify
+from dialects._base.json import Json, load
+from dialects._base.size import MAX_RESPONSE_SIZE
+from dialects._framing.payload import report_in_body
+from dialects._result import Failure
+from sse._event import field, text
+
+
+@dataclass(slots=True)
+class Fields:
+    limit: int
+    """JSON that would take more memory than this is not parsed."""
+    name: str = ""
+    data: bytes | None = None
+    error: bytes | None = None
+    """llama.cpp reports failures in a field named `error`."""
+    stray: bytes = b""
+    """Lines that are no field of the standard's, such as a JSON body's."""
+    has_id: bool = False
+    only_data: bool = True
+    """Every line starts with `data: `."""
+
+    def event(self) -> Json | None:
+        value = value_of(self.data or b"", self.limit)
+        return value if type(value) is dict else None
+
+    def is_event(self) -> bool:
+        return self.data is not None or self.error is not None or bool(self.name)
+
+    def is_done(self) -> bool:
+        return (self.data or b"").strip() == b"[DONE]"
+
+    def is_whole(self) -> bool:
+        """Whether lines that lack their blank line are, all the same, not cut."""
+        return self.is_done() or self.event() is not None or self.report() is not None
+
+    def report(self) -> Failure | None:
+        """A failure that is not a JSON object in `data`."""
+        if self.error is not None:
+            return self._failure_in(self.error)
+        if self.name == "error" and self.event() is None:
+            return self._failure_in(self.data or b"")
+        return report_in_body(value_of(self.stray, self.limit)) if self.stray else None
+
+    def _failure_in(self, payload: bytes) -> Failure:
+        value = value_of(payload, self.limit) or text(payload).strip()
+        value = value or "the provider reported an error"
+        return report_in_body(value) or classify(value, value)
+
+
+def read_fields(frame: bytes, limit: int = MAX_RESPONSE_SIZE) -> Fields:
+    fields = Fields(limit)
+    data: list[bytes] = []
+    stray: list[bytes] = []
+    for line in frame.splitlines():
+        if line.startswith(b"data: "):
+            data.append(line[6:])
+        elif line:
+            fields.only_data = False
+            name, value = field(line)
+            if name == b"data":
+                data.append(value)
+            elif name == b"event":
+                fields.name = text(value)
+            elif name == b"id":
+                fields.has_id |= bool(value)
+            elif name == b"error":
+                fields.error = value
+            elif name and name != b"retry":
+                stray.append(line)
+    if data:
+        fields.data = b"\n".join(data)
+    fields.stray = b"\n".join(stray).strip()
+    return fields
+
+
+def value_of(payload: bytes, limit: int = MAX_RESPONSE_SIZE) -> Any:
+    """The payload's JSON value, or `None`."""
+    try:
+        return load(payload, limit)
+    except ValueError:
+        return None

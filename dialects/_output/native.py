@@ -1,0 +1,91 @@
+"""Sending to a client that speaks upstream's own dialect, and what to say when that fails."""
+
+from abc import ABC
+
+from dialects._base.building import detached
+from dialects._base.failure import reported
+from dialects._base.faults import Faults
+from dialects._base.json import Json, count
+from dialects._base.parts import Parts
+from dialects._base.state import State
+from dialects._framing.choose import frames_in
+from dialects._framing.frame import Frame, Kind
+from dialects._framing.pieces import GAP_STARTS
+from dialects._output.edits import Edits
+from dialects._output.output import Sender
+from dialects._result import Failure
+
+
+class NativeSender(Sender, ABC):
+    faults: Faults | None = None
+    state: State | None = None
+
+    _next_frame = b""  # the first after the ending
+    _is_full = False
+
+    def __init__(self, limit: int, edits: Edits | None) -> None:
+        self.limit = limit
+        self.edits = edits
+        self.after_end = bytearray()
+
+    def begin(self, parts: Parts, faults: Faults) -> None:
+        self.wire, self.faults = parts.wire, faults
+
+    def start(self, state: State) -> None:
+        self.state = state
+
+    def edited(self, raw: bytes, event: Json) -> bytes:
+        return self.edits.apply(self.wire, raw, event) if self.edits else raw
+
+    def events_in(self, data: bytes) -> list[Frame]:
+        frames = frames_in(data, self.limit, Faults())
+        return [frame for frame in frames if frame.kind is Kind.EVENT]
+
+    def keeps_after_end(self, piece: bytes) -> bool:
+        return True
+
+    def trailing(self, piece: bytes) -> None:
+        # Past the limit the rest is dropped as well, rather than leave a hole.
+        self._is_full |= len(self.after_end) + len(piece) > self.limit
+        if not self._is_full:
+            if not self._next_frame and piece[0] not in GAP_STARTS:
+                self._next_frame = piece
+            if self.keeps_after_end(piece):
+                self.after_end += piece
+
+    def keepalive(self, *, opened: bool, withholding: bool) -> bytes:
+        return self.wire.keepalive(self.state.sequence if self.state and opened else None)
+
+    def failed_ending(self, failure: Failure, withheld: bytes, *, is_upstreams: bool) -> bytes:
+        """In upstream's own words, where clients act on them."""
+        wire, state = self.wire, self.state
+        sequence = state.sequence + 1 if state else 0
+        content: list[bytes] = []
+        theirs: dict[bool, bytes] = {}
+        for frame in self.events_in(withheld):
+            event = frame.event
+            report = reported(event, frame.name)
+            if report and is_upstreams and wire.is_noticed(event, frame.name):
+                theirs[_has_response(event)] = frame.raw
+            elif not wire.ends(event, frame.name) and (
+                not report or (wire.recognises(event) and not wire.names_events)
+            ):
+                content.append(frame.raw)
+                continue
+            sequence = count(event.get("sequence_number")) or sequence
+        # A Responses `error` is followed by `response.failed`, which is then past the ending.
+        for frame in self.events_in(self._next_frame) if theirs else ():
+            if wire.is_noticed(frame.event, frame.name):
+                theirs.setdefault(_has_response(frame.event), self.edited(frame.raw, frame.event))
+        response = detached(state.response()) if state and wire.names_events else {}
+        if not is_upstreams or failure.kind == "not_a_stream":
+            content, response = [], response | {"output": []}
+        for event in wire.failure_events(failure, response, sequence):
+            ours = self.edited(wire.encode(event), event)
+            content.append(theirs.get(_has_response(event), ours))
+        return b"".join(content)
+
+
+def _has_response(report: Json) -> bool:
+    """Tells the two events of a Responses failure apart: the error, and the failed response."""
+    return "response" in report

@@ -1,0 +1,95 @@
+"""What the loop asks of an output, and what a relay asks besides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Generic, TypeVar
+
+from dialects._base.faults import Faults
+from dialects._base.json import Json
+from dialects._base.parts import Parts
+from dialects._base.state import State
+from dialects._base.wire import Wire
+from dialects._engine.shape import Shape
+from dialects._framing.frame import Frame
+from dialects._registry import ALL
+from dialects._result import Failure, Fault, Result
+
+Out = TypeVar("Out")
+
+Follower = Callable[[bytes, bytes], Out]
+"""The output for a frame that a run took, from that frame and its token's escaped bytes."""
+
+
+class Output(ABC, Generic[Out]):
+    """Makes bytes or deltas of a stream. The loop withholds those of the ending."""
+
+    reads_clean_events: ClassVar[bool] = True
+    outlasts_assembly: ClassVar[bool] = False
+    """It needs the stream followed to its end, even past `max_response_size`."""
+
+    @abstractmethod
+    def begin(self, parts: Parts, faults: Faults) -> None:
+        """Upstream's dialect is known."""
+
+    @abstractmethod
+    def start(self, state: State) -> None:
+        """The first event is about to be applied to this state."""
+
+    @abstractmethod
+    def event(self, raw: bytes, event: Json, intact: bool) -> Out:
+        """The state has applied an event. Unless `intact`, a client could not read `raw`."""
+
+    @abstractmethod
+    def other(self, frame: Frame) -> Out:
+        """A frame that has nothing for the state. An ending `[DONE]` comes after `end`."""
+
+    @abstractmethod
+    def end(self) -> Out:
+        """The state will change no more."""
+
+    @abstractmethod
+    def follow(self, shape: Shape) -> Follower[Out] | None:
+        """How to follow frames like the last two, or `None` if each must be parsed."""
+
+    @abstractmethod
+    def catch_up(self, size: int) -> None:
+        """The state has applied a run of `size` bytes, whose output has been made already."""
+
+    def trailing(self, piece: bytes) -> None:
+        """What comes after the ending."""
+
+    def kept(self) -> Iterable[Any]:
+        """All that it holds and that can grow, for `size.weigh`."""
+        return ()
+
+
+class Sender(Output[bytes], ABC):
+    """An output for a relay's client."""
+
+    wire: Wire = ALL[0].wire
+    """The client's dialect. Until one is detected, failures are written in the commonest."""
+
+    @abstractmethod
+    def finish(self, result: Result) -> Failure | None:
+        """Upstream is closed, and complete. Return why the client's stream is not, if it is not."""
+
+    @abstractmethod
+    def clean_ending(self, withheld: bytes) -> bytes: ...
+
+    @abstractmethod
+    def failed_ending(self, failure: Failure, withheld: bytes, *, is_upstreams: bool) -> bytes:
+        """The withheld content goes before upstream's failure. It does not go before the
+        caller's, who may have failed the turn because of it."""
+
+    @abstractmethod
+    def keepalive(self, *, opened: bool, withholding: bool) -> bytes:
+        """`opened` says whether the client has had an event."""
+
+    def dropped(self) -> list[Fault]:
+        """What the client's stream has had no place for."""
+        return []
+
+
+def unchanged(frame: bytes, token: bytes) -> bytes:
+    """The follower for frames that go out as they came."""
+    return frame

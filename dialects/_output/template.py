@@ -1,0 +1,70 @@
+"""The fast path for a repair that changes every event, as when each one repeats the role.
+
+The last event's output is cut at its values, and each further frame's values are put in their
+places. That takes a fifth of the time of parsing, mending and encoding the frame.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from operator import itemgetter
+
+from dialects._base.json import Path
+from dialects._base.wire import Wire
+from dialects._engine.shape import PLAIN, Shape, find_value, string_of
+from dialects._output.output import Follower
+
+
+def follower_like(
+    sent: bytes, shape: Shape, pinned: tuple[Path, ...], wire: Wire
+) -> Follower[bytes] | None:
+    """A follower that writes each frame as the last was `sent`, or `None` if it cannot be cut."""
+    readers: dict[str, Callable[[bytes], bytes] | None] = dict.fromkeys(shape.token.keys)
+    for path in shape.loose:
+        key = str(path[-1])
+        if path not in pinned and b'"%b"' % key.encode() in sent:
+            readers[key] = _reader(key, shape, wire)
+    places = [(place, read) for key, read in readers.items() if (place := find_value(sent, key))]
+    if len(places) < len(readers):
+        return None
+    pieces: list[bytes] = []
+    tokens: list[int] = []
+    others: list[tuple[int, Callable[[bytes], bytes]]] = []
+    position = 0
+    for place, read in sorted(places, key=lambda pair: pair[0].start):
+        pieces += sent[position : place.start], b""
+        position = place.stop
+        if read:
+            others.append((len(pieces) - 1, read))
+        else:
+            tokens.append(len(pieces) - 1)
+    pieces.append(sent[position:])
+
+    def follow(frame: bytes, token: bytes) -> bytes:
+        if token.translate(PLAIN) != token:
+            token = _respelled(token, wire)
+        for number in tokens:
+            pieces[number] = token
+        for number, read in others:
+            pieces[number] = read(frame)
+        return b"".join(pieces)
+
+    return follow
+
+
+def _reader(key: str, shape: Shape, wire: Wire) -> Callable[[bytes], bytes]:
+    """What reads this key's value from a frame. The clock is always in the same place."""
+    if shape.clock and find_value(shape.head if shape.clock.start >= 0 else shape.tail, key):
+        return itemgetter(shape.clock)
+    return partial(_value, key, wire)
+
+
+def _value(key: str, wire: Wire, frame: bytes) -> bytes:
+    place = find_value(frame, key)
+    assert place
+    value = frame[place]
+    return value if value.translate(PLAIN) == value else _respelled(value, wire)
+
+
+def _respelled(body: bytes, wire: Wire) -> bytes:
+    """A string's inside, with the escapes that the wire would have used."""
+    return wire.encode({"": string_of(body)}).removeprefix(b'data: {"":"').removesuffix(b'"}\n\n')
