@@ -7,7 +7,7 @@ from dialects._base.json import Json, Path, at, cleaned, leaves
 from dialects._base.wire import Wire
 
 # What says where a piece of text belongs, and what else an event needs in order to stand alone.
-_LABELS = ("index", "output_index", "content_index", "summary_index", "thought")
+_LABELS = ("index", "output_index", "content_index", "summary_index", "thought", "jsonPath")
 _ENVELOPE = ("id", "object", "created", "model", "usage", "item_id", "sequence_number")
 
 
@@ -57,4 +57,5 @@ def _only(value: Any, path: Path) -> Any:
     inner = _only(value[path[0]], path[1:])
     if type(value) is list:
         return [inner]
-    return {key: value[key] for key in ("type", *_LABELS) if key in value} | {path[0]: inner}
+    kept = ("type", "willContinue", *_LABELS)
+    return {key: value[key] for key in kept if key in value} | {path[0]: inner}
