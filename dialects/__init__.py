@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from dialects._assembler import Assembler, assemble
+from dialects._base.signatures import Signature
 from dialects._delta_reader import DeltaReader
 from dialects._deltas import Delta, Reasoning, Refusal, Text, ToolCallArguments, ToolCallStart
 from dialects._dialect import Dialect
 from dialects._registry import for_route, get
 from dialects._relay import Relay
-from dialects._replay import replay
+from dialects._replay import replay, translate
 from dialects._result import (
     Failure,
     Fault,
@@ -20,6 +21,8 @@ from dialects._result import (
     ToolCall,
     Usage,
 )
+from dialects._signatures import signatures_in
+from dialects._writer import Writer
 
 __all__ = [
     "Assembler",
@@ -32,6 +35,7 @@ __all__ = [
     "Refusal",
     "Relay",
     "Result",
+    "Signature",
     "StreamError",
     "StreamFailed",
     "StreamTruncated",
@@ -40,10 +44,13 @@ __all__ = [
     "ToolCallArguments",
     "ToolCallStart",
     "Usage",
+    "Writer",
     "assemble",
     "for_route",
     "get",
     "replay",
+    "signatures_in",
+    "translate",
 ]
 
 if TYPE_CHECKING:

@@ -15,6 +15,7 @@ from dialects._output.repair import Repair
 from dialects._output.translate import Translate
 from dialects._registry import parts_of
 from dialects._result import Failure, Fault, Result
+from dialects._writer import checked_count
 from sse._chunks import MAX_EVENT_SIZE, Buffer
 
 
@@ -32,7 +33,9 @@ class Relay:
 
     `dialect` is upstream's, or `None` to detect it. `to` translates, and `repair` mends the
     stream for strict clients. `model` replaces the model's name, and `drop_usage` keeps usage
-    from the client. The other options are `Assembler`'s.
+    from the client. In a translation, `input_tokens` is an estimate for a target that reports
+    input at its start, and `carry_signatures` wraps signatures for `signatures_in` to find. The
+    other options are `Assembler`'s.
     """
 
     __slots__ = ("_closed", "_failure", "_fault", "_released", "_sender", "_stream")
@@ -45,6 +48,8 @@ class Relay:
         repair: bool = False,
         model: str | None = None,
         drop_usage: bool = False,
+        input_tokens: int | None = None,
+        carry_signatures: bool = False,
         strict: bool = False,
         content: bool = True,
         max_event_size: int = MAX_EVENT_SIZE,
@@ -56,10 +61,14 @@ class Relay:
             if not isinstance(model, str):
                 raise TypeError(f"model must be a name, not {type(model).__name__}")
             model = without_halves(model)
+        if input_tokens is not None:
+            checked_count("input_tokens", input_tokens)
         edits = Edits(model, drop_usage) if model is not None or drop_usage else None
         sender: Sender
         if to is not None and (dialect is None or parts_of(to) is not parts_of(dialect)):
-            sender = Translate(parts_of(to), model, drop_usage)
+            target = parts_of(to)
+            writer = target.writer(target.wire, model=model, input_tokens=input_tokens)
+            sender = Translate(writer, drop_usage=drop_usage, carry_signatures=carry_signatures)
         else:
             sender = (Repair if repair or to is not None else Forward)(max_response_size, edits)
         self._sender = sender

@@ -1,12 +1,16 @@
-"""Write a complete response as a stream."""
+"""Write a complete response as a stream, or in another dialect."""
 
 import sys
 from typing import Any
 
+from dialects._assembler import assemble
 from dialects._base.json import dump
 from dialects._dialect import Dialect
 from dialects._registry import get
 from dialects._relay import Relay
+
+# The caller already has the whole response in memory.
+_NO_LIMITS: dict[str, Any] = {"max_event_size": sys.maxsize, "max_response_size": sys.maxsize}
 
 
 def replay(
@@ -17,23 +21,43 @@ def replay(
     Raises `ValueError` for one that is cut, failed or in another dialect, since its stream
     would look better than it is.
     """
+    # Through a repairing relay, so that a backend's sparse response comes out well-formed too.
+    relay = Relay(dialect, repair=True, drop_usage=not include_usage, **_NO_LIMITS)
+    return _streamed(response, relay, "replayed")
+
+
+def translate(
+    response: dict[str, Any],
+    dialect: str | Dialect,
+    *,
+    to: str | Dialect,
+    model: str | None = None,
+    carry_signatures: bool = False,
+) -> dict[str, Any]:
+    """A complete response in another dialect: what its translated stream would assemble to.
+
+    The options are `Relay`'s. Raises `ValueError` for a response that is cut, failed or in another
+    dialect, and for one that would look better than it is in the target.
+    """
+    to = get(to)
+    relay = Relay(dialect, to=to, model=model, carry_signatures=carry_signatures, **_NO_LIMITS)
+    stream = _streamed(response, relay, "translated")
+    translated = assemble(stream, to, **_NO_LIMITS).response
+    assert translated is not None
+    return translated
+
+
+def _streamed(response: dict[str, Any], relay: Relay, verb: str) -> bytes:
     if not isinstance(response, dict):
         raise TypeError(
             f"expected the response as a dict, got {type(response).__name__}: "
             "pass result.response, json.loads(body), or an SDK object's to_dict()"
         )
-    body = dump(response)
-    # Through a repairing relay, so that a backend's sparse response comes out well-formed too.
-    relay = Relay(
-        dialect,
-        repair=True,
-        drop_usage=not include_usage,
-        max_event_size=sys.maxsize,
-        max_response_size=sys.maxsize,
-    )
-    relay.feed(body)
+    sent = relay.feed(dump(response))
     result = relay.close()
     if result.error:
         why = "it has no sign of having finished" if result.status == "truncated" else result.error
-        raise ValueError(f"only a complete {get(dialect).name} response can be replayed: {why}")
-    return relay.release()
+        raise ValueError(f"only a complete {result.dialect} response can be {verb}: {why}")
+    if relay.failure:
+        raise ValueError(relay.failure.message)
+    return sent + relay.release()

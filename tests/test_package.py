@@ -193,8 +193,9 @@ Failure(message, kind='server', code=None, http_status=0, raw=None)
 Fault(code, message, event)
 Reasoning(text, *, choice=0)
 Refusal(text, *, choice=0)
-Relay(dialect, *, to=None, repair=False, model=None, drop_usage=False, strict=False,
-        content=True, max_event_size=67108864, max_response_size=268435456)
+Relay(dialect, *, to=None, repair=False, model=None, drop_usage=False, input_tokens=None,
+        carry_signatures=False, strict=False, content=True,
+        max_event_size=67108864, max_response_size=268435456)
     close()
     dropped
     ended
@@ -208,6 +209,7 @@ Relay(dialect, *, to=None, repair=False, model=None, drop_usage=False, strict=Fa
 Result(status, dialect, response, error, faults, id, model, text, reasoning, refusal,
         tool_calls, finish_reason, usage)
     raise_for_status()
+Signature(dialect, value, call_id=None, encrypted=False)
 StreamError is Exception
 StreamFailed is StreamError
 StreamTruncated is StreamError
@@ -217,11 +219,19 @@ ToolCallArguments(index, text, *, choice=0)
 ToolCallStart(index, id, name, *, choice=0)
 Usage(input_tokens=None, output_tokens=None, cache_read_tokens=None, cache_write_tokens=None,
         reasoning_tokens=None, final=False, raw=<factory>)
+Writer(dialect, *, model, id=None, input_tokens=None)
+    close(finish_reason='stop', usage=None)
+    dropped
+    fail(error)
+    feed(delta)
+    keepalive()
 assemble(source, dialect=None, *, check=True, strict=False, content=True,
         max_event_size=67108864, max_response_size=268435456)
 for_route(path)
 get(name)
 replay(response, dialect, *, include_usage=True)
+signatures_in(request)
+translate(response, dialect, *, to, model=None, carry_signatures=False)
 """,
     "dialects.aio": """
 Stream

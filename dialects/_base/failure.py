@@ -163,7 +163,8 @@ def classify(error: Any, raw: Any, status: int = 0) -> Failure:
     keys = ("code", "type", "status", "status_code", "error_type", "__type")
     labels = [*map(fields.get, keys), at(fields, "metadata", "error_type")]
     texts = (error, *map(fields.get, ("message", "Message", "detail")))
-    message = without_halves(next(filter(None, map(string, texts)), "")) or dump(cleaned(error)).decode()
+    message = next(filter(None, map(string, texts)), "")
+    message = without_halves(message) or dump(cleaned(error)).decode()
     code = _code(labels)
     status = _fitting_status(status or next(filter(None, map(_http_status, labels)), 0), labels)
     if kind_of_status(status) in ("server", "invalid_request") and _is_overflow(code, message):

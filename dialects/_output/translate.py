@@ -1,36 +1,38 @@
 """The translating relay: upstream's reader joined to the client's writer."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from dialects._base.faults import Faults
 from dialects._base.json import Json
 from dialects._base.parts import Parts
 from dialects._base.state import State
-from dialects._base.writer import Untranslatable
+from dialects._base.writer import Template, Writer
 from dialects._deltas import Delta
-from dialects._engine.shape import Shape
+from dialects._engine.shape import PLAIN, Shape
 from dialects._framing.frame import Frame
 from dialects._output.output import Follower, Sender
 from dialects._output.reading import Reading, text_of
 from dialects._result import Failure, Fault, Result, ToolCall
 
+# Where OpenRouter and Perplexity, DeepInfra, and xAI put the price in their usage.
+_COST_KEYS = ("cost", "estimated_cost", "cost_in_usd_ticks")
+
 
 class Translate(Sender):
     _reading: Reading | None = None
-    _failure: Failure | None = None
-    _last_sequence: int | None = None  # before the clean ending took its numbers
     _closing = b""
 
-    def __init__(self, target: Parts, model: str | None, drop_usage: bool) -> None:
-        self.wire = target.wire
-        self._dropped = Faults()
-        self._out: list[bytes] = []
-        self._writer = target.writer(self._out, self._drop, model)
-        self._drop_usage = drop_usage and not target.wire.needs_usage
+    def __init__(self, writer: Writer, *, drop_usage: bool, carry_signatures: bool) -> None:
+        self.wire = writer.wire
+        self._writer = writer
+        self._drop_usage = drop_usage
+        self._carry_signatures = carry_signatures
 
     def begin(self, parts: Parts, faults: Faults) -> None:
         self._source, self._faults = parts, faults
+        if self._carry_signatures:
+            self._writer.signer = parts.wire.name
 
     def start(self, state: State) -> None:
         self._reading = Reading(self._source, state)
@@ -47,80 +49,63 @@ class Translate(Sender):
 
     def follow(self, shape: Shape) -> Follower[bytes] | None:
         assert self._reading
-        if self._failure or self._reading.piece is None:
+        piece, writer = self._reading.piece, self._writer
+        if piece is None or writer.failure:
             return None
-        write = self._writer.continuing(self._reading.piece)
-
-        def follower(frame: bytes, token: bytes) -> bytes:
-            if self._failure is None:
-                try:
-                    write(text_of(token))
-                except Untranslatable as error:
-                    self._fail(error)
-            return self._drain()
-
-        return follower
+        return follower(writer.continuing(piece), writer.template(piece))
 
     def catch_up(self, size: int) -> None:
         assert self._reading
         self._reading.take()
 
     def kept(self) -> Iterable[Any]:
-        return ()
+        return self._writer.kept()
 
     def finish(self, result: Result) -> Failure | None:
+        writer, usage = self._writer, result.usage
+        writer.dropped.event = self._faults.event
         if result.finish_reason == "other" and any(map(_is_cut_blank, result.tool_calls)):
-            self._fail(Untranslatable("a call was cut before its arguments"))
-        if self._failure is None:
-            self._last_sequence = self._writer.sequence
-            try:
-                self._writer.finish(None if self._drop_usage else result.usage)
-            except Untranslatable as error:
-                self._fail(error)
-            self._closing = self._drain()
-        return self._failure
+            writer.give_up("a call was cut before its arguments")
+        if self._drop_usage:
+            usage = usage if self.wire.needs_usage else None
+        elif usage and any(usage.raw.get(key) is not None for key in _COST_KEYS):
+            writer.drop("dropped-cost")
+        self._closing = writer.finish(usage)
+        return writer.failure
 
     def clean_ending(self, withheld: bytes) -> bytes:
         return withheld + self._closing
 
     def failed_ending(self, failure: Failure, withheld: bytes, *, is_upstreams: bool) -> bytes:
-        response = self._writer.response()
-        if not is_upstreams:
-            withheld, response = b"", response | {"output": []}
-        events = self.wire.failure_events(failure, response, self._sequence() + 1)
-        return b"".join((withheld, *map(self.wire.encode, events)))
+        events = self._writer.fail(failure, with_content=is_upstreams)
+        return withheld + events if is_upstreams else events
 
     def keepalive(self, *, opened: bool, withholding: bool) -> bytes:
-        if opened and not withholding:  # otherwise the later numbers are taken
-            self._writer.sequence += 1
-        return self.wire.keepalive(self._sequence() if opened else None)
+        writer = self._writer
+        if not opened:
+            return self.wire.keepalive(None)
+        # Withheld events have taken the next numbers, so a keepalive then repeats one.
+        return self.wire.keepalive(writer.sequence) if withholding else writer.keepalive()
 
     def dropped(self) -> list[Fault]:
-        return list(self._dropped.found.values())
+        return list(self._writer.dropped.found.values())
 
     def _write(self, deltas: list[Delta]) -> bytes:
-        if self._failure is None:
-            try:
-                for delta in deltas:
-                    self._writer.write(delta)
-            except Untranslatable as error:
-                self._fail(error)
-        return self._drain()
+        self._writer.dropped.event = self._faults.event
+        return b"".join(map(self._writer.write, deltas))
 
-    def _drain(self) -> bytes:
-        data = b"".join(self._out)
-        self._out.clear()
-        return data
 
-    def _sequence(self) -> int:
-        return self._writer.sequence if self._last_sequence is None else self._last_sequence
+def follower(write: Callable[[str], bytes], template: Template | None) -> Follower[bytes]:
+    """Follows a run by writing each token."""
+    if template is None:
+        return lambda frame, token: write(text_of(token))
+    head, tail = template.head, template.tail
 
-    def _drop(self, code: str, detail: str) -> None:
-        self._dropped.event = self._faults.event
-        self._dropped.add(code, detail)
+    # A plain token is spelled alike in every dialect. Not decoding and encoding it saves a third.
+    def follow(frame: bytes, token: bytes) -> bytes:
+        return head + token + tail if token.translate(PLAIN) == token else write(text_of(token))
 
-    def _fail(self, error: Untranslatable) -> None:
-        self._failure = Failure(f"cannot translate to {self.wire.name}: {error}", "malformed")
+    return follow
 
 
 def _is_cut_blank(call: ToolCall) -> bool:

@@ -1,17 +1,11 @@
 """Neutral deltas, as Anthropic's events."""
 
-from dialects._base.block_writer import BlockWriter
+from dialects._base.blocks import Block, Call
 from dialects._base.json import Json, dump
-from dialects._base.writer import Call, Prose, Untranslatable, made_up_id, reported_only, within
+from dialects._base.writer import Writer, made_up_id, reported_only, within
 from dialects._deltas import Reasoning
 from dialects._result import Usage
-from dialects.anthropic._wire import (
-    AnthropicWire,
-    block_delta,
-    block_start,
-    block_stop,
-    message_start,
-)
+from dialects.anthropic._wire import block_delta, block_start, block_stop, message_start
 
 _STOP_REASONS = {
     "stop": "end_turn",
@@ -21,59 +15,71 @@ _STOP_REASONS = {
     "paused": "pause_turn",
     "malformed": "schema_enforcement_failed",
 }
-_encode = AnthropicWire().encode
 
 
-class AnthropicWriter(BlockWriter):
-    _index = -1
+class AnthropicWriter(Writer):
+    takes_reasons = _STOP_REASONS
+    takes_blank_blocks = False  # the API refuses one when the client sends it back
+    one_block_at_a_time = pieces_are_alike = True
 
-    def open(self) -> None:
+    _index = -1  # of the open block
+
+    def opening(self) -> bytes:
         # The counts are not known yet; those in `message_delta` replace these.
-        usage = {"input_tokens": 0, "output_tokens": 0}
-        self.out.append(_encode(message_start(self.id or made_up_id("msg_"), self.model, usage)))
+        usage = {"input_tokens": self.input_tokens or 0, "output_tokens": 0}
+        return self.wire.encode(message_start(self.id or made_up_id("msg_"), self.model, usage))
 
-    def open_block(self, block: Prose | Call) -> None:
+    def open_block(self, block: Block) -> bytes:
         content: Json
         if isinstance(block, Call):
             content = {"type": "tool_use", "id": block.id, "name": block.name, "input": {}}
-            delta = "input_json_delta"
-        elif block is Reasoning:
-            content, delta = {"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta"
+        elif block.hidden:
+            content = {"type": "redacted_thinking", "data": block.signature}
+        elif block.kind is Reasoning:
+            content = {"type": "thinking", "thinking": "", "signature": ""}
         else:
-            content, delta = {"type": "text", "text": ""}, "text_delta"
+            content = {"type": "text", "text": ""}
         self._index += 1
-        self.out.append(_encode(block_start(self._index, content)))
-        self._head, _, self._tail = _encode(block_delta(self._index, delta, None)).rpartition(
-            b"null"
-        )
+        if not self.wire.binary:
+            frame = self.wire.encode(block_delta(self._index, _delta_type(block), None))
+            self._head, _, self._tail = frame.rpartition(b"null")
+        return self.wire.encode(block_start(self._index, content))
 
-    def piece(self, text: str) -> None:
-        self.out.append(b"".join((self._head, dump(text), self._tail)))
+    def piece(self, block: Block, text: str) -> bytes:
+        if self.wire.binary:  # such a frame has checksums, so no two share their ends
+            return self.wire.encode(block_delta(self._index, _delta_type(block), text))
+        return self._head + dump(text) + self._tail
 
-    def close_block(self, block: Prose | Call) -> None:
-        # Clients parse what they can of a stopped block, so only a token limit may cut one.
-        if isinstance(block, Call) and not block.cut and block.input() is None:
-            raise Untranslatable("a call's arguments are not a whole JSON object")
-        self.out.append(_encode(block_stop(self._index)))
+    def close_block(self, block: Block) -> bytes:
+        events = [block_stop(self._index)]
+        if isinstance(block, Call):
+            # Clients parse what they can of a stopped block, so only a token limit may cut one.
+            if not block.cut and block.input() is None:
+                return self.give_up("a call's arguments are not a whole JSON object")
+        elif block.signature and not block.hidden:
+            events.insert(0, block_delta(self._index, "signature_delta", block.signature))
+        return b"".join(map(self.wire.encode, events))
 
-    def close(self, reasons: dict[int, str], usage: Usage | None) -> None:
-        self.close_blocks()
-        reason = reasons[0]
-        if reason not in _STOP_REASONS:
-            self.drop("dropped-finish-reason", reason)
-            reason = "tool_calls" if self.calls_of(0) else "stop"
-        delta = {"stop_reason": _STOP_REASONS[reason], "stop_sequence": None}
-        counts = _usage(usage) if usage else {"output_tokens": 0}
-        self.out.append(_encode({"type": "message_delta", "delta": delta, "usage": counts}))
-        self.out.append(_encode({"type": "message_stop"}))
+    def ending(self, usage: Usage | None) -> bytes:
+        [choice] = self.choices.values()
+        delta = {"stop_reason": _STOP_REASONS[choice.reason], "stop_sequence": None}
+        last = {"type": "message_delta", "delta": delta, "usage": _usage(usage or Usage())}
+        return self.wire.encode(last) + self.wire.encode({"type": "message_stop"})
+
+
+def _delta_type(block: Block) -> str:
+    if isinstance(block, Call):
+        return "input_json_delta"
+    return "thinking_delta" if block.kind is Reasoning else "text_delta"
 
 
 def _usage(usage: Usage) -> Json:
+    """An input count that upstream did not report is left out, so that the start's stands."""
     read = within(usage.cache_read_tokens, usage.input_tokens)
     uncached = None if usage.input_tokens is None else usage.input_tokens - (read or 0)
     written = within(usage.cache_write_tokens, uncached)
     return reported_only(
-        input_tokens=uncached - (written or 0) if uncached else 0,
+        input_tokens=uncached and uncached - (written or 0),
         cache_read_input_tokens=read,
         cache_creation_input_tokens=written,
         output_tokens=usage.output_tokens or 0,

@@ -1,70 +1,73 @@
 """Neutral deltas, as chat chunks."""
 
+from dialects._base.blocks import Block, Call
 from dialects._base.json import Json, dump
+from dialects._base.signatures import signed_id
 from dialects._base.wire import DONE
-from dialects._base.writer import Call, Prose, Untranslatable, Writer, made_up_id, reported_only
+from dialects._base.writer import Writer, made_up_id, reported_only
 from dialects._deltas import Reasoning, Refusal, Text
 from dialects._result import Usage
 from dialects.chat._wire import CHUNK
 
 _KEYS = {Text: b"content", Reasoning: b"reasoning_content", Refusal: b"refusal"}
-_REASONS = ("stop", "length", "tool_calls", "content_filter")
 
 
 class ChatWriter(Writer):
-    takes_choices = takes_custom_calls = takes_refusals = True
+    takes_reasons = ("stop", "length", "tool_calls", "content_filter")
+    takes_choices = takes_custom_calls = takes_refusals = takes_signed_calls = True
+    pieces_are_alike = True
 
-    def open(self) -> None:
-        self._envelope = {
+    def opening(self) -> bytes:
+        envelope = {
             "id": self.id or made_up_id("chatcmpl-"),
             "object": CHUNK,
             "created": self.created,
             "model": self.model,
         }
-        self._head = b"data: %b," % dump(self._envelope)[:-1]
+        self._head = b"data: %b," % dump(envelope)[:-1]
+        self._signature_counts: dict[int, int] = {}  # by choice
+        return b""
 
-    def open_choice(self, choice: int) -> None:
-        self._delta(choice, b'{"role":"assistant"}')
+    def open_choice(self, index: int) -> bytes:
+        return self._chunk(index, b'{"role":"assistant"}')
 
-    def prose(self, kind: Prose, choice: int, text: str) -> None:
-        self._delta(choice, b'{"%b":%b}' % (_KEYS[kind], dump(text)))
+    def open_block(self, block: Block) -> bytes:
+        if not isinstance(block, Call):
+            return self._signature(block.choice, block.signature)
+        kind, key = ("custom", "input") if block.custom else ("function", "arguments")
+        id = signed_id(block.id, block.signature) if block.signature else block.id
+        entry = {"index": block.index, "id": id, "type": kind, kind: {"name": block.name, key: ""}}
+        return self._chunk(block.choice, dump({"tool_calls": [entry]}))
 
-    def start_call(self, call: Call) -> None:
-        kind, key = ("custom", "input") if call.custom else ("function", "arguments")
-        entry = {
-            "index": call.index,
-            "id": call.id,
-            "type": kind,
-            kind: {"name": call.name, key: ""},
-        }
-        self._delta(call.choice, dump({"tool_calls": [entry]}))
+    def piece(self, block: Block, text: str) -> bytes:
+        if not isinstance(block, Call):
+            return self._chunk(block.choice, b'{"%b":%b}' % (_KEYS[block.kind], dump(text)))
+        body = b'"custom":{"input":%b}' if block.custom else b'"function":{"arguments":%b}'
+        entry = b'{"index":%d,%b}' % (block.index, body % dump(text))
+        return self._chunk(block.choice, b'{"tool_calls":[%b]}' % entry)
 
-    def arguments(self, call: Call, text: str) -> None:
-        body = b'"custom":{"input":%b}' if call.custom else b'"function":{"arguments":%b}'
-        self._delta(
-            call.choice, b'{"tool_calls":[{"index":%d,%b}]}' % (call.index, body % dump(text))
-        )
+    def close_block(self, block: Block) -> bytes:
+        return b""
 
-    def close(self, reasons: dict[int, str], usage: Usage | None) -> None:
-        for choice, reason in reasons.items():
-            if reason == "malformed":
-                raise Untranslatable("the model's output was malformed")
-            for call in self.calls_of(choice):
-                if call.needs_braces():
-                    self.arguments(call, "{}")
-            if reason not in _REASONS:
-                self.drop("dropped-finish-reason", reason)
-                reason = "tool_calls" if self.calls_of(choice) else "stop"
-            self._delta(choice, b"{}", dump(reason))
+    def ending(self, usage: Usage | None) -> bytes:
+        out = []
+        for choice in self.choices.values():
+            out += [self.piece(call, "{}") for call in choice.calls if call.needs_braces()]
+            out.append(self._chunk(choice.index, b"{}", dump(choice.reason)))
         if usage:
-            self.out.append(b'%b"choices":[],"usage":%b}\n\n' % (self._head, dump(_usage(usage))))
-        self.out.append(DONE)
+            out.append(b'%b"choices":[],"usage":%b}\n\n' % (self._head, dump(_usage(usage))))
+        return b"".join(out) + DONE
 
-    def _delta(self, choice: int, delta: bytes, reason: bytes = b"null") -> None:
-        self.out.append(
-            b'%b"choices":[{"index":%d,"delta":%b,"finish_reason":%b}]}\n\n'
-            % (self._head, choice, delta, reason)
-        )
+    def _signature(self, choice: int, wrapped: str) -> bytes:
+        """In OpenRouter's field, which its clients send back. The SDK merges entries by index."""
+        index = self._signature_counts.get(choice, 0)
+        self._signature_counts[choice] = index + 1
+        entry = {"index": index, "type": "reasoning.encrypted", "data": wrapped}
+        return self._chunk(choice, dump({"reasoning_details": [entry]}))
+
+    def _chunk(self, choice: int, delta: bytes, reason: bytes = b"null") -> bytes:
+        entry = b'{"index":%d,"delta":%b,"finish_reason":%b}' % (choice, delta, reason)
+        return b'%b"choices":[%b]}\n\n' % (self._head, entry)
 
 
 def _usage(usage: Usage) -> Json:

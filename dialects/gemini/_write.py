@@ -1,13 +1,18 @@
 """Neutral deltas, as Gemini's events."""
 
-from collections import Counter
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
+from dialects._base.blocks import Block, Call
 from dialects._base.json import Json, dump
-from dialects._base.writer import Call, Prose, Writer, made_up_id, reported_only, within
+from dialects._base.writer import Writer, made_up_id, reported_only, within
 from dialects._deltas import Reasoning
 from dialects._result import Usage
 from dialects.gemini._wire import on_one_line
 
+# There is no "paused", because `CONTINUATION` would make the SDK ask again.
 _FINISH_REASONS = {
     "stop": "STOP",
     "tool_calls": "STOP",
@@ -16,71 +21,114 @@ _FINISH_REASONS = {
     "malformed": "MALFORMED_FUNCTION_CALL",
     "other": "OTHER",
 }
+_MOST_CANDIDATES = 8  # that Gemini itself gives
+_EMPTY = b'{"text":""}'
+
+
+@dataclass(slots=True)
+class _Candidate:
+    calls: deque[Call] = field(default_factory=deque)
+    """Those not yet written. A call goes out whole, and in its order."""
+    has_lost_a_call: bool = False
+    signature: str = ""
+    """Waits for the next part, as Gemini's own do: clients discard parts that have no text."""
 
 
 class GeminiWriter(Writer):
-    takes_choices = True
+    takes_reasons = _FINISH_REASONS
+    takes_choices = takes_signed_calls = pieces_are_alike = True
 
-    def open(self) -> None:
+    _candidates: list[_Candidate]
+
+    def opening(self) -> bytes:
         self._envelope = {"modelVersion": self.model, "responseId": self.id or made_up_id("")}
         self._tail = dump(self._envelope)[1:]
-        self._next_call: Counter[int] = Counter()
-        self._lost_calls: set[int] = set()
+        self._candidates = []
+        return b""
 
-    def prose(self, kind: Prose, choice: int, text: str) -> None:
-        thought = b',"thought":true' if kind is Reasoning else b""
-        self._part(choice, b'{"text":%b%b}' % (dump(text), thought))
+    def open_choice(self, index: int) -> bytes:
+        self._candidates.append(_Candidate())
+        return b""
 
-    def start_call(self, call: Call) -> None:
-        """A call is written whole."""
+    def open_block(self, block: Block) -> bytes:
+        if isinstance(block, Call):
+            self._candidates[block.choice].calls.append(block)
+            return b""
+        return self._sign_next_part(block.choice, block.signature)
 
-    def arguments(self, call: Call, text: str) -> None:
-        self.end_call(call)
+    def piece(self, block: Block, text: str) -> bytes:
+        if isinstance(block, Call):
+            return self._whole_calls(block.choice)
+        thought = b',"thought":true' if block.kind is Reasoning else b""
+        return self._part(block.choice, b'{"text":%b%b}' % (dump(text), thought))
 
-    def end_call(self, call: Call) -> None:
-        self._write_calls(call.choice, regardless=False)
+    def close_block(self, block: Block) -> bytes:
+        return self._whole_calls(block.choice)
 
-    def close(self, reasons: dict[int, str], usage: Usage | None) -> None:
-        candidates = []
-        for choice, reason in reasons.items():
-            self._write_calls(choice, regardless=True)
-            if choice in self._lost_calls and reason in ("stop", "tool_calls"):
-                reason = "malformed"
-            if reason not in _FINISH_REASONS:  # `CONTINUATION` would make the SDK ask again
-                self.drop("dropped-finish-reason", reason)
+    def ending(self, usage: Usage | None) -> bytes:
+        out, entries = [], []
+        for choice, candidate in zip(self.choices.values(), self._candidates, strict=True):
+            out += [*map(self._call, candidate.calls), self._sign_next_part(choice.index, "")]
+            finish = _FINISH_REASONS[choice.reason]
+            if candidate.has_lost_a_call and finish == "STOP":
+                finish = _FINISH_REASONS["malformed"]
             # The SDK's chats forget a turn in which any event has no parts.
             content = {"role": "model", "parts": [{"text": ""}]}
-            finish = _FINISH_REASONS.get(reason, "OTHER")
-            candidates.append({"content": content, "finishReason": finish, "index": choice})
+            entries.append({"content": content, "finishReason": finish, "index": choice.index})
         if usage and usage.cache_write_tokens:
-            self.drop("dropped-usage", "")
+            self.drop("dropped-usage")
         counts = {"usageMetadata": _usage(usage)} if usage else {}
-        self._write(dump({"candidates": candidates, **counts, **self._envelope}))
+        return b"".join(out) + _frame(dump({"candidates": entries, **counts, **self._envelope}))
 
-    def _write_calls(self, choice: int, *, regardless: bool) -> None:
-        """In their order, each as soon as it is whole."""
-        calls = self.calls_of(choice)
-        while self._next_call[choice] < len(calls):
-            call = calls[self._next_call[choice]]
-            # One with no text may yet turn out to be where the token limit fell.
-            may_be_cut = call.arguments.blank and call is calls[-1]
-            if not regardless and (may_be_cut or not call.is_over()):
-                return
-            self._next_call[choice] += 1
-            call.written = True
-            if (args := call.input()) is None:
-                self.drop("dropped-call", "its arguments are cut or invalid")
-                self._lost_calls.add(choice)
-            else:
-                part = {"functionCall": {"id": call.id, "name": call.name, "args": args}}
-                self._part(choice, dump(part))
+    def kept(self) -> Iterator[Any]:
+        yield from super().kept()
+        if self.opened:
+            yield from (candidate.signature for candidate in self._candidates)
 
-    def _part(self, choice: int, part: bytes) -> None:
-        candidate = b'{"content":{"role":"model","parts":[%b]},"index":%d}' % (part, choice)
-        self._write(b'{"candidates":[%b],%b' % (candidate, self._tail))
+    def _whole_calls(self, choice: int) -> bytes:
+        calls, out = self._candidates[choice].calls, []
+        # The last, if it has no text, may yet turn out to be where the token limit fell.
+        while calls and calls[0].is_over() and not (len(calls) == 1 and calls[0].arguments.blank):
+            out.append(self._call(calls.popleft()))
+        return b"".join(out)
 
-    def _write(self, payload: bytes) -> None:
-        self.out.append(on_one_line(b"data: %b\r\n\r\n" % payload))
+    def _call(self, call: Call) -> bytes:
+        call.written = True
+        if (args := call.input()) is None:
+            self._candidates[call.choice].has_lost_a_call = True
+            if call.signature:
+                self.drop("dropped-signature")
+            return self.drop("dropped-call", "its arguments are cut or invalid")
+        before = self._sign_next_part(call.choice, call.signature) if call.signature else b""
+        part = {"functionCall": {"id": call.id, "name": call.name, "args": args}}
+        return before + self._part(call.choice, dump(part))
+
+    def _sign_next_part(self, choice: int, signature: str) -> bytes:
+        """A signature that is still waiting gets an empty part of its own."""
+        candidate = self._candidates[choice]
+        before = self._part(choice, _EMPTY) if candidate.signature else b""
+        candidate.signature = signature
+        return before
+
+    def _part(self, choice: int, part: bytes) -> bytes:
+        candidate = self._candidates[choice]
+        if candidate.signature:
+            part = b'%b,"thoughtSignature":%b}' % (part[:-1], dump(candidate.signature))
+            candidate.signature = ""
+        entries = _entry(choice, part)
+        if choice:
+            # Clients go by position and not by index: the SDKs' `text` is the first entry's.
+            earlier = (_entry(index, _EMPTY) for index in range(min(choice, _MOST_CANDIDATES)))
+            entries = b",".join((*earlier, entries))
+        return _frame(b'{"candidates":[%b],%b' % (entries, self._tail))
+
+
+def _entry(index: int, part: bytes) -> bytes:
+    return b'{"content":{"role":"model","parts":[%b]},"index":%d}' % (part, index)
+
+
+def _frame(payload: bytes) -> bytes:
+    return on_one_line(b"data: %b\r\n\r\n" % payload)
 
 
 def _usage(usage: Usage) -> Json:

@@ -1,10 +1,13 @@
 """Neutral deltas, as Responses events."""
 
-from dialects._base.block_writer import BlockWriter
+from collections.abc import Iterator
+from typing import Any
+
+from dialects._base.blocks import Block, Call
+from dialects._base.building import built
 from dialects._base.json import Json, dump
-from dialects._base.writer import Call, Prose, Untranslatable, made_up_id
+from dialects._base.writer import Writer, made_up_id
 from dialects._deltas import Reasoning, Refusal, Text
-from dialects._fold import built
 from dialects._result import Usage
 from dialects.responses._unfold import address, text_delta, text_done
 from dialects.responses._wire import (
@@ -15,90 +18,107 @@ from dialects.responses._wire import (
     REFUSAL,
     SUMMARY,
     TEXT,
-    ResponsesWire,
+    Channel,
     blank_response,
 )
 
 # Reasoning goes in the summary, which is the one that Codex shows.
 _CHANNELS = {Text: TEXT, Refusal: REFUSAL, Reasoning: SUMMARY}
 _INCOMPLETE_REASONS = {"length": "max_output_tokens", "content_filter": "content_filter"}
-_encode = ResponsesWire().encode
 
 
-class ResponsesWriter(BlockWriter):
-    takes_custom_calls = takes_refusals = True
-    _is_cut = False
+class ResponsesWriter(Writer):
+    takes_reasons = ("stop", "tool_calls", *_INCOMPLETE_REASONS)
+    takes_custom_calls = takes_refusals = one_block_at_a_time = True
 
-    def open(self) -> None:
+    _output: list[Json]
+
+    def opening(self) -> bytes:
         self._response = blank_response(self.id or made_up_id("resp_"), self.model, self.created)
-        self._output: list[Json] = []
-        self._write({"type": "response.created", "response": self._response})
-        self._write({"type": "response.in_progress", "response": self._response})
+        self._output = []
+        created = self._event({"type": "response.created", "response": self._response})
+        return created + self._event({"type": "response.in_progress", "response": self._response})
 
     def response(self) -> Json:
         return self._response | {"output": built(self._output)} if self.opened else {}
 
-    def open_block(self, block: Prose | Call) -> None:
+    def open_block(self, block: Block) -> bytes:
         item: Json
         if isinstance(block, Call):
-            channel = CUSTOM_INPUT if block.custom else ARGUMENTS
+            channel, prefix = (CUSTOM_INPUT, "ctc") if block.custom else (ARGUMENTS, "fc")
             item = {"call_id": block.id, "name": block.name, channel.key: ""}
-            prefix = "ctc" if block.custom else "fc"
+        elif block.kind is Reasoning:
+            channel, prefix, item = SUMMARY, "rs", {"summary": []}
         else:
-            channel = _CHANNELS[block]
-            item = {"summary": []} if block is Reasoning else {"role": "assistant", "content": []}
-            prefix = "rs" if block is Reasoning else "msg"
+            channel, prefix = _CHANNELS[block.kind], "msg"
+            item = {"role": "assistant", "content": []}
         index = len(self._output)
         id = f"{prefix}_{self._response['id'][-40:]}_{index}"
         item = {"id": id, "type": channel.item, "status": "in_progress", **item}
         self._output.append(item)
-        self._write({"type": ADDED, "output_index": index, "item": item})
-        self._channel, self._where, holder = channel, address(index, item), item
+        added = self._event({"type": ADDED, "output_index": index, "item": item})
+        return added if _is_hidden(block) else added + self._open_text(index, item, channel)
+
+    def piece(self, block: Block, text: str) -> bytes:
+        self._text += text.encode()
+        self.sequence += 1
+        return b"%b%b%b%d}\n\n" % (self._head, dump(text), self._middle, self.sequence)
+
+    def close_block(self, block: Block) -> bytes:
+        index = len(self._output) - 1
+        item = self._output[index] = built(self._output[index])
+        is_whole = not block.cut
+        if isinstance(block, Call):
+            is_whole = is_whole if block.custom else block.input() is not None
+        elif block.signature:
+            item["encrypted_content"] = block.signature
+        item["status"] = "completed" if is_whole else "incomplete"
+        before = b"" if _is_hidden(block) else self._close_text(item)
+        return before + self._event({"type": DONE, "output_index": index, "item": item})
+
+    def ending(self, usage: Usage | None) -> bytes:
+        [choice] = self.choices.values()
+        response = self.response() | {"status": "completed", "usage": usage and _usage(usage)}
+        if reason := _INCOMPLETE_REASONS.get(choice.reason):
+            response |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
+        return self._event({"type": f"response.{response['status']}", "response": response})
+
+    def kept(self) -> Iterator[Any]:
+        yield from super().kept()
+        if self.opened:
+            yield self._output
+
+    def _open_text(self, index: int, item: Json, channel: Channel) -> bytes:
+        self._channel, self._where = channel, address(index, item)
+        holder, added = item, b""
         if channel.parts:
             self._where[channel.index] = 0
             holder = channel.blank_part()
             item[channel.parts].append(holder)
-            self._write({"type": f"{channel.part_event}.added", **self._where, "part": holder})
+            added = self._part_event("added", holder)
         self._text = holder[channel.key] = bytearray()
-        frame = _encode(text_delta(self._where, channel, None) | {"sequence_number": 0})
+        # A delta's frame is the same each time, but for the text and the number at its end.
+        frame = self.wire.encode(text_delta(self._where, channel, None) | {"sequence_number": 0})
         self._head, _, tail = frame.rpartition(b"null")
         self._middle = tail.removesuffix(b"0}\n\n")
+        return added
 
-    def piece(self, text: str) -> None:
-        self._text += text.encode()
+    def _close_text(self, item: Json) -> bytes:
+        channel = self._channel
+        done = self._event(text_done(self._where, channel, self._text.decode()))
+        return done + self._part_event("done", item[channel.parts][0]) if channel.parts else done
+
+    def _part_event(self, step: str, part: Json) -> bytes:
+        kind = f"{self._channel.part_event}.{step}"
+        return self._event({"type": kind, **self._where, "part": part})
+
+    def _event(self, event: Json) -> bytes:
         self.sequence += 1
-        self.out.append(b"%b%b%b%d}\n\n" % (self._head, dump(text), self._middle, self.sequence))
+        return self.wire.encode(event | {"sequence_number": self.sequence})
 
-    def close_block(self, block: Prose | Call) -> None:
-        channel, item = self._channel, built(self._output[-1])
-        whole = not self._is_cut or bool(self._waiting)
-        if isinstance(block, Call) and not block.custom:
-            whole = block.input() is not None
-        item["status"] = "completed" if whole else "incomplete"
-        self._output[-1] = item
-        self._write(text_done(self._where, channel, self._text.decode()))
-        if channel.parts:
-            part = item[channel.parts][0]
-            self._write({"type": f"{channel.part_event}.done", **self._where, "part": part})
-        self._write({"type": DONE, "output_index": len(self._output) - 1, "item": item})
 
-    def close(self, reasons: dict[int, str], usage: Usage | None) -> None:
-        reason = reasons[0]
-        if reason == "malformed":
-            raise Untranslatable("the model's output was malformed")
-        if reason in ("paused", "other"):
-            self.drop("dropped-finish-reason", reason)
-        self._is_cut = reason in _INCOMPLETE_REASONS
-        self.close_blocks()
-        status = "incomplete" if self._is_cut else "completed"
-        response = self.response() | {"status": status, "usage": usage and _usage(usage)}
-        if self._is_cut:
-            response["incomplete_details"] = {"reason": _INCOMPLETE_REASONS[reason]}
-        self._write({"type": f"response.{status}", "response": response})
-
-    def _write(self, event: Json) -> None:
-        self.sequence += 1
-        self.out.append(_encode(event | {"sequence_number": self.sequence}))
+def _is_hidden(block: Block) -> bool:
+    return not isinstance(block, Call) and block.hidden
 
 
 def _usage(usage: Usage) -> Json:

@@ -1,0 +1,66 @@
+"""Wrap one provider's signature so that another's clients carry it, and unwrap it again.
+
+Clients store these with their conversations, so every later release must read this format. It is
+set out in docs/compatibility.md.
+"""
+
+from base64 import b64decode, urlsafe_b64encode
+from dataclasses import dataclass, field
+from typing import Final
+
+from dialects._base.json import Json, dump, mapping, parse, string
+
+# The 01 is the version. Eight characters are whole base64 groups, so that the mark and the payload
+# together are valid base64, which Gemini's SDKs demand.
+MARK: Final = "ssesig01"
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    """A signature or encrypted reasoning that a client has sent back."""
+
+    dialect: str
+    """Whose it is."""
+    value: str
+    """Exactly as it came."""
+    call_id: str | None = None
+    """The id, as the client has it, of the call that it signs."""
+    encrypted: bool = field(default=False, compare=False)
+    """The value is the reasoning itself, as in Anthropic's `redacted_thinking`."""
+
+
+def wrap(signature: Signature) -> str:
+    fields: Json = {"dialect": signature.dialect, "value": signature.value}
+    if signature.call_id is not None:
+        fields["call_id"] = signature.call_id
+    if signature.encrypted:
+        fields["encrypted"] = True
+    payload = dump(fields)
+    # Spaces fill the last group, because some clients refuse a `=` in an id.
+    return MARK + urlsafe_b64encode(payload + b" " * (-len(payload) % 3)).decode()
+
+
+def unwrap(text: str) -> Signature | None:
+    """`None` unless `wrap` made the text. An SDK may have changed it to base64's other alphabet."""
+    if not text.startswith(MARK):
+        return None
+    try:
+        fields = mapping(parse(b64decode(text[len(MARK) :], b"-_", validate=True)))
+    except ValueError:
+        return None
+    dialect, value, call_id = (string(fields.get(key)) for key in ("dialect", "value", "call_id"))
+    if not (dialect and value):
+        return None
+    return Signature(dialect, value, call_id or None, fields.get("encrypted") is True)
+
+
+def signed_id(id: str, wrapped: str) -> str:
+    """A call's id with its signature, for clients that keep nothing else of a call."""
+    return f"{id}_{wrapped}"
+
+
+def unwrap_id(id: str) -> Signature | None:
+    """The signature that `signed_id` put in this id, if any."""
+    _, mark, payload = id.rpartition(f"_{MARK}")
+    found = unwrap(MARK + payload) if mark else None
+    return found and Signature(found.dialect, found.value, id, found.encrypted)
