@@ -9,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 CACHE = ROOT / ".cache" / "e2e"
 LLAMA_SERVER = CACHE / "llama" / "bin" / "llama-server"
+LITELLM = CACHE / "litellm" / "bin" / "litellm"
 MODEL = CACHE / "smollm2.gguf"
 
 _PROGRAMS = {
@@ -30,6 +31,9 @@ def install():
     if not all(map(client, _PROGRAMS)):
         options = ["--ignore-scripts", "--no-package-lock", "--prefix", CACHE / "clients"]
         _run("npm", "install", *options, "@anthropic-ai/claude-code", "@openai/codex")
+    if not LITELLM.exists():  # in an environment of its own, because it pins the SDKs
+        _run(sys.executable, "-m", "venv", CACHE / "litellm")
+        _run(LITELLM.with_name("pip"), "install", "-q", "litellm[proxy]")
     if not MODEL.exists():
         from tests.e2e.to_gguf import convert
 
