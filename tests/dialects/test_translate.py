@@ -1,6 +1,7 @@
 """Translation, in all 12 directions."""
 
 import itertools
+import json
 
 import pytest
 from hypothesis import given, settings
@@ -284,3 +285,52 @@ def test_a_call_cut_before_its_text_for_no_known_reason_is_a_failure(target):
     cut = e.called("") | {"status": "incomplete"}
     events = (e.CREATED, e.added(0, cut), e.done(0, cut), e.lifecycle("incomplete", cut))
     assert "a call was cut" in translated(e.frames(*events), "responses", target)[1].error.message
+
+
+def test_a_client_that_reads_candidates_by_position_gets_no_blend():
+    words = [e.delta(n, content=f"{n}.") for n in (0, 1, 2, *[2] * 12, 1, 0)]
+    stream = e.frames(*e.chat(*words, e.delta(1, "stop"), e.delta(2, "stop")))
+    texts = ["", "", ""]
+    for _, payload, _ in reference.events(translated(stream, "chat", "gemini")[0].data):
+        for position, candidate in enumerate(json.loads(payload)["candidates"]):
+            texts[position] += candidate["content"]["parts"][0]["text"]
+    assert texts == ["0." * 2, "1." * 2, "2." * 13]
+
+
+A_CALL = e.call(0, "{}", "f", "c")
+
+
+@pytest.mark.parametrize(
+    ("deltas", "blocks", "is_dropped"),
+    [
+        (["\n", " ", "a", "\n"], ["\n a\n"], False),
+        ([*["\n"] * 12, "a"], ["\n" * 12 + "a"], False),
+        (["\n\n", A_CALL], [None], True),
+        (["a", A_CALL, "\n"], ["a", None], True),
+        (["\n", A_CALL, "a"], [None, "\na"], False),
+        (["\n", e.delta(reasoning="hm"), "a"], ["hm", "\na"], False),
+        ([e.delta(reasoning="\n\n"), "a"], ["a"], True),
+        ([e.call(0, "{", "f", "c"), " ", "a", " ", e.call(0, "}")], [None, " a "], False),
+    ],
+)
+def test_anthropic_gets_no_block_of_white_space_alone(deltas, blocks, is_dropped):
+    events = [e.delta(content=delta) if type(delta) is str else delta for delta in deltas]
+    out, seen = translated(e.frames(*e.chat(*events)), "chat", "anthropic")
+    assert [b.get("text", b.get("thinking")) for b in seen.response["content"]] == blocks
+    assert codes(out.relay.dropped) == ["dropped-white-space"] * is_dropped
+
+
+@pytest.mark.parametrize(("usage", "final"), [([e.USAGE], 5), ([], 900)])
+def test_an_estimate_of_the_input_stands_until_upstream_counts(usage, final):
+    frames = e.frames(e.ROLE, e.delta(content="a"), e.STOP, *usage, e.DONE)
+    out, seen = translated(frames, "chat", "anthropic", input_tokens=900)
+    assert dialects.assemble(out.early, check=False).usage.input_tokens == 900
+    assert seen.usage.input_tokens == final
+    assert out.result == dialects.assemble(frames)
+    assert b"900" not in translated(frames, "chat", "gemini", input_tokens=900)[0].data
+
+
+@pytest.mark.parametrize("estimate", [-1, 1.5, "9", True])
+def test_an_estimate_must_be_a_count(estimate):
+    with pytest.raises((TypeError, ValueError), match="input_tokens"):
+        dialects.Relay("chat", to="anthropic", input_tokens=estimate)
