@@ -40,6 +40,8 @@ CATALOGUE: Final = {
     "empty-output": "a closing event lacks the streamed content, so clients see an empty answer",
     "unstreamed-item": "an item is only in the terminal event, which Codex does not read",
     "text-mismatch": "a closing event's text is not what its deltas said",
+    "wrapped-event": "each event stands under `response`, where SDKs find nothing",
+    "enum-number": "a finish or block reason is a number, where clients expect its name",
     "missing-done": "the stream has no `[DONE]`",
     "doubtful-ending": "the finish reason or `message_stop` is missing from the stream's end",
     # Tool arguments

@@ -4,7 +4,9 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from dialects._base.json import Json, Path, cleaned, dump, mapping, string, without_halves
+from dialects._base.building import built
+from dialects._base.json import Json, Path, dump, mapping, string, without_halves
+from dialects._base.size import RECORD
 
 _DEEPEST = 100
 _VALUES = ("stringValue", "numberValue", "boolValue")
@@ -15,21 +17,17 @@ _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 _ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 
 
-class _Array(dict[int, Any]):
-    """Its indexes are labels, so that a huge one costs nothing."""
-
-
-def parse_path(text: Any) -> Path | None:
-    """The steps of a path like `$.a[0]['b c']` (RFC 9535), if it leads into an object."""
+def parse_path(text: Any) -> Path:
+    """The steps of a path like `$.a[0]['b c']` (RFC 9535). Empty unless it leads into an object."""
     if type(text) is not str or not text.startswith("$"):
-        return None
+        return ()
     steps: list[str | int] = []
     position = 1
     while len(steps) < _DEEPEST and (step := _STEP.match(text, position)):
         name, index, *quoted = step.groups()
         steps.append(name or (int(index) if index else _unescape(quoted[0] or quoted[1] or "")))
         position = step.end()
-    return tuple(steps) if position == len(text) and steps and type(steps[0]) is str else None
+    return tuple(steps) if position == len(text) and steps and type(steps[0]) is str else ()
 
 
 def _unescape(name: str) -> str:
@@ -45,17 +43,21 @@ def is_partial(call: Json) -> bool:
 
 
 class PartialCall:
-    def __init__(self) -> None:
-        self.is_open = True
+    """A call from its first part on. It changes nothing in the parts that it is given."""
+
+    def __init__(self, part: Json) -> None:
+        self._size_of_paths = 0  # as the objects that they will be
+        self._is_open = True
         self._part: Json = {}
         self._call: Json = {}
-        self._args: Json = {}
-        self._growing: dict[Path, bytearray] = {}
+        self._values: dict[Path, Any] = {}
+        self._continued: set[Path] = set()  # the strings of which more will come
+        self.add(part)
 
     def is_continued_by(self, call: Json) -> bool:
         """A part with a name opens a call, unless it is this one's again and has only pieces."""
-        if not (self.is_open and call.get("name")):
-            return self.is_open
+        if not call.get("name"):
+            return True
         id, own_id = call.get("id"), self._call.get("id")
         is_same = call["name"] == self._call.get("name") and (id == own_id or not (id and own_id))
         return is_same and not call.get("args")
@@ -68,34 +70,34 @@ class PartialCall:
         for key, value in call.items():
             if value and key not in ("args", "partialArgs", "willContinue"):
                 self._call.setdefault(key, value)
-        self._args.update(cleaned(mapping(call.get("args"))))
+        for key, value in mapping(call.get("args")).items():
+            self._values[key,] = value
+            self._size_of_paths += len(key)
         for piece in call.get("partialArgs") or ():
-            self._set(parse_path(piece["jsonPath"]) or (), piece)
-        self.is_open = bool(call.get("willContinue"))
+            self._set(parse_path(piece["jsonPath"]), piece)
+        self._is_open = bool(call.get("willContinue"))
 
     def part(self) -> Json:
-        call = self._call | {"args": _built(self._args)}
-        if self.is_open:
+        call = self._call | {"args": _nested(self._values)}
+        if self._is_open:
             call["willContinue"] = True
         return self._part | {"functionCall": call}
 
+    def kept(self) -> tuple[Any, ...]:
+        return self._size_of_paths, self._part, self._call, list(self._values.values())
+
     def _set(self, path: Path, piece: Json) -> None:
-        growing = self._growing.pop(path, None)
-        value = _value_of(piece)
-        is_blank = value in (None, "") and not piece.get("nullValue")
-        if type(value) is str or growing:
-            value = growing or bytearray()
-            value += string(piece.get("stringValue")).encode()
-            if piece.get("willContinue"):
-                self._growing[path] = value
-        node: Any = self._args
-        for key, following in pairwise(path):
-            kind = _Array if type(following) is int else dict
-            if type(node.get(key)) is not kind:
-                node[key] = kind()
-            node = node[key]
-        if not is_blank or node.get(path[-1]) is None:
-            node[path[-1]] = value
+        if path not in self._values:
+            self._size_of_paths += RECORD * len(path) + len(piece["jsonPath"])
+        text, value = string(piece.get("stringValue")).encode(), _value_of(piece)
+        if path in self._continued and type(self._values[path]) is bytearray:
+            self._values[path] += text
+        elif value not in (None, "") or piece.get("nullValue") or self._values.get(path) is None:
+            self._values[path] = bytearray(text) if type(value) is str else value
+        if piece.get("willContinue"):
+            self._continued.add(path)
+        else:
+            self._continued.discard(path)
 
 
 def _value_of(piece: Json) -> Any:
@@ -111,9 +113,24 @@ def arguments_of(call: Json) -> str:
     return text[:-1] if call.get("willContinue") else text
 
 
-def _built(node: Any) -> Any:
-    if type(node) is _Array:
-        return [_built(node[index]) for index in sorted(node)]
-    if type(node) is dict:
-        return {key: _built(child) for key, child in node.items()}
-    return node.decode() if type(node) is bytearray else node
+def _nested(values: dict[Path, Any]) -> Any:
+    """The object that has these values at these paths."""
+    root: dict[str | int, Any] = {}
+    for path, value in values.items():
+        node = root
+        for key, following in pairwise(path):
+            child = node.get(key)
+            if type(child) is not dict or type(next(iter(child), None)) is not type(following):
+                child = node[key] = {}
+            node = child
+        node[path[-1]] = built(value)
+    return _with_lists(root)
+
+
+def _with_lists(node: Any) -> Any:
+    """An index only orders a list's entries, so that a huge one costs nothing."""
+    if type(node) is not dict:
+        return node
+    if type(next(iter(node), None)) is int:
+        return [_with_lists(node[index]) for index in sorted(node)]
+    return {key: _with_lists(child) for key, child in node.items()}

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
-from dialects._base.json import Json, at, cleaned, string
+from dialects._base.json import Json, at, string
+from dialects._base.reader import Reader
+from dialects._base.state import State
 from dialects._deltas import (
     ChoiceStart,
     Delta,
     Dropped,
     Finish,
-    Reader,
     Reasoning,
+    Signed,
     Start,
     Text,
     ToolCallArguments,
@@ -20,20 +22,22 @@ from dialects.gemini._partial_args import PartialCall, arguments_of
 from dialects.gemini._wire import is_blocked, neutral_reason
 
 _DROPPED = {
-    "thoughtSignature": "dropped-signature",
     "inlineData": "dropped-media",
     "fileData": "dropped-media",
     "citationMetadata": "dropped-citation",
     "groundingMetadata": "dropped-citation",
+    "urlContextMetadata": "dropped-citation",
     "logprobsResult": "dropped-logprobs",
 }
-_CARRIED = ("text", "thought", "functionCall")
+_CARRIED = ("text", "thought", "thoughtSignature", "functionCall")
 
 
-class GeminiReader(Reader):
-    def __init__(self) -> None:
+class GeminiReader(Reader[State]):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
         self._started = False
         self._counts: dict[int, int] = {}  # of each candidate's calls
+        # The state may be several events ahead, so a call in pieces is added up here too.
         self._open: dict[int, PartialCall] = {}
 
     def read(self, event: Json) -> Iterator[Delta]:
@@ -65,21 +69,33 @@ class GeminiReader(Reader):
         for key in part:
             if key not in _CARRIED and part[key]:
                 yield Dropped(_DROPPED.get(key, "dropped-item"), f"{key!a:.40}")
-        if (call := part.get("functionCall")) is None:
-            return
+        if part.get("functionCall") is not None:
+            yield from self._call(choice, part)
+        elif signature := string(part.get("thoughtSignature")):
+            yield Signed(signature, choice=choice)
+
+    def _call(self, choice: int, part: Json) -> Iterator[Delta]:
+        call, signature = part["functionCall"], string(part.get("thoughtSignature"))
         if choice in self._open and not self._open[choice].is_continued_by(call):
             yield from self._end_call(choice)
-        if choice not in self._open:
-            self._open[choice] = PartialCall()
-            id, name = string(call.get("id")), string(call.get("name"))
-            yield ToolCallStart(self._counts[choice], id or None, name, choice=choice)
-        self._open[choice].add(part)
+        if choice in self._open:
+            self._open[choice].add(part)
+            if signature:
+                yield Dropped("dropped-signature", "it came after its call's start")
+        elif not call.get("name"):
+            return  # the stream fails for it, and clients would trip before they heard why
+        else:
+            self._open[choice] = PartialCall(part)
+            index, id = self._counts[choice], string(call.get("id"))
+            if signature:
+                yield Signed(signature, index, choice=choice)
+            yield ToolCallStart(index, id or None, string(call.get("name")), choice=choice)
         # Values may come in any order, so the JSON text is known only at the call's end.
-        if not self._open[choice].is_open:
+        if not call.get("willContinue"):
             yield from self._end_call(choice)
 
     def _end_call(self, choice: int) -> Iterator[Delta]:
         call, index = self._open.pop(choice).part()["functionCall"], self._counts[choice]
         self._counts[choice] += 1
-        yield ToolCallArguments(index, arguments_of(cleaned(call)), choice=choice)
+        yield ToolCallArguments(index, arguments_of(call), choice=choice)
         yield ToolCallEnd(index, choice=choice)

@@ -4,19 +4,22 @@ Each event has the shape of the unstreamed reply, with only the new parts. There
 and no terminal event: a `finishReason` closes a candidate, and usage may still follow it.
 """
 
-from typing import Final
 from urllib.parse import parse_qs, unquote
 
 from dialects._base.failure import ErrorClass, error_class, worded
-from dialects._base.json import Json, Path, at, mapping, string
+from dialects._base.json import Json, Path, at, mapping, objects, string
 from dialects._base.wire import Wire
 from dialects._result import Failure
 
-KEYS: Final = ("candidates", "promptFeedback", "usageMetadata", "modelVersion", "responseId")
+_KEYS = frozenset(("candidates", "promptFeedback", "usageMetadata", "modelVersion", "responseId"))
+_PART = ("candidates", "content", "parts")
+_PIECES = ((*_PART, "text"), (*_PART, "functionCall", "partialArgs", "stringValue"))
+_MARKS = ("thought", "thoughtSignature")
 
 _FILTERS = (
     *("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"),
-    *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
+    *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION", "LANGUAGE", "ESCALATION"),
+    "PUP_LIMITED_DISABLED",
 )
 _BAD_OUTPUT = (
     *("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"),
@@ -47,6 +50,23 @@ _NARROWER_CODES = ((400, 422), (500, 502), (504, 408))
 _OVERFLOW_SIGN = "exceeds the maximum number of tokens allowed"
 
 
+def is_reply(event: Json) -> bool:
+    return not _KEYS.isdisjoint(event)
+
+
+def is_wrapped(event: Json) -> bool:
+    """Whether the reply stands under `response`. A Responses event has that key too, and a type."""
+    return not is_reply(event) and "type" not in event and is_reply(mapping(event.get("response")))
+
+
+def unwrapped(event: Json) -> Json:
+    return mapping(event["response"]) if is_wrapped(event) else event
+
+
+def is_output(part: Json) -> bool:
+    return any(value for key, value in part.items() if key not in _MARKS)
+
+
 def neutral_reason(candidate: Json) -> str | None:
     return _FINISH_REASONS.get(string(candidate.get("finishReason")), "other")
 
@@ -67,7 +87,7 @@ def has_counts(usage: object) -> bool:
 
 def is_plain_text(part: Json) -> bool:
     """Whether it may be joined with a neighbour. A signature must stay on its own part."""
-    return type(part.get("text")) in (str, bytearray) and len(part) == 1 + ("thought" in part)
+    return type(part.get("text")) is str and len(part) == 1 + ("thought" in part)
 
 
 def on_one_line(frame: bytes) -> bytes:
@@ -84,10 +104,25 @@ class GeminiWire(Wire):
     reads_only_data_lines = True
 
     def recognises(self, event: Json) -> bool:
-        return any(key in event for key in KEYS)
+        return "candidates" in event or is_reply(event) or is_wrapped(event)
 
     def is_response(self, body: Json) -> bool:
-        return "candidates" in body or "promptFeedback" in body
+        reply = unwrapped(body)
+        return "candidates" in reply or "promptFeedback" in reply
+
+    def is_piece(self, event: Json, path: Path) -> bool:
+        keys = tuple(step for step in path[is_wrapped(event) :] if type(step) is str)
+        return keys in _PIECES
+
+    def closes(self, event: Json) -> bool:
+        """A finish reason ends every text, and a call's last part its strings."""
+        for entry in objects(unwrapped(event).get("candidates")):
+            calls = [part.get("functionCall") for part in objects(at(entry, "content", "parts"))]
+            if neutral_reason(entry) or not all(
+                call.get("willContinue") for call in objects(calls)
+            ):
+                return True
+        return False
 
     def streaming(self, body: Json, path: str) -> bool:
         """A query without `alt=sse` asks for a JSON array. A bare path is taken on trust."""
@@ -113,9 +148,12 @@ class GeminiWire(Wire):
         return on_one_line(super().encode(event))
 
     def model_path(self, event: Json) -> Path:
-        return ("modelVersion",)
+        return ("response", "modelVersion") if is_wrapped(event) else ("modelVersion",)
 
     def without_usage(self, event: Json) -> Json | None:
+        if is_wrapped(event) and "usageMetadata" in event["response"]:
+            reply = self.without_usage(event["response"])
+            return reply and event | {"response": reply}
         if "usageMetadata" not in event:
             return event
         rest = {key: value for key, value in event.items() if key != "usageMetadata"}

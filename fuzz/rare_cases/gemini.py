@@ -1,7 +1,7 @@
 """Gemini."""
 
 from fuzz import events as e
-from fuzz.rare_cases.declare import A, calls, case
+from fuzz.rare_cases.declare import A, B, calls, case
 
 _PIECES = [
     e.function_call(name="f", willContinue=True) | {"thoughtSignature": "c2ln"},
@@ -213,6 +213,7 @@ _NO_COUNTS = {"usageMetadata": {"trafficType": "ON_DEMAND"}}
 case(
     "gemini-usage-with-no-counts-comes-last",
     [e.parts({"text": "a"}, finish="STOP") | _COUNTS, _NO_COUNTS],
+    faults=["erased-field"],
     input_tokens=4,
     output_tokens=3,
     final=True,
@@ -226,4 +227,103 @@ case(
     faults=["bad-index"],
     text="a",
     response_has={"candidates.1.content.parts": [{"text": "b"}]},
+)
+
+
+def _with_ids(ids, *events):
+    return [event | {"responseId": id} for id, event in zip(ids, events, strict=True)]
+
+
+_A, _B, _NOTHING = (e.parts({"text": text}) for text in ("a", "b", ""))
+_LAST, _STOP = (e.parts({"text": text}, finish="STOP") for text in ("c", ""))
+for _name, _events, _text in (
+    ("on-every-event", _with_ids("xyz", _A, _B, _LAST), "abc"),
+    ("on-every-event-but-the-last", _with_ids("xyzz", _A, _B, _LAST, _COUNTS), "abc"),
+    ("before-any-output", _with_ids("xxyy", _NOTHING, _NOTHING, _A, _LAST), "ac"),
+    ("after-all-output", _with_ids("xxyy", _A, _B, _STOP, _COUNTS), "ab"),
+):
+    case(f"gemini-new-id-{_name}", _events, faults=["id-changed"], text=_text, id="x")
+case("gemini-id-left-out", _with_ids(["", "x", None, "x"], _A, _B, _A, _LAST), text="abac", id="x")
+case(
+    "gemini-retry-after-two-events",
+    _with_ids("xxy", _A, _B, _LAST),
+    "error",
+    ["second-message"],
+    text="ab",
+)
+case(
+    "gemini-retry-after-one-event",
+    _with_ids("xyy", _A, _A, _STOP),
+    "error",
+    ["id-changed", "second-message"],
+)
+case(
+    "gemini-retry-that-opens-with-nothing",
+    _with_ids("xxyy", _A, _B, _NOTHING, _LAST),
+    "error",
+    ["id-changed", "second-message"],
+    text="ab",
+)
+case("gemini-answered-twice", _with_ids("xy", _LAST, _LAST), "error", ["second-message"], text="c")
+case(
+    "gemini-wrapped-events",
+    [{"response": event, "traceId": "t"} for event in (_A, _A, _A, _A, _LAST | _COUNTS)],
+    faults=["wrapped-event"],
+    text="aaaac",
+    output_tokens=3,
+)
+case("gemini-wrapped-and-cut", [{"response": _A}], "truncated", ["wrapped-event"], text="a")
+case(
+    "gemini-limit-as-a-number",
+    [e.parts({"text": "a"}, finishReason=0), e.parts({"text": "b"}, finish=2)],
+    faults=["enum-number"],
+    finish_reason="length",
+    response_has={"candidates.0.finishReason": "MAX_TOKENS"},
+)
+case(
+    "gemini-block-reason-as-a-number",
+    [{"promptFeedback": {"blockReason": 1}}],
+    faults=["enum-number"],
+    finish_reason="content_filter",
+)
+case(
+    "gemini-stop-after-the-limit",
+    [e.parts({"text": "a"}, finish="MAX_TOKENS"), _STOP],
+    faults=["erased-field"],
+    finish_reason="length",
+)
+case("gemini-text-after-the-finish", [_LAST, _A], faults=["late-delta"], text="ca")
+
+_BARE = e.function_call(name="f", args={})
+case(
+    "gemini-arguments-follow-each-name",
+    [
+        e.parts(_BARE),
+        _NOTHING,
+        e.parts(e.function_call(args=A) | {"thoughtSignature": "c2ln"}, e.function_call(name="g")),
+        e.parts(e.function_call(args=B), finish="STOP"),
+    ],
+    faults=["placeholder-arguments"],
+    tool_calls=calls(A, B),
+    response_has={"candidates.0.content.parts.0.thoughtSignature": "c2ln"},
+)
+case(
+    "gemini-arguments-follow-under-the-same-id",
+    [
+        e.parts(e.function_call(name="f", id="c")),
+        e.parts(e.function_call(name="f", id="c", args=A), finish="STOP"),
+    ],
+    faults=["placeholder-arguments"],
+    tool_calls=[{"id": "c", "arguments": A}],
+)
+case(
+    "gemini-one-function-without-and-with-arguments",
+    [e.parts(_BARE), e.parts(e.function_call(name="f", args=A), finish="STOP")],
+    tool_calls=calls({}, A),
+)
+case(
+    "gemini-nameless-arguments-after-a-whole-call",
+    [e.parts(e.function_call(name="f", args=A)), e.parts(e.function_call(args=B), finish="STOP")],
+    "error",
+    ["nameless-call"],
 )

@@ -51,7 +51,9 @@ def test_every_field_of_every_event(dialect, value):
             assert "internal-error" not in codes(result.faults), where
             json.dumps(result.response, ensure_ascii=False, allow_nan=False).encode()
             for word in ("<a>", "<b>"):
-                if word not in json.dumps(event):  # a good event's text is kept
+                if "second-message" in codes(result.faults):
+                    assert path[-1] in ("id", "responseId"), where  # as after a retry
+                elif word not in json.dumps(event):  # a good event's text is kept
                     assert word in json.dumps(result.response), where
                 elif path[-1] == "type" and type(value) is str:
                     pass  # it is now an unknown event, and those are skipped

@@ -1,0 +1,210 @@
+"""The mistakes that Gemini's servers and gateways make, each with its mend."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Final
+
+from dialects._base.json import Json, at, count, mapping, objects, string, whole
+from dialects._base.mends import objects_at, stand_in_id, text_at, wrong_type
+from dialects._base.size import RECORD
+from dialects.gemini._candidate import Candidate
+from dialects.gemini._partial_args import parse_path
+from dialects.gemini._wire import is_output, is_wrapped
+
+if TYPE_CHECKING:
+    from dialects.gemini._state import GeminiState
+
+# By the Gemini API's numbers. Vertex's differ from 6 on, where both have only filters and faults.
+_FINISH_REASONS: Final = (
+    *("FINISH_REASON_UNSPECIFIED", "STOP", "MAX_TOKENS", "SAFETY", "RECITATION", "OTHER"),
+    *("LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MALFORMED_FUNCTION_CALL"),
+    *("IMAGE_SAFETY", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS", "IMAGE_PROHIBITED_CONTENT"),
+    *("IMAGE_OTHER", "NO_IMAGE", "IMAGE_RECITATION"),
+)
+_BLOCK_REASONS: Final = (
+    *("BLOCK_REASON_UNSPECIFIED", "SAFETY", "OTHER", "BLOCKLIST", "PROHIBITED_CONTENT"),
+    "IMAGE_SAFETY",
+)
+_MOST_DIGITS = 18
+
+
+def wrapped_or_stray(state: GeminiState, event: Json) -> Json | None:
+    """Google's `v1internal` endpoint puts each event under `response`."""
+    if is_wrapped(event):
+        state.mended("wrapped-event")
+        return mapping(event["response"])
+    state.faults.add("stray-event")
+    return None
+
+
+@dataclass(slots=True)
+class Ids:
+    """A stream's `responseId`s, counting from the one under which output began."""
+
+    last: str
+    are_steady: bool
+    """An id stands for a whole answer here. Some servers give every event its own."""
+    changes: int = 0
+    has_later_output: bool = False
+
+
+def changed_id(state: GeminiState, event: Json) -> bool:
+    """Keep the first id. Return True if instead a gateway's retry has started the answer again.
+
+    It is a retry if there is output on both sides of the change, and either the first answer had
+    finished or one of the two ids stands on more than one event.
+    """
+    id, first = string(event.get("responseId")), state.envelope["responseId"]
+    if not id:
+        return False
+    ids = state.ids = state.ids or Ids(first, state.id_has_repeated)
+    if id == ids.last:
+        ids.are_steady |= ids.changes <= 1
+    elif state.has_output:
+        ids.are_steady |= state.finished and not ids.changes
+        ids.changes += 1
+    else:
+        ids.are_steady = False
+    ids.last = id
+    ids.has_later_output |= bool(ids.changes) and _has_output(event)
+    if ids.are_steady and ids.has_later_output:
+        return True
+    if id != first:
+        state.mended("id-changed")
+        event["responseId"] = first
+    return False
+
+
+def _has_output(event: Json) -> bool:
+    entries = objects(event.get("candidates"))
+    return any(any(map(is_output, objects(at(entry, "content", "parts")))) for entry in entries)
+
+
+def index_as_text(state: GeminiState, entry: Json) -> int:
+    """Protobuf's JSON may spell an integer as a string or a float."""
+    index = entry["index"]
+    if index is not None:
+        state.mended("bad-index")
+    if type(index) is str and index.isascii() and index.isdigit() and len(index) <= _MOST_DIGITS:
+        index = int(index)
+    number = entry["index"] = count(index) or 0
+    return number
+
+
+def finish_reason_as_number(state: GeminiState, entry: Json) -> None:
+    _name_enum(state, entry, "finishReason", _FINISH_REASONS)
+
+
+def block_reason_as_number(state: GeminiState, event: Json) -> None:
+    _name_enum(state, mapping(event["promptFeedback"]), "blockReason", _BLOCK_REASONS)
+
+
+def _name_enum(state: GeminiState, holder: Json, key: str, names: tuple[str, ...]) -> None:
+    """Protobuf's JSON may give an enum's number in place of its name."""
+    number = count(holder.get(key))
+    if number is None:
+        text_at(state, holder, key, key)
+    else:
+        state.mended("enum-number", key)
+        holder[key] = names[number] if number < len(names) else "OTHER"
+
+
+def stop_after_another_reason(state: GeminiState, candidate: Candidate, entry: Json) -> None:
+    """A gateway's own closing `STOP` must not hide that a limit or a filter ended the answer."""
+    state.mended("erased-field", "finishReason")
+    entry["finishReason"] = candidate.fields["finishReason"]
+
+
+def usage_without_counts(state: GeminiState, event: Json) -> None:
+    """After the closing counts, Vertex's bare `trafficType` would erase them in the AI SDK."""
+    state.mended("erased-field", "usageMetadata")
+    del event["usageMetadata"]
+
+
+def wrong_types_in_call(state: GeminiState, part: Json) -> None:
+    """Afterwards the part has no `functionCall`, or one whose fields are of the right types."""
+    call = part["functionCall"]
+    if type(call) is not dict:
+        wrong_type(state, "functionCall", part.pop("functionCall"), "an object")
+        return
+    text_at(state, call, "name", "a call's name")
+    args = call.get("args")
+    if type(args) is str:  # as a gateway from OpenAI's dialect leaves them
+        state.mended("arguments-type")
+        call["args"] = whole(args, state.limit) if args.strip() else {}
+    if args is not None and type(call["args"]) is not dict:
+        wrong_type(state, "args", args, "an object")
+        call |= {"args": {}, "willContinue": True} if args else {"args": {}}  # never looks whole
+    if "partialArgs" in call:
+        _unusable_pieces(state, objects_at(state, call, "partialArgs", "partialArgs"))
+
+
+def _unusable_pieces(state: GeminiState, pieces: list[Json]) -> None:
+    usable, size = [], 0
+    for piece in pieces:
+        text_at(state, piece, "stringValue", "stringValue")
+        path = parse_path(piece.get("jsonPath"))
+        size += RECORD * len(path)  # two bytes of a path can make an object
+        if not path:
+            state.lost("wrong-type", "a jsonPath cannot be read")
+        elif size > state.limit:
+            state.changed = True
+            state.faults.lose("unreadable-payload", "its paths pass max_response_size", "limit")
+            break
+        else:
+            usable.append(piece)
+    pieces[:] = usable
+
+
+def rest_of_last_call(state: GeminiState, candidate: Candidate, part: Json) -> bool:
+    """Take out a `functionCall` that only completes the whole one before it. Say if it was one."""
+    call = part["functionCall"]
+    if not candidate.has_calls or candidate.open_call:
+        return False
+    if call.get("args") is None and not any(call.values()):
+        state.mended("stray-stop")  # the empty call that ends one in pieces
+    elif candidate.bare_call and _has_arguments_for(call, candidate.bare_call["functionCall"]):
+        _late_arguments(state, candidate, candidate.bare_call, part)
+    else:
+        return False
+    del part["functionCall"]
+    part.setdefault("text", "")  # google-genai forgets a turn that has an empty part
+    return True
+
+
+def _has_arguments_for(call: Json, bare: Json) -> bool:
+    """With a name and no id, it could as well be a second call of the same function."""
+    if not call.get("args") or call.get("willContinue") or call.get("partialArgs"):
+        return False
+    if call.get("id") and bare.get("id"):
+        return call["id"] == bare["id"] and call.get("name") in (None, "", bare.get("name"))
+    return not call.get("name")
+
+
+def _late_arguments(state: GeminiState, candidate: Candidate, bare: Json, part: Json) -> None:
+    """Some gateways send a call's name with empty `args`, and the real ones in the next part."""
+    state.mended("placeholder-arguments")
+    if candidate not in state.undecided:
+        state.retraction = "a call had gone out before its arguments came"
+    call = part["functionCall"]
+    signature = None if bare.get("thoughtSignature") else part.pop("thoughtSignature", None)
+    for earlier in (bare, *candidate.parts[-1:]):  # the client's and the response's
+        earlier["functionCall"]["args"] = call["args"]
+        if call.get("id"):
+            earlier["functionCall"].setdefault("id", call["id"])
+        if signature:
+            earlier["thoughtSignature"] = signature
+    state.stop_waiting(candidate)
+
+
+def repeated_call_id(state: GeminiState, call: Json) -> None:
+    state.mended("repeated-call-id")
+    stream_id = string(state.envelope.get("responseId"))
+    call["id"] = stand_in_id("call_", stream_id, len(state.call_ids))
+
+
+def unclosed_call(state: GeminiState) -> None:
+    """The model went on or finished, though a call's last piece said that more would come."""
+    if not state.faults.loss:
+        state.faults.add("invalid-arguments")
