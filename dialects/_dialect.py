@@ -5,9 +5,14 @@ from typing import Any
 
 import sse
 from dialects._base.failure import as_failure, may_report, reported
+from dialects._base.faults import Faults
 from dialects._base.json import load, mapping
 from dialects._base.parts import Parts
+from dialects._base.size import MAX_RESPONSE_SIZE
+from dialects._base.wire import Wire
+from dialects._framing.choose import frames_in
 from dialects._framing.fields import read_fields
+from dialects._framing.frame import Frame, Kind
 from dialects._result import Failure
 from sse._chunks import BOM, as_bytes
 
@@ -47,6 +52,8 @@ class Dialect:
     def is_terminal(self, frame: bytes | bytearray | memoryview) -> bool:
         """Whether the frame ends a stream, well or badly. Text that quotes an ending does not."""
         wire, frame = self._parts.wire, as_bytes(frame)
+        if wire.binary:
+            return any(_ends(wire, each) for each in frames_in(frame, MAX_RESPONSE_SIZE, Faults()))
         if wire.ends_with_done and sse.is_done(frame):
             return True
         if not (may_report(frame) or any(kind.encode() in frame for kind in wire.clean_ends)):
@@ -60,3 +67,9 @@ class Dialect:
     def error_body(self, error: str | Failure) -> dict[str, Any]:
         """The JSON body of an HTTP error, as this dialect's clients read it."""
         return self._parts.wire.error_body(as_failure(error))
+
+
+def _ends(wire: Wire, frame: Frame) -> bool:
+    event, name = frame.event, frame.name
+    is_event = frame.binary and frame.kind is Kind.EVENT
+    return is_event and bool(frame.failure or wire.ends(event, name) or reported(event, name))

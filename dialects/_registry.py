@@ -8,9 +8,11 @@ from dialects._base.parts import Parts
 from dialects._dialect import Dialect
 
 # Each names a folder that exports `PARTS`. Detection tries them in this order.
-NAMES = ("chat", "responses", "anthropic", "gemini")
+NAMES = ("chat", "responses", "anthropic", "gemini", "bedrock", "bedrock-invoke")
 
-ALL: tuple[Parts, ...] = tuple(import_module(f"dialects.{name}").PARTS for name in NAMES)
+ALL: tuple[Parts, ...] = tuple(
+    import_module(f"dialects.{name.replace('-', '_')}").PARTS for name in NAMES
+)
 _DIALECTS = {parts.wire.name: Dialect(parts) for parts in ALL}
 
 

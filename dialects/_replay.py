@@ -6,7 +6,7 @@ from typing import Any
 from dialects._assembler import assemble
 from dialects._base.json import dump
 from dialects._dialect import Dialect
-from dialects._registry import get
+from dialects._registry import get, parts_of
 from dialects._relay import Relay
 
 # The caller already has the whole response in memory.
@@ -23,7 +23,7 @@ def replay(
     """
     # Through a repairing relay, so that a backend's sparse response comes out well-formed too.
     relay = Relay(dialect, repair=True, drop_usage=not include_usage, **_NO_LIMITS)
-    return _streamed(response, relay, "replayed")
+    return _streamed(response, dialect, relay, "replayed")
 
 
 def translate(
@@ -41,19 +41,19 @@ def translate(
     """
     to = get(to)
     relay = Relay(dialect, to=to, model=model, carry_signatures=carry_signatures, **_NO_LIMITS)
-    stream = _streamed(response, relay, "translated")
+    stream = _streamed(response, dialect, relay, "translated")
     translated = assemble(stream, to, **_NO_LIMITS).response
     assert translated is not None
     return translated
 
 
-def _streamed(response: dict[str, Any], relay: Relay, verb: str) -> bytes:
+def _streamed(response: dict[str, Any], dialect: str | Dialect, relay: Relay, verb: str) -> bytes:
     if not isinstance(response, dict):
         raise TypeError(
             f"expected the response as a dict, got {type(response).__name__}: "
             "pass result.response, json.loads(body), or an SDK object's to_dict()"
         )
-    sent = relay.feed(dump(response))
+    sent = relay.feed(dump(parts_of(dialect).wire.from_sdk(response)))
     result = relay.close()
     if result.error:
         why = "it has no sign of having finished" if result.status == "truncated" else result.error

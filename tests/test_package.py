@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 SOURCES = sorted(
     path.relative_to(ROOT) for top in ("sse", "dialects") for path in (ROOT / top).rglob("*.py")
 )
-DIALECTS = {"chat", "responses", "anthropic", "gemini"}
+DIALECTS = {"chat", "responses", "anthropic", "gemini", "bedrock", "bedrock_invoke"}
 EDGES = {"aio", "cli", "testing"}
 DEPENDENCIES = {"sse": {"regex"}, "dialects": {"regex", "pydantic_core", "sse"}}
 
@@ -52,6 +52,11 @@ def breaches(path, source):
     off_limits = {f"dialects.{name}" for name in (DIALECTS | EDGES) - {folder}}
     if path == Path("dialects/__init__.py"):
         off_limits.remove("dialects.aio")  # for type checkers; a test below shows that it is lazy
+    if folder == "bedrock_invoke":  # Anthropic's dialect on another wire
+        off_limits.remove("dialects.anthropic")
+        off_limits |= {
+            name for name in names_used(source) if name.startswith("dialects.anthropic._")
+        }
     if folder == "cli":
         off_limits.remove("dialects.testing")
     if path == Path("dialects/testing/strategies.py"):
@@ -79,6 +84,7 @@ def test_the_layers(path):
         ("sse/a.py", "def f():\n    import time"),
         ("dialects/chat/a.py", "from dialects.gemini._wire import GeminiWire"),
         ("dialects/chat/a.py", "from ..gemini import PARTS"),
+        ("dialects/bedrock_invoke/a.py", "from dialects.anthropic._wire import EVENTS"),
         ("dialects/a.py", "from dialects import chat"),
         ("dialects/a.py", "from dialects.cli import main"),
         ("dialects/a.py", "import os as system\nsystem.environ"),
@@ -184,6 +190,7 @@ DeltaReader(dialect=None, *, strict=False, content=True, max_event_size=67108864
     feed(chunk)
     remaining
 Dialect
+    content_type
     error_body(error)
     is_terminal(frame)
     name

@@ -48,13 +48,12 @@ def frame_of(headers: bytes, payload: bytes) -> bytes:
 
 def frame_length(data: bytes | bytearray, start: int = 0) -> int:
     """What the prelude at `start` says. Raises `BadFrame` unless it can be trusted."""
-    length: int
     length, headers_length, crc = PRELUDE.unpack_from(data, start)
     if crc32(data[start : start + _LENGTHS.size]) != crc:
         raise BadFrame("its prelude fails its CRC checksum")
     if headers_length > length - SMALLEST or headers_length > _MOST_HEADERS:
         raise BadFrame(f"it gives its length as {length} and its headers' as {headers_length}")
-    return length
+    return int(length)
 
 
 def open_frame(frame: bytes) -> tuple[bytes, bytes]:

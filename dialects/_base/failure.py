@@ -39,6 +39,8 @@ _TELLING_WORDS = {
     "too_many_requests": 429,
     "slow_down": 429,
     "throttling": 429,
+    "modelnotready": 429,
+    "servicequotaexceeded": 400,
     "overloaded_error": 529,
     "overloaded": 503,
     "unavailable": 503,
@@ -127,6 +129,8 @@ def _error_in(event: Json, name: str) -> Any:
         return response.get("error") or event
     if kind == "response.failed" or (kind in REPORTING_TYPES and has_failed(response)):
         return response.get("error") or "the response failed"
+    if "__type" in event and ("message" in event or "Message" in event):  # Amazon's
+        return event
     if error := at(event, "x_groq", "error"):
         return error
     if kind == "message_delta":

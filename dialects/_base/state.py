@@ -62,6 +62,8 @@ class State(ABC):
     ended = False
     """The terminal event has come, or a failure."""
     doubtful = False
+    is_cut = False
+    """The framing has shown that more was to come, which leaves no ending in doubt."""
     has_output = False
     """A real token has come, not just a role or a ping."""
     failure: Failure | None = None
@@ -137,11 +139,12 @@ class State(ABC):
         self.faults.add("second-message")
         self.fail(Failure(self.faults.found["second-message"].message, "malformed"))
 
-    def accept_doubtful_ending(self) -> bool:
+    def accept_doubtful_ending(self, detail: str = "") -> bool:
         """Note the doubt, and say whether the stream counts as finished all the same."""
-        self.faults.add("doubtful-ending")
-        self.doubtful = True
-        self.finished = not self.strict
+        if not self.is_cut:
+            self.faults.add("doubtful-ending", detail)
+            self.doubtful = True
+        self.finished = not (self.strict or self.is_cut)
         return self.finished
 
     def check_arguments(self, arguments: Arguments) -> None:

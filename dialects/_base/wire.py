@@ -49,6 +49,14 @@ class Wire(ABC):
     def model_path(self, event: Json) -> Path:
         """Where the event would name the model."""
 
+    def is_error_body(self, body: Json) -> bool:
+        """Whether it is an HTTP error's body, in a shape that only this dialect gives away."""
+        return False
+
+    def from_sdk(self, value: Json) -> Json:
+        """An event or a response as the vendor's SDK gives it, as JSON."""
+        return value
+
     def is_piece(self, event: Json, path: Path) -> bool:
         """Whether a later event continues the string at this path. The event may be any JSON."""
         return False

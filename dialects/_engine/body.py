@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from dialects._base.failure import classify
 from dialects._base.faults import Faults
 from dialects._base.json import Json, dump, objects
 from dialects._base.parts import Parts
@@ -33,6 +34,8 @@ def as_stream(
         return _encoded(parts.wire, events, _SMALL + growth)
     if failure := report_in_body(value):
         return Frame(Kind.FOREIGN, failure=failure)
+    if expected and type(value) is dict and expected.wire.is_error_body(value):
+        return Frame(Kind.FOREIGN, failure=classify(value, value))
     if expected and found:
         return Frame(Kind.FOREIGN, failure=wrong_dialect(found[0].wire.name, expected.wire.name))
     return Frame(Kind.FOREIGN, seems_to_be=describe(dump(value)))

@@ -7,10 +7,12 @@ from dialects._registry import ALL
 _HEARTBEATS = ("ping", "keepalive")
 
 
-def dialect_of(event: Json, expected: Parts | None) -> Parts | None:
-    if expected and expected.wire.recognises(event):
-        return expected
-    return next((parts for parts in ALL if parts.wire.recognises(event)), None)
+def dialect_of(event: Json, expected: Parts | None, binary: bool | None = None) -> Parts | None:
+    """`binary` says how the event was framed, if it was: Anthropic's events come both ways."""
+    for parts in (expected, *ALL):
+        if parts and binary in (None, parts.wire.binary) and parts.wire.recognises(event):
+            return parts
+    return None
 
 
 def describe_unknown(event: Json) -> str:

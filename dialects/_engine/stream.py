@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any, Generic
 
+from dialects._base.bedrock import CHUNK
 from dialects._base.failure import REPORTING_TYPES, reported
 from dialects._base.faults import Faults
 from dialects._base.json import Json
@@ -117,7 +118,7 @@ class Stream(Generic[Out]):
         self._is_parsed_input = True
         wire = (self.parts or dialect_of(event, None) or ALL[0]).wire
         try:
-            frame = wire.encode(event)
+            frame = wire.encode(wire.from_sdk(event))
         except (RecursionError, ValueError) as error:
             self.settle()
             self.faults.lose("unreadable-payload", str(error), "limit")
@@ -305,6 +306,8 @@ class Stream(Generic[Out]):
             case Kind.TOO_HEAVY:
                 self._give_up_on_size()
                 self._pass(frame)
+            case Kind.CUT if self.state:
+                self.state.is_cut = True
             case Kind.GAP | Kind.OTHER:
                 self._pass(frame)
         if ending.failure:
@@ -337,7 +340,8 @@ class Stream(Generic[Out]):
     def _is_recognised(self, frame: Frame) -> bool:
         """For a first event or a report of failure: whether it is one for the state."""
         ending, event = self.ending, frame.event
-        found = dialect_of({"type": frame.name} | event if frame.name else event, self.parts)
+        named = {"type": frame.name} | event if frame.name else event
+        found = dialect_of(named, self.parts, frame.binary)
         if found and self.parts is None:
             self._begin(found)
             self._judge_quirks(frame, self._quirks)
@@ -347,7 +351,7 @@ class Stream(Generic[Out]):
         if found and not ending.failure:
             ending.failure = wrong_dialect(found.wire.name, self._wire.name)
         ending.seems_to_be = ending.seems_to_be or describe_unknown(event)
-        if frame.name == event.get("type") == "ping":
+        if event.get("type") == "ping" and frame.name in ("ping", CHUNK):
             self._judge_quirks(frame, ("stray-event",))
         elif not ending.failure:
             self.faults.add("stray-event")
@@ -374,7 +378,9 @@ class Stream(Generic[Out]):
         """Give the output a frame that has nothing for the state."""
         if self._output:
             self.withholding |= bool(self.ending.failure)
-            self._send(self._output.other(frame))
+            # A newline among binary frames would corrupt them, as would such a frame in text.
+            if self.parts is None or frame.binary == self._wire.binary:
+                self._send(self._output.other(frame))
 
     def _send(self, out: Out) -> None:
         if out:

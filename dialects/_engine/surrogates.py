@@ -7,7 +7,15 @@ from dialects._base.json import Json, Path, at, cleaned, leaves
 from dialects._base.wire import Wire
 
 # What says where a piece of text belongs, and what else an event needs in order to stand alone.
-_LABELS = ("index", "output_index", "content_index", "summary_index", "thought", "jsonPath")
+_LABELS = (
+    "index",
+    "output_index",
+    "content_index",
+    "summary_index",
+    "thought",
+    "jsonPath",
+    "contentBlockIndex",
+)
 _ENVELOPE = ("id", "object", "created", "model", "usage", "item_id", "sequence_number")
 
 

@@ -12,7 +12,7 @@ def trips_on(wire: Wire, quirks: Iterable[str], faults: Faults) -> bool:
     minded = {
         "unsupported-syntax": wire.reads_only_data_lines,
         "empty-block": wire.trips_on_empty_blocks,
-        "stray-event": not wire.needs_event_names,
+        "stray-event": not (wire.needs_event_names or wire.binary),
     }
     codes = [code for code in quirks if minded[code]]
     for code in codes:

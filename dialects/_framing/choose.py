@@ -4,12 +4,15 @@ import sys
 from collections.abc import Iterator
 
 from dialects._base.faults import Faults
+from dialects._framing.binary import BinaryFraming, is_binary
 from dialects._framing.frame import Frame, Framing
 from dialects._framing.text import TextFraming
 
 
 def framing_for(start: bytes, faults: Faults, max_event_size: int, limit: int) -> Framing:
     """`start` is the first chunk that is not a plainly written SSE frame."""
+    if is_binary(start) and not faults.event:
+        return BinaryFraming(faults, max_event_size, limit)
     return TextFraming(faults, max_event_size, limit, at_start=not faults.event)
 
 

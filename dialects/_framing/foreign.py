@@ -1,6 +1,6 @@
 """Name the cause when a body is no stream."""
 
-from dialects._base.json import dump
+from dialects._base.json import Json, dump
 from dialects._result import Failure
 
 UNSEPARATED = (
@@ -8,7 +8,19 @@ UNSEPARATED = (
     "pass the bytes as they come, from iter_bytes() or iter_content(), and not lines"
 )
 
+BINARY_DATA = "binary data, perhaps compressed or UTF-16"
+
 _EXCERPT = 200
+# A key that each has in the chunks of an invoke stream.
+_MODEL_FAMILIES = {
+    "messageStart": "Nova",
+    "outputText": "Titan",
+    "generation": "Llama",
+    "outputs": "Mistral",
+    "is_finished": "Cohere",
+    "generations": "Cohere",
+    "completion": "Claude's old text completions",
+}
 _SIGNATURES = (
     (b"\x1f\x8b", "gzip data: decompress it first, or ask with Accept-Encoding: identity"),
     (b"\x28\xb5\x2f\xfd", "zstd data: decompress it first, or ask with Accept-Encoding: identity"),
@@ -26,6 +38,15 @@ def wrong_dialect(found: str, expected: str) -> Failure:
     return Failure(message, "not_a_stream")
 
 
+def other_model_family(chunk: Json) -> str:
+    family = next((name for key, name in _MODEL_FAMILIES.items() if key in chunk), "")
+    sign = family or f"its chunks have the keys {list(chunk)!a:.200}"
+    return (
+        f"a Bedrock invoke stream of another model family ({sign}), and bedrock-invoke reads only "
+        "Claude's messages: ask with ConverseStream, which serves every model"
+    )
+
+
 def sniff(start: bytes) -> Failure | None:
     """What the body is, if its first bytes settle that it is no stream."""
     for signature, what in _SIGNATURES:
@@ -34,7 +55,7 @@ def sniff(start: bytes) -> Failure | None:
     if start.lstrip().startswith(b"<"):
         return not_a_stream(f"HTML or XML: {excerpt(start)}")
     if any(byte < 9 for byte in start[:5]):
-        return not_a_stream("binary data, perhaps compressed or UTF-16")
+        return not_a_stream(BINARY_DATA)
     return None
 
 

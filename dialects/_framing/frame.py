@@ -21,6 +21,8 @@ class Kind(Enum):
     """JSON that would pass `max_response_size` if it were parsed."""
     BODY = auto()
     """One JSON value in place of a stream."""
+    CUT = auto()
+    """The body ends short of the length that its last frame gave."""
     FOREIGN = auto()
     """No stream and no JSON. Outputs never see it."""
 
@@ -31,7 +33,8 @@ class Frame:
     raw: bytes = b""
     event: Json = field(default_factory=dict)
     name: str = ""
-    """From the `event:` line."""
+    """From the `event:` line, or a binary frame's headers."""
+    binary: bool = False
     body: Any = None
     intact: bool = True
     """A client can read `raw` as it is written."""

@@ -28,10 +28,13 @@ class Edits:
         path = wire.model_path(event)
         model = at(event, *path)
         if self._model is not None and type(model) is str and model != self._model:
-            if self._can_repeat and self._find_model(frame, str(path[-1]), model):
+            in_place = self._can_repeat and not wire.binary  # a checksum covers a binary frame
+            if in_place and self._find_model(frame, str(path[-1]), model):
                 return frame.replace(self._old, self._new, 1)
             self._can_repeat, edited = False, _with(edited, path, self._model)
-        return frame if self._can_repeat else _with_data(frame, dump(edited))
+        if self._can_repeat:
+            return frame
+        return wire.encode(edited) if wire.binary else _with_data(frame, dump(edited))
 
     def follower(self) -> Follower[bytes] | None:
         """For the fast path: what edits frames like the last one, if that needs no parsing."""

@@ -31,6 +31,7 @@ class Forward(NativeSender):
         return self._release() + raw if self._held else raw
 
     def other(self, frame: Frame) -> bytes:
+        self.note_framing(frame)
         is_behind_done = frame.kind is Kind.GAP and self._held and self._held[0] is not BOM
         if frame.kind is Kind.DONE or frame.raw is BOM or is_behind_done:
             self._held.append(frame.raw)

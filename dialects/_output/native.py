@@ -13,6 +13,7 @@ from dialects._framing.frame import Frame, Kind
 from dialects._framing.pieces import GAP_STARTS
 from dialects._output.edits import Edits
 from dialects._output.output import Sender
+from dialects._registry import ALL
 from dialects._result import Failure
 
 
@@ -33,6 +34,11 @@ class NativeSender(Sender, ABC):
 
     def start(self, state: State) -> None:
         self.state = state
+
+    def note_framing(self, frame: Frame) -> None:
+        """Until a dialect is detected, what we write must at least be framed as upstream's is."""
+        if frame.binary and not self.wire.binary:
+            self.wire = next(parts.wire for parts in ALL if parts.wire.binary)
 
     def edited(self, raw: bytes, event: Json) -> bytes:
         return self.edits.apply(self.wire, raw, event) if self.edits else raw
@@ -64,7 +70,7 @@ class NativeSender(Sender, ABC):
         theirs: dict[bool, bytes] = {}
         for frame in self.events_in(withheld):
             event = frame.event
-            report = reported(event, frame.name)
+            report = reported(event, frame.name) or frame.failure
             if report and is_upstreams and wire.is_noticed(event, frame.name):
                 theirs[_has_response(event)] = frame.raw
             elif not wire.ends(event, frame.name) and (

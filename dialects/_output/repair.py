@@ -73,6 +73,7 @@ class Repair(NativeSender):
         return b"" if state.undecided else self._drain()
 
     def other(self, frame: Frame) -> bytes:
+        self.note_framing(frame)
         if frame.kind is Kind.DONE:
             self._has_done = self.wire.ends_with_done
             return (frame.raw if frame.intact else DONE) if self._has_done else b""

@@ -1,0 +1,178 @@
+"""The framing of a binary body: Bedrock's events, in Amazon's event stream format.
+
+An event is `{its name: its payload}`, as boto3 gives it. A `chunk` is unwrapped.
+"""
+
+from binascii import a2b_base64
+
+from dialects._base import bedrock
+from dialects._base.event_stream import (
+    PRELUDE,
+    SMALLEST,
+    BadFrame,
+    decode_headers,
+    encode_frame,
+    frame_length,
+    open_frame,
+)
+from dialects._base.faults import Faults
+from dialects._base.json import Json, mapping, string
+from dialects._framing.fields import value_of
+from dialects._framing.foreign import BINARY_DATA, not_a_stream, other_model_family
+from dialects._framing.frame import Frame, Kind, too_large
+from dialects._framing.payload import read_payload
+from dialects._result import Failure
+
+__all__ = ["BinaryFraming", "encode_frame", "is_binary"]
+
+_FIRST_TEXT_BYTE = 9  # a tab
+_EVENTS = (*bedrock.CONVERSE_EVENTS, bedrock.CHUNK)
+# Fast path: Bedrock writes each event's headers alike, and decoding them takes 4 µs.
+USUAL_HEADERS = {open_frame(bedrock.event_frame(name, b""))[0]: name for name in _EVENTS}
+
+
+def is_binary(start: bytes) -> bool:
+    """A frame starts with its length, whose first byte is far below any character."""
+    return bool(start) and start[0] < _FIRST_TEXT_BYTE
+
+
+class BinaryFraming:
+    reads_all = True
+    failure: Failure | None = None
+
+    def __init__(self, faults: Faults, max_event_size: int, limit: int) -> None:
+        self._faults = faults
+        self._max_event_size = max_event_size
+        self._limit = limit
+        self._tail = bytearray()
+        self._wanted = PRELUDE.size  # how long the tail must be before another look
+        self._is_first = not faults.event
+
+    @property
+    def aligned(self) -> bool:
+        return not (self._tail or self.failure)
+
+    def pieces(self, chunk: bytes) -> list[bytes]:
+        pieces: list[bytes] = []
+        if self.failure:
+            return pieces
+        if tail := self._tail:
+            tail += chunk
+            if len(tail) < self._wanted:
+                return pieces
+            chunk = bytes(tail)
+            tail.clear()
+        start, self._wanted = 0, PRELUDE.size
+        while len(chunk) - start >= PRELUDE.size:
+            if not (length := self._length(chunk, start)):
+                return pieces
+            if start + length > len(chunk):
+                self._wanted = length
+                break
+            pieces.append(chunk[start : start + length])
+            start += length
+        tail += chunk[start:]
+        return pieces
+
+    def _length(self, chunk: bytes, start: int) -> int:
+        """The length of the frame at `start`, or 0 if the stream fails there."""
+        try:
+            length = frame_length(chunk, start)
+        except BadFrame as error:
+            what = f"{BINARY_DATA}, or else a Bedrock frame, but {error}"
+            self.failure = not_a_stream(what) if self._is_first else _corrupt(error)
+            return 0
+        self._is_first = False
+        if length > self._max_event_size:
+            self.failure = too_large(self._max_event_size)
+            return 0
+        return length
+
+    def read(self, piece: bytes, previous: bytes, started: bool) -> list[Frame]:
+        self._faults.event += 1
+        try:
+            block, payload = open_frame(piece)
+            if name := USUAL_HEADERS.get(block):
+                frame = self._event(piece, name, payload, started)
+            else:
+                frame = self._any_frame(piece, decode_headers(block), payload, started)
+        except BadFrame as error:
+            frame = Frame(Kind.FOREIGN, failure=_corrupt(error))
+        frame.binary = True
+        return [frame]
+
+    def rest(self) -> bytes:
+        rest = bytes(self._tail)
+        self._tail.clear()
+        return rest
+
+    def read_rest(self, rest: bytes, previous: bytes, started: bool) -> list[Frame]:
+        """Half a frame is dropped: after it, a client could not read our failure."""
+        if not rest:
+            return []
+        if self._is_first and not _may_start_prelude(rest):
+            return [Frame(Kind.FOREIGN, failure=not_a_stream(BINARY_DATA))]
+        self._faults.add_for_next("half-event")
+        return [Frame(Kind.CUT, binary=True)]
+
+    def _any_frame(self, raw: bytes, headers: Json, payload: bytes, started: bool) -> Frame:
+        message_type, name = headers.get(":message-type"), string(headers.get(":event-type"))
+        if message_type == "error":
+            fields = {"message": string(headers.get(":error-message"))}
+            return _report(raw, bedrock.ERROR_HEADERS, string(headers.get(":error-code")), fields)
+        if message_type == "exception":
+            name = string(headers.get(":exception-type"))
+            return _report(raw, bedrock.EXCEPTION, name, self._exception_fields(payload))
+        if bedrock.is_exception(name):  # sent as an event, on which no client raises
+            return _report(raw, "", name, self._exception_fields(payload))
+        if name in _EVENTS:
+            return self._event(raw, name, payload, started)
+        if payload.strip() in (b"", b"{}"):
+            return Frame(Kind.OTHER, raw)  # a keepalive
+        if not name:
+            self._faults.lose("event-name", "here it is the `:event-type` header")
+        return Frame(Kind.OTHER, raw, seems_to_be=f"another service's events, such as {name!a:.80}")
+
+    def _exception_fields(self, payload: bytes) -> Json:
+        fields = mapping(value_of(payload, self._limit))
+        return fields or {"Message": payload[:500].decode("utf-8", "replace").strip("{} ")}
+
+    def _event(self, raw: bytes, name: str, payload: bytes, started: bool) -> Frame:
+        frame = self._json(raw, payload or b"{}")
+        if frame.kind is not Kind.EVENT:
+            return frame
+        if name != bedrock.CHUNK:
+            frame.event = {name: frame.event}
+            return frame
+        try:
+            payload = a2b_base64(frame.event["bytes"])
+        except (KeyError, TypeError, ValueError):
+            self._faults.lose("unreadable-payload", "a chunk's `bytes` are not base64")
+            return Frame(Kind.OTHER, raw, intact=False)
+        wrapper, frame = frame, self._json(raw, payload)
+        frame.name = bedrock.CHUNK
+        frame.intact &= wrapper.intact
+        if not started and frame.event.get("type") != "ping":
+            frame.seems_to_be = other_model_family(frame.event)
+        return frame
+
+    def _json(self, raw: bytes, payload: bytes) -> Frame:
+        """The frame is named as an event, so what is no JSON object is no mere heartbeat."""
+        frame = read_payload(raw, payload, self._faults, self._limit)
+        if frame.kind is Kind.OTHER and not frame.failure:
+            self._faults.lose("unreadable-payload")
+        return frame
+
+
+def _report(raw: bytes, how: str, name: str, fields: Json) -> Frame:
+    return Frame(Kind.EVENT, raw, {name: fields}, how, failure=bedrock.failure_of(name, fields))
+
+
+def _corrupt(error: BadFrame) -> Failure:
+    return Failure(f"a frame is corrupt: {error}", "malformed")
+
+
+def _may_start_prelude(start: bytes) -> bool:
+    """Whether too few bytes for a checksum are like those of a frame of ordinary size."""
+    length = int.from_bytes(start[:4].ljust(4, b"\xff"), "big")
+    return start[0] == 0 and length >= SMALLEST and not any(start[4:6])
