@@ -27,6 +27,7 @@ CATALOGUE: Final = {
     "missing-field": "a field that clients rely on is missing or unusable",
     "missing-start": "content comes before the event that starts the response",
     "repeated-start": "a start comes twice or late, which clients misread",
+    "content-in-start": "a block's text is in a start event, where Vercel's AI SDK does not read it",
     "missing-block-start": "a delta has no block, item or part: 'Content block not found'",
     "missing-block-stop": "a block or item is never closed, so agents discard its content",
     "stray-stop": "a stop or done event closes nothing that is open, or comes too early",
@@ -79,10 +80,11 @@ class Faults:
         self.found: dict[str, Fault] = {}
         self.loss: Failure | None = None
 
-    def add(self, code: str, detail: str = "") -> None:
+    def add(self, code: str, detail: str = "", *, event: int = 0) -> None:
+        """`event` is for a fault in an earlier event, which only shows now."""
         if code not in self.found:
             message = f"{CATALOGUE[code]} ({detail})" if detail else CATALOGUE[code]
-            self.found[code] = Fault(code, message, max(self.event, 1))
+            self.found[code] = Fault(code, message, event or max(self.event, 1))
 
     def add_for_next(self, code: str) -> None:
         """For a fault in an event that has not been counted."""

@@ -2,30 +2,36 @@
 
 from collections.abc import Iterator
 
+from dialects._base.building import cuts_short
 from dialects._base.json import Json, dump, string
+from dialects._base.reader import Reader
 from dialects._deltas import (
     Delta,
     Dropped,
     Finish,
-    Reader,
     Reasoning,
     Retracted,
+    Signed,
     Start,
     Text,
     ToolCallArguments,
     ToolCallEnd,
     ToolCallStart,
 )
-from dialects._fold import cuts_short
-from dialects.anthropic._wire import neutral_reason
+from dialects.anthropic._state import AnthropicState
+from dialects.anthropic._wire import PROSE, neutral_reason
 
 
-class AnthropicReader(Reader):
-    def __init__(self) -> None:
+class AnthropicReader(Reader[AnthropicState]):
+    def __init__(self, state: AnthropicState) -> None:
+        super().__init__(state)
         self._count = 0
         self._taken_back = False
-        self._calls: dict[int, int] = {}  # a call's index, by its block's
+        self._speaker = dict.fromkeys(PROSE, 0)  # the last block to give text, and thinking
+        # By block index:
+        self._calls: dict[int, int] = {}  # the call's index
         self._given: dict[int, str] = {}  # a start's input, which stands unless deltas come
+        self._signatures: dict[int, str] = {}  # of open thinking, where a later one may replace it
 
     def read(self, event: Json) -> Iterator[Delta]:
         match event["type"]:
@@ -37,6 +43,7 @@ class AnthropicReader(Reader):
                 if event.get("incomplete"):
                     self._taken_back = True
                     self._calls.pop(event["index"], None)
+                    self._signatures.pop(event["index"], None)
                 yield from self._stop(event["index"])
             case "message_start":
                 message = event["message"]
@@ -50,43 +57,54 @@ class AnthropicReader(Reader):
             case "message_stop":
                 yield from self._going_on()
 
+    def end(self) -> Iterator[Delta]:
+        for index, given in self._given.items():
+            yield ToolCallArguments(self._calls[index], given)
+
     def _start(self, index: int, block: Json) -> Iterator[Delta]:
         yield from self._going_on()
         kind = block["type"]
         if kind == "tool_use":
             self._calls[index] = self._count
             self._count += 1
-            given = block["input"]
-            if given != {}:
+            if given := block["input"]:
                 self._given[index] = given if type(given) is str else dump(given).decode()
-            id, name = string(block.get("id")), string(block.get("name"))
-            yield ToolCallStart(self._calls[index], id or None, name)
-        elif kind in ("text", "thinking"):
-            if text := block[kind]:
-                yield Text(text) if kind == "text" else Reasoning(text)
-            if block.get("citations"):
-                yield Dropped("dropped-citation")
-            if block.get("signature"):
-                yield Dropped("dropped-signature")
+            if block.get("toolset_name"):
+                yield Dropped("dropped-namespace")
+            upstreams_id = self.state.call_ids[block["id"]]
+            yield ToolCallStart(self._calls[index], upstreams_id, string(block.get("name")))
+        elif kind == "thinking":
+            self._signatures[index] = ""
         elif kind == "redacted_thinking":
-            yield Dropped("dropped-signature")
-        else:
+            yield Signed(string(block.get("data")), encrypted=True)
+        elif kind != "text":
             yield Dropped("dropped-item", f"{kind!a:.40}")
 
     def _delta(self, index: int, delta: Json) -> Iterator[Delta]:
         match delta["type"]:
             case "text_delta" if delta["text"]:
+                if index != self._speaker["text"]:
+                    yield from self._change_speaker("text", index)
                 yield Text(delta["text"])
             case "thinking_delta" if delta["thinking"]:
+                if index != self._speaker["thinking"]:
+                    yield from self._change_speaker("thinking", index)
                 yield Reasoning(delta["thinking"])
             case "input_json_delta" if delta["partial_json"] and index in self._calls:
-                if delta["partial_json"].strip():
-                    self._given.pop(index, None)
+                self._given.pop(index, None)
                 yield ToolCallArguments(self._calls[index], delta["partial_json"])
             case "signature_delta" if delta["signature"]:
-                yield Dropped("dropped-signature")
+                if index in self._signatures:
+                    self._signatures[index] = delta["signature"]
+                else:
+                    yield Signed(delta["signature"])
             case "citations_delta":
                 yield Dropped("dropped-citation")
+
+    def _change_speaker(self, kind: str, index: int) -> Iterator[Delta]:
+        if index < self._speaker[kind]:
+            yield Retracted(f"two {kind} blocks came interleaved")
+        self._speaker[kind] = index
 
     def _stop(self, index: int) -> Iterator[Delta]:
         given = self._given.pop(index, "")
@@ -94,9 +112,13 @@ class AnthropicReader(Reader):
             if given:
                 yield ToolCallArguments(self._calls[index], given)
             yield ToolCallEnd(self._calls[index])
+        elif signature := self._signatures.pop(index, ""):
+            yield Signed(signature)
 
     def _finish(self, fields: Json) -> Iterator[Delta]:
-        if reason := neutral_reason(string(fields.get("stop_reason"))):
+        if fields.get("stop_sequence"):
+            yield Dropped("dropped-stop-sequence")
+        if reason := neutral_reason(fields.get("stop_reason")):
             self._taken_back &= not cuts_short(reason)
             yield Finish(reason)
 

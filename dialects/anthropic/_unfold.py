@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from dialects._base.json import Json, dump, objects, string
-from dialects.anthropic._wire import STOP_FIELDS, block_delta, block_kind, block_start, block_stop
+from dialects.anthropic._wire import (
+    PROSE,
+    STOP_FIELDS,
+    block_delta,
+    block_kind,
+    block_start,
+    block_stop,
+)
 
 
 def unfold(response: Json) -> Iterator[Json]:
@@ -17,17 +24,17 @@ def unfold(response: Json) -> Iterator[Json]:
         message["incomplete_content"] = []
     yield {"type": "message_start", "message": message}
     for index, block in enumerate(blocks):
-        yield from _block(index, block)
+        yield from start_and_deltas(index, block)
         yield block_stop(index)
     for block in incomplete:
-        yield from _block(len(blocks), _before_it_was_cut(block))
+        yield from start_and_deltas(len(blocks), _before_it_was_cut(block))
         yield block_stop(len(blocks)) | {"incomplete": True}
     if response.get("stop_reason"):
         yield {"type": "message_delta", "delta": stop, "usage": response.get("usage")}
         yield {"type": "message_stop"}
 
 
-def _block(index: int, block: Any) -> Iterator[Json]:
+def start_and_deltas(index: int, block: Any) -> list[Json]:
     kind = block_kind(block) if type(block) is dict else ""
     blank: Json = {}
     deltas: list[tuple[str, Any]] = []
@@ -37,7 +44,7 @@ def _block(index: int, block: Any) -> Iterator[Json]:
         if value not in (None, {}):
             text = value if type(value) is str else dump(value).decode()
             deltas.append(("input_json_delta", text))
-    elif kind in ("text", "thinking"):
+    elif kind in PROSE:
         if citations := objects(block.get("citations")) if kind == "text" else []:
             blank["citations"] = []
             deltas += [("citations_delta", citation) for citation in citations]
@@ -45,9 +52,8 @@ def _block(index: int, block: Any) -> Iterator[Json]:
             if string(block.get(key)):
                 blank[key] = ""
                 deltas.append((f"{key}_delta", block[key]))
-    yield block_start(index, block | blank if blank else block)
-    for name, value in deltas:
-        yield block_delta(index, name, value)
+    start = block_start(index, block | blank if blank else block)
+    return [start, *(block_delta(index, name, value) for name, value in deltas)]
 
 
 def _before_it_was_cut(incomplete: Json) -> Json:

@@ -7,7 +7,7 @@ Order: `message_start`; for each block its start, its deltas and its stop; `mess
 from typing import Final
 
 from dialects._base.failure import ErrorClass, error_class, worded
-from dialects._base.json import Json, Path
+from dialects._base.json import Json, Path, at, string
 from dialects._base.wire import Wire
 from dialects._result import Failure
 
@@ -20,6 +20,7 @@ EVENTS: Final = (
     "message_stop",
 )
 STOP_FIELDS: Final = ("stop_reason", "stop_sequence", "stop_details")
+PROSE: Final = ("text", "thinking")
 
 # Each known delta: the key of its value, and the kind of block that it belongs in.
 DELTAS: Final = {
@@ -46,6 +47,7 @@ _STOP_REASONS = {
     "refusal": "content_filter",
     "pause_turn": "paused",
     "compaction": "paused",
+    "server_timeout": "paused",
     "schema_enforcement_failed": "malformed",
 }
 _ERROR_TYPES: dict[ErrorClass, str] = {
@@ -63,16 +65,18 @@ _ERROR_TYPES: dict[ErrorClass, str] = {
 }
 
 
-def neutral_reason(reason: str) -> str | None:
-    return _STOP_REASONS.get(reason, "other") if reason else None
+def neutral_reason(reason: object) -> str | None:
+    return _STOP_REASONS.get(reason, "other") if reason and type(reason) is str else None
 
 
 def block_kind(block: Json) -> str:
-    """A block's type, with all that take `input_json_delta` as one."""
+    """Which deltas a block takes, as named in `DELTAS`; else "other", or "" if it has no type."""
     kind = block.get("type")
-    if type(kind) is not str:
+    if not kind or type(kind) is not str:
         return ""
-    return "tool" if kind.endswith("tool_use") else kind
+    if kind in ("text", "thinking", "compaction"):
+        return kind
+    return "tool" if kind.endswith("tool_use") else "other"
 
 
 def block_start(index: int, block: Json) -> Json:
@@ -121,3 +125,9 @@ class AnthropicWire(Wire):
 
     def model_path(self, event: Json) -> Path:
         return ("message", "model")
+
+    def is_piece(self, event: Json, path: Path) -> bool:
+        return path == ("delta", PIECES.get(string(at(event, "delta", "type"))))
+
+    def closes(self, event: Json) -> bool:
+        return event.get("type") in ("content_block_stop", "message_delta", "message_stop")

@@ -6,21 +6,20 @@ from fuzz.rare_cases.declare import A, B, calls, case
 case(
     "anthropic-tool-start-comes-late",
     e.message(e.add(0, partial_json='{"a":'), e.add(0, partial_json="1}"), e.stop(0), e.tool(0)),
-    faults=["missing-block-start"],
-    tool_calls=calls(A),
-    finish_reason="tool_calls",
+    "error",
+    ["nameless-call", "stray-stop", "missing-block-stop"],
 )
 case(
     "anthropic-tool-never-starts",
     e.message(e.add(0, partial_json="{}"), e.stop(0)),
     "error",
-    ["nameless-call"],
+    ["nameless-call", "stray-stop"],
     tool_calls=[],
 )
 case(
     "anthropic-text-start-comes-late",
     e.message(e.add(0, text="a"), e.start(0, text="b"), e.add(0, text="c"), e.stop(0)),
-    faults=["missing-block-start", "repeated-start"],
+    faults=["missing-block-start", "content-in-start", "repeated-start"],
     response_has={"content": [{"type": "text", "text": "abc"}]},
 )
 case(
@@ -38,7 +37,7 @@ case(
 )
 case(
     "anthropic-text-after-its-stop",
-    e.message(e.start(0, text="a"), e.stop(0), e.add(0, text="b"), e.stop(0)),
+    e.message(e.start(0), e.add(0, text="a"), e.stop(0), e.add(0, text="b"), e.stop(0)),
     faults=["missing-block-start", "bad-index"],
     text="ab",
 )
@@ -93,7 +92,7 @@ case(
 )
 case(
     "anthropic-message-start-comes-late",
-    [e.start(0, text="a"), *e.message(e.stop(0))],
+    [e.start(0), e.add(0, text="a"), *e.message(e.stop(0))],
     faults=["missing-start", "repeated-start"],
     id="m1",
     input_tokens=5,
@@ -131,7 +130,7 @@ case(
 )
 case(
     "anthropic-doubtful-ending",
-    e.message(e.start(0, text="a"), e.stop(0))[:-1],
+    e.message(e.start(0), e.add(0, text="a"), e.stop(0))[:-1],
     faults=["doubtful-ending"],
     finish_reason="stop",
 )
@@ -143,7 +142,7 @@ case(
 case("anthropic-lone-stop", [e.MESSAGE_STOP], "truncated")
 case(
     "anthropic-ping-first",
-    [{"type": "ping"}, *e.message(e.start(0, text="a"), e.stop(0))],
+    [{"type": "ping"}, *e.message(e.start(0), e.add(0, text="a"), e.stop(0))],
     text="a",
 )
 case(
@@ -201,7 +200,8 @@ case(
         *_INCOMPLETE,
         e.start(0, "fallback", to={"model": "other"}),
         e.stop(0),
-        e.start(1, text="a"),
+        e.start(1),
+        e.add(1, text="a"),
         e.stop(1),
     ),
     model="other",
@@ -209,9 +209,8 @@ case(
     response_has={"incomplete_content": []},
 )
 
-# Blocks that overlap. A start is taken to end the block before it, whose rest gets a new one.
+# Blocks that overlap
 
-_OVERLAP = ["missing-block-stop", "missing-block-start", "bad-index", "stray-stop"]
 case(
     "anthropic-thinking-and-text-overlap",
     e.message(
@@ -219,9 +218,12 @@ case(
         *(e.add(0, thinking="b"), e.add(0, signature="s"), e.add(1, text="Y")),
         *(e.stop(0), e.stop(1)),
     ),
-    faults=_OVERLAP,
-    reasoning="ab",
-    text="XY",
+    response_has={
+        "content": [
+            {"type": "thinking", "thinking": "ab", "signature": "s"},
+            {"type": "text", "text": "XY"},
+        ]
+    },
 )
 case(
     "anthropic-text-goes-on-after-a-call-starts",
@@ -230,8 +232,27 @@ case(
         *(e.add(0, text="b"), e.stop(0), e.stop(1)),
     ),
     tool_calls=calls(A),
-    faults=_OVERLAP,
-    text="ab",
+    response_has={"content.0.text": "ab"},
+)
+case(
+    "anthropic-text-goes-on-after-a-call-stops",
+    e.message(
+        *(e.start(0), e.add(0, text="a"), e.tool(1), e.add(1, partial_json='{"a":1}'), e.stop(1)),
+        *(e.add(0, text="b"), e.stop(0)),
+    ),
+    faults=["missing-block-stop"],
+    tool_calls=calls(A),
+    response_has={"content.0.text": "ab"},
+)
+case(
+    "anthropic-text-inside-a-call",
+    e.message(
+        *(e.tool(0), e.add(0, partial_json='{"a":'), e.add(0, text="a"), e.add(0, text="b")),
+        *(e.add(0, partial_json="1}"), e.stop(0)),
+    ),
+    faults=["wrong-block", "bad-index", "missing-block-stop"],
+    tool_calls=calls(A),
+    response_has={"content.1.text": "ab"},
 )
 case(
     "anthropic-two-placeholders",
@@ -246,7 +267,7 @@ case(
 
 # Input outside its block
 
-_TEXT = (e.start(0, text="x"), e.stop(0))
+_TEXT = (e.start(0), e.add(0, text="x"), e.stop(0))
 _A, _B = e.add(0, partial_json='{"a":1}'), e.add(0, partial_json='{"b":2}')
 case(
     "anthropic-input-at-the-texts-index",
@@ -270,7 +291,7 @@ case(
     "anthropic-input-in-text-is-not-a-finished-calls",
     e.message(e.tool(0), e.stop(0), e.start(1), e.add(1, partial_json='{"a":1}'), e.stop(1)),
     "error",
-    ["missing-block-stop", "nameless-call"],
+    ["nameless-call"],
     tool_calls=calls({}),
 )
 case(
@@ -282,7 +303,8 @@ case(
 case(
     "anthropic-input-again-after-its-stop",
     e.message(e.tool(0), _A, e.stop(0), _A),
-    faults=["repeated-arguments"],
+    "error",
+    ["nameless-call"],
     tool_calls=calls(A),
 )
 case(
@@ -302,13 +324,7 @@ case(
     "anthropic-second-call-alike-never-starts",
     e.message(e.tool(0), _A, e.stop(0), _A, e.stop(0)),
     "error",
-    ["nameless-call"],
-)
-case(
-    "anthropic-all-input-before-all-starts",
-    e.message(_A, e.stop(0), _B, e.stop(0), e.tool(0), e.tool(0, "t2")),
-    faults=["missing-block-start", "bad-index"],
-    tool_calls=calls(A, B),
+    ["nameless-call", "stray-stop"],
 )
 
 # Starts that come again
@@ -322,7 +338,7 @@ case(
 case(
     "anthropic-second-start-and-deltas-have-the-input",
     e.message(e.tool(0), e.tool(0, input=A), e.add(0, partial_json='{"a": 1}'), e.stop(0)),
-    faults=["repeated-start"],
+    faults=["repeated-start", "repeated-arguments"],
     tool_calls=calls(A),
 )
 case(
@@ -337,7 +353,7 @@ case(
 case(
     "anthropic-same-id-and-another-name",
     e.message(e.tool(0), _A, e.tool(0, name="g"), _B),
-    faults=["missing-block-stop", "bad-index"],
+    faults=["missing-block-stop", "repeated-call-id", "bad-index"],
     tool_calls=[{"name": "f", "arguments": A}, {"name": "g", "arguments": B}],
 )
 case(
@@ -455,7 +471,7 @@ case(
 case(
     "anthropic-space-after-a-placeholder",
     e.message(e.tool(0), e.add(0, partial_json="{}"), e.add(0, partial_json=" "), _A, e.stop(0)),
-    faults=["placeholder-arguments"],
+    faults=["missing-field", "placeholder-arguments"],
     tool_calls=calls(A),
 )
 
@@ -481,14 +497,14 @@ case(
 )
 case(
     "anthropic-two-texts-at-one-index",
-    e.message(e.start(0, text="a"), e.start(0, text="b"), e.stop(0)),
-    faults=["missing-block-stop", "bad-index"],
+    e.message(e.start(0), e.add(0, text="a"), e.start(0, text="b"), e.stop(0)),
+    faults=["content-in-start", "missing-block-stop", "bad-index"],
     response_has={"content.1.text": "b"},
 )
 case(
     "anthropic-two-calls-with-one-id",
     e.message(e.tool(0), _A, e.stop(0), e.tool(0), _B, e.stop(0)),
-    faults=["bad-index"],
+    faults=["repeated-call-id", "bad-index"],
     tool_calls=calls(A, B),
 )
 case(
@@ -500,7 +516,7 @@ case(
 case(
     "anthropic-signature-in-the-next-text",
     e.message(
-        *(e.start(0, "thinking", thinking="t"), e.stop(0)),
+        *(e.start(0, "thinking"), e.add(0, thinking="t"), e.stop(0)),
         *(e.start(1), e.add(1, signature="s"), e.stop(1)),
     ),
     faults=["late-delta", "bad-index"],
@@ -512,4 +528,104 @@ case(
     faults=["bad-index"],
     text="x",
     tool_calls=calls(A),
+)
+
+# Content in a start
+
+_THOUGHT = {"type": "thinking", "thinking": "t", "signature": "s"}
+_CITED = {"type": "text", "text": "a", "citations": [{"cited_text": "q"}]}
+_CALL = {"type": "tool_use", "id": "t1", "name": "f", "input": A}
+
+
+def _opening(**fields):
+    return e.MESSAGE_START | {"message": e.MESSAGE | fields}
+
+
+case(
+    "anthropic-whole-blocks-in-their-starts",
+    e.message(e.start(0, **_THOUGHT), e.stop(0), e.start(1, **_CITED), e.stop(1)),
+    faults=["content-in-start"],
+    response_has={"content": [_THOUGHT, _CITED]},
+)
+case(
+    "anthropic-whole-blocks-in-message-start",
+    [_opening(content=[_THOUGHT, _CITED, _CALL]), *e.message(reason="tool_use")[1:]],
+    faults=["content-in-start"],
+    response_has={"content": [_THOUGHT, _CITED, _CALL]},
+)
+case(
+    "anthropic-call-from-code-execution",
+    [_opening(content=[_CALL], stop_reason="tool_use"), e.MESSAGE_STOP],
+    tool_calls=calls(A),
+    finish_reason="tool_calls",
+    final=True,
+)
+
+# Endings
+
+case("anthropic-stop-after-a-cut-text", [e.MESSAGE_START, *_TEXT[:2], e.MESSAGE_STOP], "truncated")
+case("anthropic-stop-after-only-the-start", [e.MESSAGE_START, e.MESSAGE_STOP], "truncated")
+case(
+    "anthropic-stop-after-a-cut-call",
+    [e.MESSAGE_START, e.tool(0), e.add(0, partial_json="{"), e.stop(0), e.MESSAGE_STOP],
+    "truncated",
+)
+case(
+    "anthropic-end-turn-after-a-limit",
+    e.message(*_TEXT, e.message_delta("max_tokens")),
+    faults=["erased-field"],
+    finish_reason="length",
+)
+
+# Usage
+
+_CACHED = {"input_tokens": 3, "cache_read_input_tokens": 40, "output_tokens": 1}
+case(
+    "anthropic-every-input-count-zeroed",
+    [_opening(usage=_CACHED), *_ending(usage=dict.fromkeys(_CACHED, 0) | {"output_tokens": 2})[1:]],
+    faults=["erased-field"],
+    input_tokens=43,
+    cache_read_tokens=40,
+)
+case(
+    "anthropic-all-input-turns-out-cached",
+    _ending(usage={"input_tokens": 0, "cache_read_input_tokens": 5, "output_tokens": 2}),
+    input_tokens=5,
+    cache_read_tokens=5,
+)
+case(
+    "anthropic-output-count-zeroed",
+    [*_ending()[:-1], e.message_delta(output_tokens=0), e.MESSAGE_STOP],
+    faults=["erased-field"],
+    output_tokens=2,
+)
+case(
+    "anthropic-usage-only-on-message-stop",
+    [*_ending(usage=None)[:-1], e.MESSAGE_STOP | {"usage": _CACHED | {"output_tokens": 9}}],
+    faults=["missing-field"],
+    input_tokens=43,
+    output_tokens=9,
+    final=True,
+)
+case(
+    "anthropic-same-usage-on-message-stop",
+    [*_ending()[:-1], e.MESSAGE_STOP | {"usage": {"input_tokens": 5, "output_tokens": 2}}],
+    input_tokens=5,
+    output_tokens=2,
+)
+case(
+    "anthropic-no-input-count-at-the-start",
+    [_opening(usage={"output_tokens": 1}), *_ending()[1:]],
+    faults=["missing-field"],
+    input_tokens=None,
+)
+_PASS = {"input_tokens": 100, "cache_creation_input_tokens": 20, "output_tokens": 10}
+_PASSES = [_PASS | {"type": kind} for kind in ("compaction", "advisor_message", "compaction")]
+case(
+    "anthropic-compactions-beside-an-advisor",
+    _ending(usage={"output_tokens": 2, "iterations": _PASSES}),
+    input_tokens=245,
+    cache_write_tokens=40,
+    output_tokens=22,
+    response_has={"usage.input_tokens": 5},
 )

@@ -29,7 +29,12 @@ def assert_repairs(data, dialect):
     assert set(codes(again.result.faults)) <= {"late-delta"}
     assert again.data == out.data
     if not any(fault.message.endswith("(choices)") for fault in out.result.faults):
-        assert said(again.result)[:3] == said(out.result)[:3]
+        assert said(again.result)[:2] == said(out.result)[:2]
+        ids = {None}
+        for sent, came in zip(again.result.tool_calls, out.result.tool_calls, strict=True):
+            assert (sent.name, sent.input) == (came.name, came.input)
+            assert sent.id == came.id or came.id in ids  # a missing or repeated id is replaced
+            ids.add(came.id)
     if not out.result.faults:
         assert _up_to_the_end(out.data, dialect) == _up_to_the_end(data, dialect)
 

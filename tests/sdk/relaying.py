@@ -35,6 +35,8 @@ def expected(result):
         (call.id, call.name, call.arguments if call.input is None else call.input)
         for call in result.tool_calls
     ]
+    ids = [id for id, _, _ in calls]  # a repeated one is replaced, like a missing one
+    calls = [(None if id in ids[:n] else id, *rest) for n, (id, *rest) in enumerate(calls)]
     counts = {name: getattr(result.usage, name, None) for name in _COUNTS}
     return sdks.Reading(
         None,

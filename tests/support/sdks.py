@@ -223,6 +223,11 @@ def _messages():
         return [block for block in response["content"] if block["type"] == kind]
 
     usage = response["usage"]
+    # As Anthropic documents, what a compaction costs is outside the top-level counts.
+    for iteration in usage.get("iterations") or ():
+        if iteration["type"] == "compaction":
+            counts = (key for key in iteration if key.endswith("_tokens"))
+            usage = usage | {key: (usage.get(key) or 0) + iteration[key] for key in counts}
     read, write = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
     fresh = usage.get("input_tokens")
     return Reading(

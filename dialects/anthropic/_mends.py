@@ -1,0 +1,406 @@
+"""Mistakes in Anthropic streams, most of them by servers that translate into this dialect."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from dialects._base.failure import reported
+from dialects._base.json import Json, at, count, mapping, string, whole
+from dialects._base.mends import arguments_at, objects_at, stand_in_id, text_at, wrong_type
+from dialects.anthropic import _wire as wire
+from dialects.anthropic._block import Block
+from dialects.anthropic._unfold import start_and_deltas
+from dialects.anthropic._wire import DELTAS, PROSE, STOP_FIELDS
+
+if TYPE_CHECKING:
+    from dialects.anthropic._state import AnthropicState
+
+_BLANKS = {"text": {"text": ""}, "thinking": {"thinking": "", "signature": ""}}
+_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+# Where an event with no type may hold content: this dialect's, or untranslated upstream's.
+_CONTENT = (
+    *(("delta",), ("content_block",), ("message",)),
+    *(("choices", 0, "delta"), ("choices", 0, "message"), ("candidates", 0, "content")),
+)
+
+
+def untyped_event(state: AnthropicState, event: Json) -> None:
+    if any(at(event, *path) for path in _CONTENT):
+        state.faults.lose("wrong-type", "an event has no type")
+    else:
+        state.faults.add("stray-event")
+
+
+# The message's start
+
+
+def missing_start(state: AnthropicState) -> None:
+    state.faults.add("missing-start")
+    start = wire.message_start("", "", {"input_tokens": 0, "output_tokens": 0})
+    state.message = start["message"].copy()
+    state.clean.append(start)
+
+
+def start_without_message(state: AnthropicState, event: Json) -> Json:
+    wrong_type(state, "message", event.get("message"), "an object")
+    event |= wire.message_start("", "", {})
+    return mapping(event["message"])
+
+
+def start_without_usage(state: AnthropicState, message: Json) -> None:
+    """Clients need the counts, so they get zeros. The `Result` does not."""
+    state.mended("missing-field", "usage")
+    message["usage"] = _with_output_count(state, state.usage) | {"input_tokens": 0}
+
+
+def content_in_start(state: AnthropicState, message: Json) -> None:
+    """The API itself puts calls in `message_start`. Other blocks get events of their own."""
+    if message.get("content") is None:
+        state.mended("missing-field", "content")
+        message["content"] = []
+    blocks = objects_at(state, message, "content", "content")
+    if all(each.get("type") == "tool_use" and type(each.get("input")) is dict for each in blocks):
+        for fields in blocks:
+            state.add_block(fields, "tool").is_open = False
+        state.stops_sent = len(blocks)
+        return
+    state.mended("content-in-start")
+    message["content"] = []
+    for index, fields in enumerate(blocks):
+        for event in (*start_and_deltas(index, fields), wire.block_stop(index)):
+            state.apply(event)
+
+
+def second_start(state: AnthropicState, message: Json) -> None:
+    """It is dropped, but may be the first to give the id or the counts."""
+    id, first_id = string(message.get("id")), string(state.message.get("id"))
+    if id and first_id and id != first_id:
+        state.fail_as_blended()
+        return
+    state.faults.add("repeated-start", "message_start")
+    if id and not first_id:
+        state.message |= {"id": id, "model": string(message.get("model"))}
+    usage = mapping(message.get("usage"))
+    _add_misplaced_usage(state, {key: usage[key] for key in usage if key != "output_tokens"})
+
+
+# A block's start and stop
+
+
+def untyped_block(state: AnthropicState, fields: Any) -> None:
+    if type(fields) is dict:
+        state.lost("wrong-type", "a block has no type")
+    else:
+        wrong_type(state, "content_block", fields, "an object")
+
+
+def text_in_start(state: AnthropicState, event: Json, kind: str) -> list[Json]:
+    """Empty a text or thinking block's start, and return deltas for what it held."""
+    fields = event["content_block"]
+    if type(fields.get(kind)) is not str:
+        wrong_type(state, f"a block's {kind}", fields.get(kind), "a string")
+        fields[kind] = ""
+    objects_at(state, fields, "citations", "citations")
+    start, *deltas = start_and_deltas(state.label, fields)
+    if deltas:
+        state.mended("content-in-start")
+        event["content_block"] = start["content_block"]
+    return deltas
+
+
+def input_as_text(state: AnthropicState, fields: Json) -> None:
+    """A start's `input` is missing or is JSON text. Anything else stays, as invalid arguments."""
+    given = fields.get("input")
+    if not (given.strip() if type(given) is str else given):
+        state.mended("missing-field", "input")
+        fields["input"] = {}
+    elif type(value := whole(string(given), state.limit)) is dict:
+        state.mended("arguments-type")
+        fields["input"] = value
+
+
+def check_name_and_id(state: AnthropicState, fields: Json) -> None:
+    """Clients get an id of our own for a call that has none, or has another call's."""
+    if not string(fields.get("name")):
+        state.faults.lose("nameless-call")
+    id = string(fields.get("id"))
+    if not id or id in state.call_ids:
+        state.mended("repeated-call-id" if id else "missing-call-id")
+        fields["id"] = stand_in_id("toolu_", string(state.message.get("id")), len(state.call_ids))
+    state.call_ids[fields["id"]] = id or None
+
+
+def is_repeated_start(state: AnthropicState, fields: Json, kind: str) -> bool:
+    """A start has a used label. It is either that block's again, and dropped, or a new one's."""
+    block = state.labelled[state.label]
+    if block.kind == kind == "tool":
+        is_same = fields.get("id") and fields["id"] == block.fields.get("id")
+        is_same = is_same and fields.get("name") in (None, "", block.fields.get("name"))
+        is_repeated = is_same and (block.is_open or (block.has_no_input() and not fields["input"]))
+    else:
+        is_unused = block.is_implied or (kind in PROSE and block.is_empty)
+        is_repeated = block.kind == kind and block.is_open and is_unused
+    if not is_repeated:
+        missing_stop(state, block)
+        return False
+    state.faults.add("repeated-start", "content_block_start")
+    block.is_implied = False
+    if kind == "tool" and block.arguments.blank:
+        for delta in start_and_deltas(state.label, fields)[1:]:
+            state.apply(delta)
+    return True
+
+
+def start_beside_open_block(state: AnthropicState, kind: str) -> None:
+    """The last block may go on beside the new one, unless nothing could be added to it."""
+    last = state.blocks[-1]
+    last.overtaken_at = state.faults.event
+    if last.kind == "tool":
+        is_whole = last.arguments.closed() and not last.arguments.is_braces()
+    else:
+        is_whole = last.kind == "thinking" and bool(last.fields.get("signature"))
+    if is_whole and last.position == state.stops_sent:
+        missing_stop(state, last)
+    if kind != "tool":  # text must not wait behind the `{}` of a call that may never stop
+        state.undecided.clear()
+
+
+def missing_stop(state: AnthropicState, block: Block) -> None:
+    if block.is_open:
+        state.faults.add("missing-block-stop", event=block.overtaken_at)
+        state.close_block(block, wire.block_stop(block.position))
+
+
+def missing_stops(state: AnthropicState, *, before: int) -> None:
+    while state.stops_sent < before:
+        missing_stop(state, state.blocks[state.stops_sent])
+
+
+def renumber(state: AnthropicState, event: Json, block: Block) -> None:
+    index = event.get("index")
+    if index != block.position or type(index) is not int:
+        state.mended("bad-index")
+        event["index"] = block.position
+
+
+# Deltas
+
+
+def unusual_delta(state: AnthropicState, event: Json) -> bool:
+    """Apply a delta that is not just a string for the open block at its index."""
+    delta, index = event.get("delta"), event.get("index")
+    label = index if type(index) is int else state.label
+    if type(delta) is not dict:
+        wrong_type(state, "delta", delta, "an object")
+        return False
+    if string(delta.get("type")) not in DELTAS and not _mend_type(state, delta):
+        _unknown_delta(state, event, state.labelled.get(label))
+        return False
+    key, kind = DELTAS[delta["type"]]
+    if kind == "thinking" and string(delta.get("thinking" if key == "signature" else "signature")):
+        _signature_beside_thinking(state, event, label)
+        return False
+    if type(delta.get(key)) is not str and not _mend_value(state, delta, key):
+        return False
+    block = state.labelled.get(label)
+    is_at_home = block is not None and block.is_open and block.kind == kind
+    if not is_at_home:
+        block = _block_for_stray(state, delta, label)
+    if block is None:
+        return False
+    renumber(state, event, block)
+    return state.add_delta(block, event, key) and is_at_home
+
+
+def _mend_type(state: AnthropicState, delta: Json) -> bool:
+    """A type lacks its `_delta`, or is missing. Return whether the delta now has a known one."""
+    if name := string(delta.get("type")):
+        meant = [f"{name}_delta"]
+    else:  # some servers write every key, most of them blank
+        present = [name for name, (key, _) in DELTAS.items() if key in delta]
+        meant = [name for name in present if delta[DELTAS[name][0]]] or present[:1]
+    if len(meant) != 1 or meant[0] not in DELTAS:
+        return False
+    state.mended("missing-field", "a delta's type")
+    delta["type"] = meant[0]
+    return True
+
+
+def _unknown_delta(state: AnthropicState, event: Json, block: Block | None) -> None:
+    """The API adds types of delta, so one that is new to us is passed on."""
+    if not string(event["delta"].get("type")):
+        wrong_type(state, "a delta's type", event["delta"], "a string")
+    elif block is None or not block.is_open:
+        state.faults.add("stray-event")
+    else:
+        renumber(state, event, block)
+        state.clean.append(event)
+        if block.kind == "other" and state.content:
+            block.add_unknown(event["delta"])
+
+
+def _signature_beside_thinking(state: AnthropicState, event: Json, label: int) -> None:
+    """Clients read one value of a delta, so each gets a delta of its own."""
+    state.mended("missing-field", "a signature's own delta")
+    signature = event["delta"].pop("signature", "")
+    event["delta"]["type"] = "thinking_delta"
+    state.apply(event)
+    if signature:
+        state.apply(wire.block_delta(label, "signature_delta", signature))
+
+
+def _mend_value(state: AnthropicState, delta: Json, key: str) -> bool:
+    """For a value that is no string. Return whether the delta is worth applying."""
+    name, value = delta["type"], delta.get(key)
+    if name == "compaction_delta" or (name == "citations_delta" and mapping(value)):
+        return True
+    if name == "input_json_delta" and type(value) is dict:
+        return bool(arguments_at(state, delta, key))
+    if any(delta[other] for other in delta.keys() - {"type", key}):
+        state.lost("wrong-type", f"a {name} has no {key}")
+    wrong_type(state, key, value, "a string")
+    return False
+
+
+def blanks_before_input(state: AnthropicState, call: Block, delta: Json) -> None:
+    """The SDK raises on input that so far is only blanks, and a `{}` may yet be taken out."""
+    if call.arguments.blank or call.arguments in state.undecided:
+        state.mended("missing-field", "partial_json is only blanks")
+        delta["partial_json"] = ""
+
+
+def _block_for_stray(state: AnthropicState, delta: Json, label: int) -> Block | None:
+    """For a delta whose label names no open block of its kind. Its own type decides."""
+    key, kind = DELTAS[delta["type"]]
+    named = state.labelled.get(label)
+    block = named if named and named.kind == kind else state.last_of.get(kind)
+    if kind == "tool" and not (named and block and _takes_stray_input(state, block, named)):
+        if delta[key].strip():
+            state.faults.lose("nameless-call", "its input comes with no content_block_start")
+        else:
+            state.faults.add("missing-block-start")
+        return None
+    # Agents no longer read a stopped block, so whatever can open a new one does.
+    if block and (block.is_open or kind == "tool" or key not in PROSE):
+        state.faults.add("wrong-block" if block.is_open else "late-delta")
+        return block
+    if key in PROSE and not delta[key]:
+        state.faults.add("missing-block-start")
+        return None
+    state.faults.add("wrong-block" if named and named.is_open else "missing-block-start")
+    is_call_open = named and named.is_open and named.kind == "tool"
+    if named and not is_call_open:
+        missing_stop(state, named)
+    start = wire.block_start(len(state.blocks), {"type": kind, **_BLANKS.get(kind, {})})
+    block = state.open_block(start, kind)
+    block.is_implied = True
+    if not is_call_open:  # whose input may go on under this label
+        state.labelled[label] = block
+    return block
+
+
+def _takes_stray_input(state: AnthropicState, call: Block, named: Block) -> bool:
+    """Only a call that lacks input does, and only if it cannot be another call's."""
+    if call is named:
+        return call.has_no_input() or call.arguments.unfinished()
+    is_awaited = call.is_open and call.has_no_input()
+    return state.stops_sent >= call.position and (is_awaited or call.arguments.unfinished())
+
+
+# Usage
+
+
+def message_delta_without_usage(state: AnthropicState, event: Json) -> bool:
+    """Its output count is missing, or inside `delta`. Return whether it was found."""
+    state.mended("missing-field", "usage")
+    given, inside = mapping(event.get("usage")), mapping(event["delta"].pop("usage", None))
+    usage = given | {key: value for key, value in inside.items() if given.get(key) is None}
+    if count(usage.get("output_tokens")) is None:
+        usage.pop("output_tokens", None)
+    state.add_usage(usage)
+    event["usage"] = _with_output_count(state, usage)
+    return "output_tokens" in usage
+
+
+def zeroed_counts(state: AnthropicState, usage: Json) -> None:
+    """Some servers write 0 for a count that they gave earlier. A request always has input."""
+    suspects = [] if any(map(usage.get, _INPUT_COUNTS)) else list(_INPUT_COUNTS)
+    if state.usage_is_final:
+        suspects.append("output_tokens")
+    for key in suspects:
+        if usage.get(key) == 0 and (earlier := count(state.usage.get(key))):
+            state.mended("erased-field", "usage")
+            usage[key] = earlier
+
+
+def usage_on_message_stop(state: AnthropicState, event: Json) -> None:
+    """Some gateways give the cache counts only there, where clients do not look."""
+    usage = mapping(event["usage"])
+    if _add_misplaced_usage(state, usage):
+        state.faults.add("missing-field", "usage is on message_stop")
+    state.usage_is_final |= bool(count(usage.get("output_tokens")))
+
+
+def _add_misplaced_usage(state: AnthropicState, usage: Json) -> bool:
+    """Return whether it held news for clients. A zero or a null replaces nothing."""
+    has_news = any(value and value != state.usage.get(key) for key, value in usage.items())
+    state.usage |= {key: value for key, value in usage.items() if value or key not in state.usage}
+    if has_news:
+        state.owed_delta["type"] = "message_delta"
+    return has_news
+
+
+def _with_output_count(state: AnthropicState, usage: Json) -> Json:
+    return usage | {"output_tokens": count(state.usage.get("output_tokens")) or 0}
+
+
+# The message's end
+
+
+def message_delta_without_delta(state: AnthropicState, event: Json) -> Json:
+    wrong_type(state, "delta", event.get("delta"), "an object")
+    event["delta"] = {}
+    return {}
+
+
+def unusual_stop_reason(state: AnthropicState, event: Json) -> str:
+    """The reason is not a string, or the `message_delta` may report a failure."""
+    reason = text_at(state, event["delta"], "stop_reason", "stop_reason")
+    if failure := reported(event):
+        state.fail(failure)
+    return reason
+
+
+def erases_stop_reason(state: AnthropicState, event: Json) -> bool:
+    """Whether a further `message_delta` has no reason, or `end_turn` after a limit or a filter.
+
+    Then it is put off. Writing the real reason into each such event could multiply the stream.
+    """
+    reason, earlier = event["delta"].get("stop_reason"), state.message["stop_reason"]
+    was_cut = wire.neutral_reason(earlier) in ("length", "content_filter", "malformed")
+    if reason and not (reason == "end_turn" and was_cut and state.stop_reason_is_last):
+        return False
+    state.faults.add("erased-field", "stop_reason")
+    fields = event | event["delta"]
+    state.add_fields({key: fields[key] for key in fields if key not in STOP_FIELDS})
+    state.owed_delta |= event
+    return True
+
+
+def accepts_half_an_ending(state: AnthropicState) -> bool:
+    """Of the stop reason and `message_stop`, only one came. All else must look finished."""
+    if state.stops_sent < len(state.blocks) or not (state.blocks or state.stop_reason_is_last):
+        return False
+    if any(block.kind == "tool" and block.arguments.unfinished() for block in state.blocks):
+        return False
+    return state.accept_doubtful_ending()
+
+
+def send_owed_delta(state: AnthropicState) -> None:
+    """Give clients the stop reason and all the counts, just before `message_stop`."""
+    delta = state.owed_delta.get("delta", {})
+    delta |= {key: state.message[key] for key in STOP_FIELDS if key in state.message}
+    if not string(delta.get("stop_reason")):
+        delta["stop_reason"] = "tool_use" if state.call_ids else "end_turn"
+    usage = _with_output_count(state, state.usage)
+    state.clean.append(state.owed_delta | {"type": "message_delta", "delta": delta, "usage": usage})

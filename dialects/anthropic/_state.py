@@ -1,0 +1,315 @@
+"""An Anthropic message under construction.
+
+The index that upstream gives a block is its *label*. Its place in `content` is its *position*,
+which is the index that clients get. In a well-formed stream the two are equal.
+
+Blocks may overlap, but their stops go out in the order of their starts, because agents such as
+Claude Code add each block to the turn when it stops.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dialects._base.building import cuts_short, finish_reason, tool_call
+from dialects._base.faults import Faults
+from dialects._base.json import Json, Path, at, count, string
+from dialects._base.mends import add_arguments
+from dialects._base.size import RECORD
+from dialects._base.state import State, Summary, Token
+from dialects.anthropic import _mends as mends
+from dialects.anthropic._block import Block
+from dialects.anthropic._usage import neutral_usage
+from dialects.anthropic._wire import DELTAS, PIECES, PROSE, STOP_FIELDS, block_kind, neutral_reason
+
+_NOT_MESSAGE_FIELDS = ("type", "delta", "usage", "content")
+_TOKENS = {name: Token((key,), is_arguments=key == "partial_json") for name, key in PIECES.items()}
+
+
+class AnthropicState(State):
+    label = 0  # the last start's, which stands for a missing index
+    stops_sent = 0
+    stop_reason_is_last = False  # no block has started since it came
+    usage_is_final = False
+
+    def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
+        super().__init__(faults, strict, content, limit)
+        self.message: Json = {}
+        self.usage: Json = {}
+        self.blocks: list[Block] = []
+        self.labelled: dict[int, Block] = {}  # the latest with each label
+        self.last_of: dict[str, Block] = {}  # the latest of each kind
+        self.waiting_stops: dict[int, Json] = {}  # by position, until the earlier blocks stop
+        self.call_ids: dict[str, str | None] = {}  # upstream's, by the id that clients get
+        self.owed_delta: Json = {}  # a `message_delta` that must go out before `message_stop`
+
+    def apply(self, event: Json) -> bool:
+        kind = event.get("type")
+        if kind == "content_block_delta":
+            try:
+                delta, index = event["delta"], event["index"]
+                key, home = DELTAS[delta["type"]]
+                block = self.labelled[index]
+                is_plain = type(delta[key]) is str and len(delta) == 2 and type(index) is int
+            except (KeyError, TypeError):
+                is_plain = False
+            if is_plain and block.is_open and block.kind == home and block.position == index:
+                return self.add_delta(block, event, key)
+            return mends.unusual_delta(self, event)
+        if kind == "content_block_start":
+            self._block_start(event)
+        elif kind == "content_block_stop":
+            self._block_stop(event)
+        elif kind == "message_start":
+            self._message_start(event)
+        elif kind == "message_delta":
+            self._message_delta(event)
+        elif kind == "message_stop":
+            self._message_stop(event)
+        elif kind and type(kind) is str and kind.isprintable():
+            self.clean.append(event)
+        else:
+            mends.untyped_event(self, event)
+        return False
+
+    def end(self, *, done: bool) -> None:
+        if self.stop_reason_is_last and mends.accepts_half_an_ending(self):
+            self._message_stop({"type": "message_stop"})
+
+    # Blocks
+
+    def _block_start(self, event: Json) -> None:
+        fields, index = event.get("content_block"), event.get("index")
+        if type(fields) is not dict or not (kind := block_kind(fields)):
+            mends.untyped_block(self, fields)
+            return
+        label = self.label = index if type(index) is int else len(self.blocks)
+        deltas = []
+        if kind in PROSE:
+            if fields.get(kind) != "" or fields.get("signature") or fields.get("citations"):
+                deltas = mends.text_in_start(self, event, kind)
+        elif kind == "tool" and type(fields.get("input")) is not dict:
+            mends.input_as_text(self, fields)
+        if label not in self.labelled or not mends.is_repeated_start(self, fields, kind):
+            self.labelled[label] = self.open_block(event, kind)
+        for delta in deltas:
+            self.apply(delta)
+
+    def open_block(self, event: Json, kind: str) -> Block:
+        if not self.message:
+            mends.missing_start(self)
+        if self.stops_sent < len(self.blocks):
+            mends.start_beside_open_block(self, kind)
+        block = self.last_of[kind] = self.add_block(event["content_block"], kind)
+        if event.get("index") is not block.position:
+            mends.renumber(self, event, block)
+        self.clean.append(event)
+        return block
+
+    def add_block(self, fields: Json, kind: str) -> Block:
+        kept = fields.copy() if self.content or kind == "tool" else {"type": fields["type"]}
+        block = Block(kind, kept, len(self.blocks))
+        self.blocks.append(block)
+        self.stop_reason_is_last = False
+        if kind not in PROSE:
+            self.has_output = True
+            if fields["type"] == "tool_use":
+                mends.check_name_and_id(self, fields)
+            elif fields["type"] == "fallback" and (model := at(fields, "to", "model")):
+                self.message["model"] = model
+        if self.message.get("incomplete_content"):
+            self.message["incomplete_content"] = []
+        return block
+
+    def add_delta(self, block: Block, event: Json, key: str) -> bool:
+        """`key` is that of the delta's value. Return whether it appended some text."""
+        delta = event["delta"]
+        value = delta.get(key)
+        if key == "signature" and not value and block.fields.get(key):
+            self.faults.add("erased-field", "signature")
+            return False
+        self.clean.append(event)
+        if key == block.kind:  # text or thinking
+            if not value:
+                return False
+            if self.content:
+                block.text += value.encode()
+            block.is_empty, self.has_output = False, True
+            return True
+        if key == "partial_json":
+            if value.isspace():
+                mends.blanks_before_input(self, block, delta)
+            add_arguments(self, block.arguments, delta, key)
+            return bool(delta[key]) and block.arguments not in self.undecided
+        block.is_empty = False
+        if self.content or key == "signature":
+            block.add_fields(delta)
+        return False
+
+    def _block_stop(self, event: Json) -> None:
+        index = event.get("index")
+        label = index if type(index) is int else self.label
+        block = self.labelled.get(label)
+        if block is None or not block.is_open:
+            self.faults.add("stray-stop")
+            return
+        if index is not block.position:
+            mends.renumber(self, event, block)
+        if not event.get("incomplete"):
+            self.close_block(block, event)
+        elif block is self.blocks[-1]:
+            self._take_back(block, event, label)
+        else:
+            self.lost("bad-index", "an incomplete block is not the last")
+            self.close_block(block, event | {"incomplete": False})
+
+    def close_block(self, block: Block, stop: Json) -> None:
+        block.is_open = False
+        if block.kind == "tool":
+            self.undecided.discard(block.arguments)
+        if block.position != self.stops_sent:
+            self.faults.add("missing-block-stop", event=self.blocks[self.stops_sent].overtaken_at)
+        self.waiting_stops[block.position] = stop
+        while self.stops_sent in self.waiting_stops:
+            self.clean.append(self.waiting_stops.pop(self.stops_sent))
+            self.stops_sent += 1
+
+    def _take_back(self, block: Block, stop: Json, label: int) -> None:
+        """An incomplete block leaves `content`, and the next one gets its index."""
+        mends.missing_stops(self, before=block.position)
+        self.close_block(block, stop)
+        self.blocks.pop()
+        self.stops_sent -= 1
+        del self.last_of[block.kind], self.labelled[label]
+        self.message["incomplete_content"] = block.as_incomplete(self.limit) if self.content else []
+
+    # The message
+
+    def _message_start(self, event: Json) -> None:
+        message = event.get("message")
+        if type(message) is not dict:
+            message = mends.start_without_message(self, event)
+        if self.message:
+            mends.second_start(self, message)
+            return
+        self.message = message | {"content": []}
+        self.usage_is_final = bool(message.get("stop_reason"))
+        if type(usage := message.get("usage")) is dict:
+            self.usage = usage.copy()
+        if count(self.usage.get("input_tokens")) is None:
+            mends.start_without_usage(self, message)
+        self.clean.append(event)
+        if message.get("content") != []:
+            mends.content_in_start(self, message)
+
+    def _message_delta(self, event: Json) -> None:
+        if not self.message:
+            mends.missing_start(self)
+        delta, usage = event.get("delta"), event.get("usage")
+        if type(delta) is not dict:
+            delta = mends.message_delta_without_delta(self, event)
+        if has_count := type(usage) is dict and count(usage.get("output_tokens")) is not None:
+            self.add_usage(usage)
+        else:
+            has_count = mends.message_delta_without_usage(self, event)
+        reason = delta.get("stop_reason")
+        if type(reason) is not str or reason == "error" or "error" in delta:
+            reason = mends.unusual_stop_reason(self, event)
+            if self.failure:
+                return
+        earlier = string(self.message.get("stop_reason"))
+        if reason or earlier:
+            self.usage_is_final |= has_count
+        if earlier and mends.erases_stop_reason(self, event):
+            return
+        if reason:
+            mends.missing_stops(self, before=len(self.blocks))
+            self.stop_reason_is_last = True
+        self.add_fields(event | delta)
+        self.clean.append(event)
+
+    def add_fields(self, fields: Json) -> None:
+        """The stop fields always replace the message's, and others unless they are blank."""
+        for key, value in fields.items():
+            if key not in _NOT_MESSAGE_FIELDS:
+                is_blank = value is None or (value == "" and key in self.message)
+                if key in STOP_FIELDS or not is_blank:
+                    self.message[key] = value
+
+    def add_usage(self, usage: Json) -> None:
+        """Counts are running totals, so they replace the earlier ones."""
+        if usage.get("input_tokens") == 0 or usage.get("output_tokens") == 0:
+            mends.zeroed_counts(self, usage)
+        for key, value in usage.items():
+            if value is not None or key not in self.usage:
+                self.usage[key] = value
+
+    def _message_stop(self, event: Json) -> None:
+        self.ended = True
+        reason = neutral_reason(self.message.get("stop_reason"))
+        if reason is None and not mends.accepts_half_an_ending(self):
+            return
+        mends.missing_stops(self, before=len(self.blocks))
+        if self.call_ids or reason == "tool_calls":
+            self._check_calls(reason)
+        if "usage" in event:
+            mends.usage_on_message_stop(self, event)
+        if self.owed_delta or reason is None:
+            mends.send_owed_delta(self)
+        self.finished = True
+        self.clean.append(event)
+
+    def _check_calls(self, reason: str | None) -> None:
+        calls = [block for block in self.blocks if block.fields["type"] == "tool_use"]
+        if reason == "tool_calls" and not calls:
+            self.faults.add("missing-call")
+        for call in calls:
+            if self._is_finished(call, reason) and type(call.input(self.limit)) is not dict:
+                self.faults.add("invalid-arguments")
+
+    def _is_finished(self, call: Block, reason: str | None) -> bool:
+        return not (call.is_open or (reason and cuts_short(reason) and call is self.blocks[-1]))
+
+    # What it has come to
+
+    def response(self) -> Json:
+        content = [block.built(self.limit) for block in self.blocks]
+        return self.message | {"content": content, "usage": self.usage}
+
+    def summary(self, response: Json) -> Summary:
+        reason = neutral_reason(response.get("stop_reason"))
+        texts, thoughts, calls = [], [], []
+        for block, fields in zip(self.blocks, response["content"], strict=True):
+            if block.kind == "text":
+                texts.append(fields.get("text", ""))
+            elif block.kind == "thinking":
+                thoughts.append(fields.get("thinking", ""))
+            elif fields["type"] == "tool_use":
+                id, name, text = fields.get("id"), string(fields.get("name")), block.input_text()
+                finished = self._is_finished(block, reason)
+                calls.append(tool_call(id, name, text, finished=finished, limit=self.limit))
+        raw = response["usage"]
+        return Summary(
+            id=string(response.get("id")),
+            model=string(response.get("model")),
+            finish_reason=finish_reason(reason, has_calls=bool(calls)),
+            usage=neutral_usage(raw, final=self.usage_is_final) if raw else None,
+            text="".join(texts),
+            reasoning="".join(thoughts),
+            tool_calls=calls,
+        )
+
+    def kept(self) -> Iterator[Any]:
+        yield from (self.message, self.usage, self.owed_delta, self.call_ids)
+        yield from self.waiting_stops.values()
+        for block in self.blocks:
+            yield from (RECORD, block.fields, block.text)
+            if block.kind == "tool":
+                yield block.arguments.utf8
+
+    # For the fast path
+
+    def token(self, event: Json) -> Token | None:
+        return _TOKENS.get(string(event["delta"].get("type")))
+
+    def may_vary(self, path: Path) -> bool:
+        return path[0] not in ("type", "index", "delta") or path == ("delta", "estimated_tokens")
