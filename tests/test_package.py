@@ -246,6 +246,16 @@ Stream
     async start(timeout=None)
 relay(upstream, relay, *, on_result=None, keepalive=10.0, idle_timeout=None)
 """,
+    "dialects.testing": """
+Finding(scenario, message, chunks)
+Report(dialect, to, scenarios, findings)
+    passed
+cuts(data, *, seed=0)
+damage(data, dialect, name)
+damages(dialect)
+generate(dialect, *, seed=0)
+probe(proxy, dialect, *, to=None)
+""",
 }
 
 

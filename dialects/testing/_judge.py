@@ -86,6 +86,8 @@ def _failure(proxied: _Reading, delivery: Delivery) -> Loss:
         return Loss("failed", "The client lost a complete answer: its connection was broken off.")
     if not delivery.body:
         return Loss("failed", "The client lost a complete answer: it got an empty body.")
+    if proxied.result.status == "truncated" and proxied.has_terminal_event:
+        return Loss("failed", "The client lost a complete answer: a finish reason never came.")
     how = "was cut short" if proxied.result.status == "truncated" else "failed"
     cause = quote(error.message, 160)
     return Loss("failed", f"The client lost a complete answer: its stream {how} ({cause}).")

@@ -262,6 +262,7 @@ BUGGY = {
 } | {
     "drops_blank_tokens": (_drops(r'"text": "( |\\n)+"'), "anthropic", "white-space", "text"),
     "drops_blank_deltas": (_drops(r'"delta": "( |\\n)+"'), "responses", "white-space", "text"),
+    "drops_the_finish": (_drops('"finish_reason": "'), "chat", "token-limit", "finish reason"),
     "drops_errors": (_drops(r'^\{"error"'), "gemini", "error-midway", "looks cut"),
     "drops_signatures": (_drops("signature_delta"), "anthropic", "signed-call", "`signature`"),
     "drops_thoughts": (_drops('"thought": true'), "gemini", "thinking", "all of the reasoning"),

@@ -40,8 +40,9 @@ def test_a_relay_passes(dialect, mode):
 
 
 @pytest.mark.parametrize(("dialect", "to"), list(itertools.permutations(DIALECTS, 2)))
-def test_a_translation_passes(dialect, to):
-    report = probe(relaying(dialect, lambda: {"to": to}), dialect, to=to)
+@pytest.mark.parametrize("options", [{}, {"carry_signatures": True, "input_tokens": 9}], ids=len)
+def test_a_translation_passes(dialect, to, options):
+    report = probe(relaying(dialect, lambda: {"to": to, **options}), dialect, to=to)
     assert report.passed, str(report)
 
 
