@@ -1,5 +1,6 @@
 """Pass a stream on while assembling it, and hold its ending until the turn is recorded."""
 
+from collections.abc import Callable
 from typing import Any
 
 from dialects._base.failure import as_failure
@@ -38,7 +39,7 @@ class Relay:
     other options are `Assembler`'s.
     """
 
-    __slots__ = ("_closed", "_failure", "_fault", "_released", "_sender", "_stream")
+    __slots__ = ("_closed", "_failure", "_fault", "_on_stop", "_released", "_sender", "_stream")
 
     def __init__(
         self,
@@ -76,6 +77,7 @@ class Relay:
         self._failure: Failure | None = None  # the caller's
         self._fault: Failure | None = None  # upstream's
         self._closed = self._released = False
+        self._on_stop: Callable[[], object] | None = None  # wakes `aio.relay` from its read
 
     def feed(self, chunk: Buffer) -> bytes:
         """Return what to send now: whole frames and comment lines, or `b""`."""

@@ -244,7 +244,8 @@ translate(response, dialect, *, to, model=None, carry_signatures=False)
 Stream
     async aclose()
     async start(timeout=None)
-relay(upstream, relay, *, on_result=None, keepalive=10.0, idle_timeout=None)
+relay(upstream, relay, *, on_result=None, keepalive=10.0, idle_timeout=None,
+        first_output_timeout=None)
 """,
     "dialects.testing": """
 Finding(scenario, message, chunks)

@@ -22,8 +22,9 @@ from dialects.aio._upstream import Upstream
 OnResult = Callable[[Result], object]
 
 DISCONNECTED = "the client disconnected"
+_STOPPED = "the relay was stopped"
 
-_MOST_BEFORE_OUTPUT = 1024 * 1024  # bytes that `start` may buffer
+_MOST_BEFORE_OUTPUT = 1024 * 1024  # bytes that may be buffered in the search for a first token
 _CHUNKS_PER_TURN = 32  # with nothing for the client, before other tasks get the loop
 _CLOSE_TIMEOUT = 5.0
 
@@ -39,6 +40,7 @@ class Pump:
         on_result: OnResult | None,
         keepalive: float,
         idle_timeout: float,
+        first_output_timeout: float,
     ) -> None:
         self.outbox: list[bytes] = []
         self.finished = False
@@ -54,11 +56,15 @@ class Pump:
         self._on_result = on_result
         self._keepalive = keepalive
         self._patience = idle_timeout  # with upstream: first to send, later to close
+        self._first_output_timeout = first_output_timeout
+        self._first_output_due = math.inf
+        # A token that came in time must not lie unread because the client is slow to take a ping.
+        self._reads_ahead = first_output_timeout < math.inf
         self._context = contextvars.copy_context()  # the request's, whoever stops the stream
         self._reader: asyncio.Task[None] | None = None
         self._recorder: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
-        self._misuse: Exception | None = None
+        self._error: Exception | None = None  # the caller's own, raised after the ending
         self._created: float | None = None
         self._last_in = 0.0
         self._room = _MOST_BEFORE_OUTPUT
@@ -75,7 +81,9 @@ class Pump:
             self._last_in = self.last_out = self.loop.time()
             if self._created is None:
                 self._created = self._last_in
+            self._first_output_due = self._last_in + self._first_output_timeout
             self._set_timer()
+            self._relay._on_stop = lambda: self.loop.call_soon(self.stop, _STOPPED)
             self._reader = self._spawn(self._run())
 
     async def start(self, timeout: float | None) -> Failure | None:
@@ -120,13 +128,18 @@ class Pump:
             return
         self.launch()
         self._stopped = True
+        self._relay._on_stop = None
         assert self._created is not None
         now = self.loop.time()
         if isinstance(cause, BaseException):
             cause = f"{type(cause).__name__}: {cause}".removesuffix(": ")
         message = f"the stream was interrupted after {now - self._created:.1f} seconds: {cause}"
         self._relay._interrupt(as_failure(message, kind))
-        result = self._relay.close()
+        try:
+            result = self._relay.close()
+        except Exception as error:  # an editor's; the relay has failed, and still has its result
+            self._error = self._error or error
+            result = self._relay.close()
         if self._relay.has_output or not self._relay.failure:
             self._end_start()
         if self.outbox and not self._starting:
@@ -134,6 +147,7 @@ class Pump:
         if self._reading and self._reader and self._reader is not asyncio.current_task():
             self._reader.cancel()
         self._last_in, self._patience = now, _CLOSE_TIMEOUT
+        self._first_output_due = math.inf
         self._set_timer()
         self._recorder = self._spawn(self._record(result))
 
@@ -143,13 +157,13 @@ class Pump:
             with suppress(RuntimeError):
                 self.loop.call_soon_threadsafe(self.stop, DISCONNECTED)
 
-    async def join(self, *, surface: bool = True) -> None:
+    async def join(self, *, surface: bool = True, timeout: float | None = None) -> None:
         """Wait for the tasks without exposing them to our cancellation, and raise an error once."""
         assert self._reader
         if asyncio.current_task() in (self._reader, self._recorder):  # it would wait for itself
             return
         if not self._reader.done():
-            await asyncio.wait([self._reader])
+            await asyncio.wait([self._reader], timeout=timeout)
         if surface and not self._surfaced:
             self._surfaced = True
             self._reader.result()
@@ -176,13 +190,13 @@ class Pump:
             self._keepalive = math.inf
             self._set_timer()
             self._wake()
-        if self._misuse:
-            raise self._misuse
+        if self._error:
+            raise self._error
 
     async def _read_until_stopped(self) -> None:
         self._reading = True
         try:
-            await self._read()
+            cause = await self._read()
         except asyncio.CancelledError:
             self.stop("the relay was cancelled")
             if uncancel := getattr(self._reader, "uncancel", None):  # from Python 3.11
@@ -192,37 +206,44 @@ class Pump:
             is_timeout = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
             self.stop(error, "timeout" if is_timeout else "interrupted")
         else:
-            self.stop(self._misuse or "upstream closed the stream")
+            self.stop(cause)
         self._reading = False
 
-    async def _read(self) -> None:
+    async def _read(self) -> str:
+        """Return why it stopped."""
         relay, outbox = self._relay, self.outbox
+        if relay.ended:
+            return _STOPPED
         watches_idleness = self._patience < math.inf
         unsent = 0
         async for chunk in await self._upstream.open():
             if self._stopped:  # upstream swallowed the cancellation
-                return
+                return _STOPPED
             if watches_idleness and chunk:
                 self._last_in = self.loop.time()
             try:
                 data = relay.feed(chunk)
-            except (TypeError, ValueError) as error:  # the caller's mistake, such as text chunks
-                self._misuse = error
-                return
+            except Exception as error:  # an editor's, or a mistake such as text chunks
+                self._error = error
+                return f"the relay raised {type(error).__name__}"  # its text may hold a secret
             if data:
                 outbox.append(data)
             if relay.ended:
-                return
-            if self._starting:
+                return _STOPPED
+            if self._starting or self._reads_ahead:
                 self._room -= len(data)
                 if relay.has_output or self._room <= 0:
+                    self._reads_ahead = False
                     self._end_start()
-            if self._starting or not data:
+                elif data and not self._starting:
+                    self._wake()
+            if self._starting or self._reads_ahead or not data:
                 if (unsent := unsent + 1) % _CHUNKS_PER_TURN == 0:
                     await asyncio.sleep(0)
             elif not self._wake():  # the client is still busy with the last piece
                 self.pause = self.loop.create_future()
                 await self.pause
+        return "upstream closed the stream"
 
     async def _record(self, result: Result) -> None:
         try:
@@ -251,16 +272,22 @@ class Pump:
         waiter.set_result(None)
         return True
 
-    # One timer serves both deadlines. It moves when it fires, not for every event.
+    # One timer serves every deadline. It moves when it fires, not for every event.
 
     def _set_timer(self) -> None:
         if self._timer:
             self._timer.cancel()
-        due = min(self._last_in + self._patience, self.last_out + self._keepalive)
+        due = min(
+            self._first_output_due, self._last_in + self._patience, self.last_out + self._keepalive
+        )
         self._timer = self.loop.call_at(due, self._tick, due) if due < math.inf else None
 
     def _tick(self, due: float) -> None:
         now = max(due, self.loop.time())  # a loop may fire a little early
+        if now >= self._first_output_due:
+            self._first_output_due = math.inf
+            if not self._relay.has_output:
+                self.stop(f"no output came in {self._first_output_timeout:g} seconds", "timeout")
         if now >= self._last_in + self._patience:
             self._last_in = now
             if self._stopped:

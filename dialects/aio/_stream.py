@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import sys
 from types import TracebackType
 from typing import Any
 
@@ -9,6 +10,10 @@ from dialects._relay import Relay
 from dialects._result import Failure
 from dialects.aio._pump import DISCONNECTED, OnResult, Pump
 from dialects.aio._upstream import Source, Upstream
+
+# A cancelled caller waits this many seconds for the record. A quick `on_result` is then done
+# even if the program exits next, and a slow one does not hold up `asyncio.timeout`.
+_GRACE = 0.05
 
 
 class Stream:
@@ -57,7 +62,8 @@ class Stream:
 
     async def aclose(self) -> None:
         """Close upstream, and wait until the turn is recorded."""
-        await self.__aexit__(None, None, None)
+        error = sys.exc_info()[1]  # what a caller's `finally` is passing on
+        await self._close(error if isinstance(error, asyncio.CancelledError) else None)
 
     async def __aenter__(self) -> "Stream":
         return self
@@ -68,9 +74,15 @@ class Stream:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
+        await self._close(error)
+
+    async def _close(self, error: BaseException | None) -> None:
         self._pump.stop(error if error is not None else "the client stopped reading")
         # An error in `on_result` must not replace a cancellation. The loop logs it instead.
-        await self._pump.join(surface=error is None or isinstance(error, Exception))
+        await self._pump.join(
+            surface=error is None or isinstance(error, Exception),
+            timeout=_GRACE if isinstance(error, asyncio.CancelledError) else None,
+        )
         client = self._client
         # Another task that is still iterating must get the failure, not a clean-looking end.
         if client is None or client.done() or client is asyncio.current_task():
@@ -88,12 +100,14 @@ def relay(
     on_result: OnResult | None = None,
     keepalive: float | None = 10.0,
     idle_timeout: float | None = None,
+    first_output_timeout: float | None = None,
 ) -> Stream:
     """Relay `upstream`: an async iterable of bytes, or an awaitable of one or of a whole body.
 
     `on_result`, sync or async, runs exactly once however the stream ends, before the client
-    sees the ending. `keepalive` counts seconds from the last byte out, and `idle_timeout` from
-    the last byte in; `None` turns either off.
+    sees the ending. `keepalive` counts seconds from the last byte out, `idle_timeout` from the
+    last byte in, and `first_output_timeout` from the first read until a real token, whatever
+    pings come. `None` turns each off.
     """
     if not isinstance(relay, Relay):
         raise TypeError(
@@ -101,8 +115,20 @@ def relay(
         )
     if on_result is not None and not callable(on_result):
         raise TypeError(f"on_result must be a function, not {type(on_result).__name__}")
-    for name, seconds in (("keepalive", keepalive), ("idle_timeout", idle_timeout)):
-        if seconds is not None and not (isinstance(seconds, (int, float)) and seconds > 0):
-            raise ValueError(f"{name} must be a positive number of seconds, or None for none")
-    keepalive, idle_timeout = keepalive or math.inf, idle_timeout or math.inf
-    return Stream(Pump(Upstream(upstream), relay, on_result, keepalive, idle_timeout))
+    pump = Pump(
+        Upstream(upstream),
+        relay,
+        on_result,
+        _seconds("keepalive", keepalive),
+        _seconds("idle_timeout", idle_timeout),
+        _seconds("first_output_timeout", first_output_timeout),
+    )
+    return Stream(pump)
+
+
+def _seconds(name: str, value: float | None) -> float:
+    if value is None:
+        return math.inf
+    if not (isinstance(value, (int, float)) and value > 0):
+        raise ValueError(f"{name} must be a positive number of seconds, or None for none")
+    return value

@@ -246,6 +246,7 @@ def test_a_stream_made_outside_the_loop_runs_on_an_ordinary_one():
         ({"keepalive": "10"}, ValueError, "keepalive must be a positive"),
         ({"keepalive": 0}, ValueError, "keepalive must be a positive"),
         ({"idle_timeout": float("nan")}, ValueError, "idle_timeout must be a positive"),
+        ({"first_output_timeout": -1}, ValueError, "first_output_timeout must be a positive"),
     ],
 )
 def test_wrong_arguments_raise_at_once(mistake, error, words):

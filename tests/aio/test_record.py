@@ -1,6 +1,7 @@
 """`on_result` runs exactly once, and before the ending, however the stream stops."""
 
 import asyncio
+import contextlib
 import contextvars
 import gc
 
@@ -214,6 +215,37 @@ async def test_the_record_outlives_a_caller_that_is_cancelled_again_and_again(st
     assert client.cancelled() and not store.saved
     await asyncio.sleep(10)
     assert store.only.text == "Hi"
+
+
+@pytest.mark.parametrize("block", [lambda out: out, contextlib.aclosing], ids=["with", "aclose"])
+@pytest.mark.parametrize("steps", [[WHOLE], [ROLE + TOKEN, FOREVER]], ids=["whole", "partial"])
+@pytest.mark.parametrize("closing_takes", [0, 4])
+@simulated
+async def test_a_callers_timeout_waits_for_no_slow_record_or_close(block, steps, closing_takes):
+    upstream, store = Script(*steps, closing_takes=closing_takes), Store(takes=30)
+
+    async def handler():
+        async with block(aio.relay(upstream, Relay("chat"), on_result=store)) as out:
+            await read(out)
+
+    with pytest.raises(asyncio.TimeoutError):
+        await asyncio.wait_for(handler(), 1)
+    assert now() < 1.1 and not store.saved
+    await asyncio.sleep(60)
+    assert (store.only.text, len(upstream.closed_at)) == ("Hi", 1)
+
+
+@simulated
+async def test_a_quick_record_is_done_when_the_callers_timeout_raises():
+    upstream, store = Script(ROLE + TOKEN, FOREVER), Store(takes=0.01)
+
+    async def handler():
+        async with aio.relay(upstream, Relay("chat"), on_result=store) as out:
+            await read(out)
+
+    with pytest.raises(asyncio.TimeoutError):
+        await asyncio.wait_for(handler(), 1)
+    assert (store.only.text, upstream.closed_at) == ("Hi", [1])
 
 
 @pytest.mark.parametrize("uses_block", [False, True])
