@@ -4,7 +4,7 @@ from base64 import b64encode
 from typing import Any, Final
 from urllib.parse import unquote
 
-from dialects._base.event_stream import encode_frame
+from dialects._base.event_stream import encode_headers, frame_of
 from dialects._base.failure import ErrorClass, classify, error_class, worded
 from dialects._base.json import Json, dump, mapping
 from dialects._result import Failure
@@ -43,13 +43,23 @@ _NAMES: dict[ErrorClass, str] = {
 _REQUEST_TIMEOUT = 408
 
 
-def event_frame(name: str, payload: bytes, message_type: str = "event") -> bytes:
-    headers = {
-        f":{message_type}-type": name,
-        ":content-type": "application/json",
-        ":message-type": message_type,
-    }
-    return encode_frame(headers, payload)
+def _headers(name: str) -> bytes:
+    kind = EXCEPTION if is_exception(name) else "event"
+    headers = {f":{kind}-type": name, ":content-type": "application/json", ":message-type": kind}
+    return encode_headers(headers)
+
+
+def is_exception(name: str) -> bool:
+    return name.endswith("Exception")
+
+
+EVENT_HEADERS: Final = {name: _headers(name) for name in (*CONVERSE_EVENTS, CHUNK)}
+"""Each event's headers, encoded as Bedrock has them."""
+
+
+def event_frame(name: str, payload: bytes) -> bytes:
+    """An event or an exception."""
+    return frame_of(EVENT_HEADERS.get(name) or _headers(name), payload)
 
 
 # Clients skip an event whose name they do not know. A newline would break the next checksum.
@@ -58,10 +68,7 @@ KEEPALIVE: Final = event_frame("keepalive", b"{}")
 
 def named_frames(event: Json) -> bytes:
     """`{name: payload}`, as boto3 has an event or an exception."""
-    return b"".join(
-        event_frame(str(name), dump(payload), EXCEPTION if is_exception(str(name)) else "event")
-        for name, payload in event.items()
-    )
+    return b"".join([event_frame(str(name), dump(payload)) for name, payload in event.items()])
 
 
 def with_base64(value: Any) -> Any:
@@ -76,10 +83,6 @@ def with_base64(value: Any) -> Any:
 def asks_for_stream(path: str) -> bool:
     """Only the route says so, and not the request's body."""
     return unquote(path.partition("?")[0].partition("#")[0]).rstrip("/").endswith("-stream")
-
-
-def is_exception(name: str) -> bool:
-    return name.endswith("Exception")
 
 
 def failure_of(name: str, payload: Json) -> Failure:
@@ -102,7 +105,8 @@ def is_noticed(report: Json, name: str, listed: tuple[str, ...]) -> bool:
 
 def exception_event(failure: Failure, listed: tuple[str, ...]) -> Json:
     body = error_body(failure)
-    name, payload = body["__type"][0].lower() + body["__type"][1:], {"message": body["message"]}
+    name: str = body["__type"][0].lower() + body["__type"][1:]
+    payload = {"message": body["message"]}
     if failure.code and failure.code in listed:
         name = failure.code
     elif failure.kind in ("interrupted", "malformed"):

@@ -14,8 +14,10 @@ from zlib import crc32
 Header = bool | int | bytes | str
 
 PRELUDE: Final = Struct(">III")
+LENGTHS_SIZE: Final = 8
 CRC_SIZE: Final = 4
-SMALLEST: Final = PRELUDE.size + CRC_SIZE
+PRELUDE_SIZE: Final = LENGTHS_SIZE + CRC_SIZE
+SMALLEST: Final = PRELUDE_SIZE + CRC_SIZE
 
 _LENGTHS = Struct(">II")
 _MOST_HEADERS = 128 * 1024  # the format's own limit
@@ -28,6 +30,7 @@ class BadFrame(ValueError):
 
 
 def encode_frame(headers: Mapping[str, str], payload: bytes) -> bytes:
+    """Raises `ValueError` for a header that is too long."""
     return frame_of(encode_headers(headers), payload)
 
 
@@ -35,6 +38,8 @@ def encode_headers(headers: Mapping[str, str]) -> bytes:
     block = b""
     for name, text in headers.items():
         key, value = name.encode(), text.encode()
+        if len(key) >= 2**8 or len(value) >= 2**15:
+            raise ValueError(f"the header {name!a:.40} is too long for a frame")
         block += b"%c%b%c%b%b" % (len(key), key, _TEXT, len(value).to_bytes(2, "big"), value)
     return block
 
@@ -49,7 +54,7 @@ def frame_of(headers: bytes, payload: bytes) -> bytes:
 def frame_length(data: bytes | bytearray, start: int = 0) -> int:
     """What the prelude at `start` says. Raises `BadFrame` unless it can be trusted."""
     length, headers_length, crc = PRELUDE.unpack_from(data, start)
-    if crc32(data[start : start + _LENGTHS.size]) != crc:
+    if crc32(data[start : start + LENGTHS_SIZE]) != crc:
         raise BadFrame("its prelude fails its CRC checksum")
     if headers_length > length - SMALLEST or headers_length > _MOST_HEADERS:
         raise BadFrame(f"it gives its length as {length} and its headers' as {headers_length}")
@@ -60,8 +65,8 @@ def open_frame(frame: bytes) -> tuple[bytes, bytes]:
     """The encoded headers and the payload of a frame that `frame_length` has measured."""
     if crc32(frame[:-CRC_SIZE]) != int.from_bytes(frame[-CRC_SIZE:], "big"):
         raise BadFrame("it fails its CRC checksum")
-    payload_start = PRELUDE.size + _LENGTHS.unpack_from(frame)[1]
-    return frame[PRELUDE.size : payload_start], frame[payload_start:-CRC_SIZE]
+    payload_start = PRELUDE_SIZE + _LENGTHS.unpack_from(frame)[1]
+    return frame[PRELUDE_SIZE:payload_start], frame[payload_start:-CRC_SIZE]
 
 
 def decode_headers(block: bytes) -> dict[str, Header]:

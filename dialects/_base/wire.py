@@ -23,6 +23,8 @@ class Wire(ABC):
     """Events are written with an `event:` line."""
     binary: ClassVar[bool] = False
     """Events come in binary frames, and not as SSE."""
+    wraps_events: ClassVar[bool] = False
+    """Each is base64 inside a binary frame named `chunk`."""
 
     # What the vendor's SDK demands.
     needs_event_names: ClassVar[bool] = False

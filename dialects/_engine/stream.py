@@ -7,6 +7,7 @@ Each piece of the body takes the first of three roads that will have it:
 3. Anything else is read by the framing, and judged (`_judge`). Its event then joins road 2.
 """
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from typing import Any, Generic
@@ -27,6 +28,7 @@ from dialects._engine.outcome import Ending, result_of, status_of
 from dialects._engine.run import Run
 from dialects._engine.surrogates import Rejoiner
 from dialects._engine.syntax import is_misnamed, trips_on
+from dialects._framing.binary import is_binary, read_plain_binary
 from dialects._framing.choose import frames_in, framing_for
 from dialects._framing.foreign import wrong_dialect
 from dialects._framing.frame import Frame, Framing, Kind
@@ -83,7 +85,8 @@ class Stream(Generic[Out]):
         self._max_event_size = checked_limit("max_event_size", max_event_size)
         self._limit = checked_limit("max_response_size", max_response_size)
         self._room = max_response_size // MOST_GROWTH  # bytes until the state is next weighed
-        self._next_try = WARM_UP
+        self._next_try: float = WARM_UP
+        self._read_plain = read_plain
         self.faults = Faults()
         self.ending = Ending()
         self._output = output
@@ -94,7 +97,7 @@ class Stream(Generic[Out]):
         if dialect is not None:
             self._begin(parts_of(dialect))
         # The largest piece that may take road 2.
-        self._plain_size = -1 if self._wire.binary else min(max_event_size, ALWAYS_PARSED)
+        self._plain_size = min(max_event_size, ALWAYS_PARSED)
 
     def feed(self, chunk: Buffer) -> Sequence[Out]:
         """Read a chunk, and return what the output makes of it before the ending."""
@@ -195,8 +198,8 @@ class Stream(Generic[Out]):
 
     def _take_plain(self, piece: bytes) -> bool:
         """Take the piece if it is one plainly written event, or `[DONE]`."""
-        event = read_plain(piece, self._wire)
-        if event is None and (piece != DONE or self._framing):
+        event = self._read_plain(piece, self._wire)
+        if event is None and (piece != DONE or self._framing or self._wire.binary):
             return False
         try:
             if self._run:
@@ -251,7 +254,8 @@ class Stream(Generic[Out]):
         if not chunk or (ending.reached and not output):
             return
         if (framing := self._framing) is None:
-            framing = framing_for(chunk, self.faults, self._max_event_size, self._limit)
+            binary = self._wire.binary if self.faults.event else is_binary(chunk)
+            framing = framing_for(binary, self.faults, self._max_event_size, self._limit)
             self._framing = framing
         for piece in framing.pieces(chunk):
             if (run := self._run) and (token := run.take(piece)):
@@ -277,7 +281,7 @@ class Stream(Generic[Out]):
             self._give_up_on_bug(error)
         self._previous, self._appended = piece, False
         needs_care = framing.reads_all or (self._rejoiner and self._rejoiner.waiting)
-        is_off = needs_care or self.ending.reached or self._wire.binary
+        is_off = needs_care or self.ending.reached or framing.binary != self._wire.binary
         self._plain_size = -1 if is_off else min(self._max_event_size, ALWAYS_PARSED)
 
     def _read_rest(self, framing: Framing) -> None:
@@ -390,6 +394,8 @@ class Stream(Generic[Out]):
 
     def _begin(self, parts: Parts) -> None:
         self.parts, self._wire = parts, parts.wire
+        if parts.wire.binary:  # a frame has a length and checksums, so it has no look-alikes
+            self._read_plain, self._next_try = read_plain_binary, math.inf
         if self._output:
             self._output.begin(parts, self.faults)
 

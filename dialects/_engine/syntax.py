@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from dialects._base.bedrock import CHUNK
 from dialects._base.faults import Faults
 from dialects._base.wire import Wire
 from dialects._framing.frame import Frame
@@ -22,9 +23,12 @@ def trips_on(wire: Wire, quirks: Iterable[str], faults: Faults) -> bool:
 
 def is_misnamed(wire: Wire, frame: Frame, faults: Faults) -> bool:
     """Check the `event:` line. An event with no type takes it from there, as in Anthropic's SDK."""
-    if not wire.names_events:
+    if wire.binary:
+        if frame.failure or (frame.name == CHUNK) == wire.wraps_events:
+            return False
+    elif not wire.names_events:
         return False
-    if frame.name and "type" not in frame.event:
+    elif frame.name and "type" not in frame.event:
         frame.event["type"] = frame.name
     elif not wire.needs_event_names or frame.name == frame.event.get("type"):
         return False

@@ -4,31 +4,35 @@ An event is `{its name: its payload}`, as boto3 gives it. A `chunk` is unwrapped
 """
 
 from binascii import a2b_base64
+from typing import ClassVar
+from zlib import crc32
+
+from pydantic_core import from_json
 
 from dialects._base import bedrock
 from dialects._base.event_stream import (
+    CRC_SIZE,
+    LENGTHS_SIZE,
     PRELUDE,
+    PRELUDE_SIZE,
     SMALLEST,
     BadFrame,
     decode_headers,
-    encode_frame,
     frame_length,
     open_frame,
 )
 from dialects._base.faults import Faults
-from dialects._base.json import Json, mapping, string
+from dialects._base.json import Json, mapping, parse, string
+from dialects._base.wire import Wire
 from dialects._framing.fields import value_of
 from dialects._framing.foreign import BINARY_DATA, not_a_stream, other_model_family
 from dialects._framing.frame import Frame, Kind, too_large
 from dialects._framing.payload import read_payload
 from dialects._result import Failure
 
-__all__ = ["BinaryFraming", "encode_frame", "is_binary"]
-
 _FIRST_TEXT_BYTE = 9  # a tab
-_EVENTS = (*bedrock.CONVERSE_EVENTS, bedrock.CHUNK)
-# Fast path: Bedrock writes each event's headers alike, and decoding them takes 4 µs.
-USUAL_HEADERS = {open_frame(bedrock.event_frame(name, b""))[0]: name for name in _EVENTS}
+_MAY_REPORT = frozenset(("error", "code", "object"))
+_USUAL_HEADERS = {block: name for name, block in bedrock.EVENT_HEADERS.items()}
 
 
 def is_binary(start: bytes) -> bool:
@@ -36,8 +40,37 @@ def is_binary(start: bytes) -> bool:
     return bool(start) and start[0] < _FIRST_TEXT_BYTE
 
 
+def read_plain_binary(frame: bytes, wire: Wire) -> Json | None:
+    """The event, if these bytes are one whole frame of the dialect, as Bedrock itself writes it.
+
+    Fast path: its headers are looked up and not decoded, which makes assembly 5 times as quick.
+    """
+    if len(frame) < SMALLEST:
+        return None
+    length, headers_length, prelude_crc = PRELUDE.unpack_from(frame)
+    payload_start = PRELUDE_SIZE + headers_length
+    name = _USUAL_HEADERS.get(frame[PRELUDE_SIZE:payload_start])
+    if (
+        name is None
+        or length != len(frame)
+        or crc32(frame[:LENGTHS_SIZE]) != prelude_crc
+        or crc32(frame[:-CRC_SIZE]).to_bytes(CRC_SIZE, "big") != frame[-CRC_SIZE:]
+    ):
+        return None
+    try:
+        value = from_json(frame[payload_start:-CRC_SIZE], allow_inf_nan=False, cache_strings=False)
+        if name != bedrock.CHUNK:
+            return {name: value} if type(value) is dict and not wire.wraps_events else None
+        event: Json = parse(a2b_base64(value["bytes"]))
+    except (KeyError, TypeError, ValueError):
+        return None
+    is_plain = type(event) is dict and "type" in event and _MAY_REPORT.isdisjoint(event)
+    return event if is_plain and wire.wraps_events and wire.recognises(event) else None
+
+
 class BinaryFraming:
-    reads_all = True
+    binary: ClassVar[bool] = True
+    reads_all = False
     failure: Failure | None = None
 
     def __init__(self, faults: Faults, max_event_size: int, limit: int) -> None:
@@ -45,7 +78,7 @@ class BinaryFraming:
         self._max_event_size = max_event_size
         self._limit = limit
         self._tail = bytearray()
-        self._wanted = PRELUDE.size  # how long the tail must be before another look
+        self._wanted = PRELUDE_SIZE  # how long the tail must be before another look
         self._is_first = not faults.event
 
     @property
@@ -62,8 +95,8 @@ class BinaryFraming:
                 return pieces
             chunk = bytes(tail)
             tail.clear()
-        start, self._wanted = 0, PRELUDE.size
-        while len(chunk) - start >= PRELUDE.size:
+        start, self._wanted = 0, PRELUDE_SIZE
+        while len(chunk) - start >= PRELUDE_SIZE:
             if not (length := self._length(chunk, start)):
                 return pieces
             if start + length > len(chunk):
@@ -92,10 +125,7 @@ class BinaryFraming:
         self._faults.event += 1
         try:
             block, payload = open_frame(piece)
-            if name := USUAL_HEADERS.get(block):
-                frame = self._event(piece, name, payload, started)
-            else:
-                frame = self._any_frame(piece, decode_headers(block), payload, started)
+            frame = self._frame(piece, decode_headers(block), payload, started)
         except BadFrame as error:
             frame = Frame(Kind.FOREIGN, failure=_corrupt(error))
         frame.binary = True
@@ -115,7 +145,7 @@ class BinaryFraming:
         self._faults.add_for_next("half-event")
         return [Frame(Kind.CUT, binary=True)]
 
-    def _any_frame(self, raw: bytes, headers: Json, payload: bytes, started: bool) -> Frame:
+    def _frame(self, raw: bytes, headers: Json, payload: bytes, started: bool) -> Frame:
         message_type, name = headers.get(":message-type"), string(headers.get(":event-type"))
         if message_type == "error":
             fields = {"message": string(headers.get(":error-message"))}
@@ -125,7 +155,7 @@ class BinaryFraming:
             return _report(raw, bedrock.EXCEPTION, name, self._exception_fields(payload))
         if bedrock.is_exception(name):  # sent as an event, on which no client raises
             return _report(raw, "", name, self._exception_fields(payload))
-        if name in _EVENTS:
+        if name in bedrock.EVENT_HEADERS:
             return self._event(raw, name, payload, started)
         if payload.strip() in (b"", b"{}"):
             return Frame(Kind.OTHER, raw)  # a keepalive

@@ -9,16 +9,16 @@ from dialects._framing.frame import Frame, Framing
 from dialects._framing.text import TextFraming
 
 
-def framing_for(start: bytes, faults: Faults, max_event_size: int, limit: int) -> Framing:
-    """`start` is the first chunk that is not a plainly written SSE frame."""
-    if is_binary(start) and not faults.event:
+def framing_for(binary: bool, faults: Faults, max_event_size: int, limit: int) -> Framing:
+    """Plainly written frames may have come before, which `faults.event` counts."""
+    if binary:
         return BinaryFraming(faults, max_event_size, limit)
     return TextFraming(faults, max_event_size, limit, at_start=not faults.event)
 
 
 def frames_in(data: bytes, limit: int, faults: Faults) -> Iterator[Frame]:
     """Read bytes that we already hold: a withheld ending, or an unfolded body."""
-    framing = framing_for(data, faults, sys.maxsize, limit)
+    framing = framing_for(is_binary(data), faults, sys.maxsize, limit)
     for piece in framing.pieces(data):
         yield from framing.read(piece, b"", True)
     yield from framing.read_rest(framing.rest(), b"", True)

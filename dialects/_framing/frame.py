@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from dialects._base.json import Json
 from dialects._result import Failure
@@ -50,6 +50,8 @@ class Frame:
 
 class Framing(Protocol):
     """`previous` is the piece before, and `started` says whether an event has been recognised."""
+
+    binary: ClassVar[bool]
 
     @property
     def aligned(self) -> bool:

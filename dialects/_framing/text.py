@@ -1,6 +1,7 @@
 """The framing of a text body: Server-Sent Events, or one JSON value in their place."""
 
 import re
+from typing import ClassVar
 
 from dialects._base.faults import Faults
 from dialects._base.json import JsonLimit, load, may_go_on
@@ -19,6 +20,7 @@ _RUN_TOGETHER = re.compile(rb'\}\s{0,2}(?:event: [\w.]{1,80}\s{0,2})?data: ?\{"'
 
 
 class TextFraming:
+    binary: ClassVar[bool] = False
     _seen_id = False  # after an `id:` line, the openai SDK makes an event of every blank line
 
     def __init__(self, faults: Faults, max_event_size: int, limit: int, at_start: bool) -> None:

@@ -18,7 +18,7 @@ class InvokeWire(Wire):
     route = r"^(?=((?:.*?/)??model/))\1(?=.*(?i:claude)).*/invoke(-with-response-stream)?$"
     content_type = bedrock.CONTENT_TYPE
     clean_ends = _WRAPPED.clean_ends
-    binary = needs_usage = True
+    binary = wraps_events = needs_usage = True
 
     def recognises(self, event: Json) -> bool:
         return _WRAPPED.recognises(event) or _is_chunk(event)
