@@ -25,7 +25,8 @@ from dialects.gemini._wire import (
     neutral_reason,
 )
 
-_FIRST_WINS = frozenset(("candidates", "responseId", "modelVersion", "createTime"))
+_FIRST_WINS = frozenset(("responseId", "modelVersion", "createTime"))
+_APART = frozenset(("candidates", "usageMetadata"))  # `apply` has rules of its own for these
 _TEXT = Token(("text",))
 
 
@@ -55,44 +56,51 @@ class GeminiState(State):
             if not (inner := _mends.wrapped_or_stray(self, event)):
                 return False
             event = inner
-        if type(first_id := self.envelope.get("responseId")) is str and first_id:
+        envelope = self.envelope
+        if not envelope:
+            envelope.update(event)
+            if "candidates" in event:
+                envelope["candidates"] = []
+        elif not self._add_later_fields(event):
+            return False
+        if "promptFeedback" in event and not self._blocked:
+            _mends.block_reason_as_number(self, event)
+            self._blocked = is_blocked(event)
+
+        appended = False
+        for entry in objects_at(self, event, "candidates", "candidates"):
+            appended |= self._add_candidate(entry)
+        self.finished = self._blocked or (not self._unfinished and bool(self._candidates))
+
+        usage = event.get("usageMetadata")
+        if has_counts(usage):
+            envelope["usageMetadata"] = usage
+            self._usage_is_final = self.finished
+        elif usage is not None and self._usage_is_final:
+            _mends.usage_without_counts(self, event)
+        elif usage and not has_counts(envelope["usageMetadata"]):
+            envelope["usageMetadata"] = usage
+        if event:
+            self.clean.append(event)
+        return appended
+
+    def _add_later_fields(self, event: Json) -> bool:
+        """Return False if the event is another answer's."""
+        envelope = self.envelope
+        if (first_id := envelope.get("responseId")) and type(first_id) is str:
             if event.get("responseId") == first_id and not self.ids:
                 self.id_has_repeated = True
             elif _mends.changed_id(self, event):
                 self.fail_as_blended()
                 return False
-
-        if "promptFeedback" in event:
-            _mends.block_reason_as_number(self, event)
-        self._add_fields(event)
-        appended = False
-        for entry in objects_at(self, event, "candidates", "candidates"):
-            appended |= self._add_candidate(entry)
-        self.finished = self._blocked or (not self._unfinished and bool(self._candidates))
-        if has_counts(usage := event.get("usageMetadata")):
-            self.envelope["usageMetadata"] = usage
-            self._usage_is_final = self.finished
-        elif usage is not None and self._usage_is_final:
-            _mends.usage_without_counts(self, event)
-        if event:
-            self.clean.append(event)
-        return appended
-
-    def _add_fields(self, event: Json) -> None:
-        envelope = self.envelope
         for key, value in event.items():
             if key not in envelope:
                 envelope[key] = [] if key == "candidates" else value
             elif key in _FIRST_WINS:
-                if value and not envelope[key] and key != "candidates":
-                    envelope[key] = value
-            elif key == "usageMetadata":
-                if value and not has_counts(envelope[key]):
-                    envelope[key] = value
-            elif value and not (self._blocked and key == "promptFeedback"):
+                envelope[key] = envelope[key] or value
+            elif key not in _APART and value and not (self._blocked and key == "promptFeedback"):
                 envelope[key] = value
-        if "promptFeedback" in event:
-            self._blocked = is_blocked(envelope)
+        return True
 
     def _add_candidate(self, entry: Json) -> bool:
         index = entry.get("index", 0)
@@ -107,7 +115,14 @@ class GeminiState(State):
         content = entry.get("content")
         if type(content) is dict:
             for part in objects_at(self, content, "parts", "parts"):
-                appended |= self._add_part(candidate, part)
+                text = part.get("text")
+                # Nearly every part is just some text, and then this saves a call and its checks.
+                if text and type(text) is str and len(part) == 1 and not candidate.bare_call:
+                    appended = self.has_output = True
+                    if self.content:
+                        candidate.add_text(part)
+                else:
+                    appended |= self._add_part(candidate, part)
             for key, value in content.items():
                 if value is not None:
                     candidate.content[key] = None if key == "parts" else value
@@ -120,11 +135,11 @@ class GeminiState(State):
 
         fields = candidate.fields
         for key, value in entry.items():
-            if key in GROWING:
+            if key == "content":
+                fields[key] = None  # keeps its place
+            elif key in GROWING:
                 if self.content:
                     candidate.extend(key, value)
-            elif key == "content":
-                fields[key] = None  # keeps its place
             elif key not in fields or (value is not None and (finishes or key != "finishReason")):
                 fields[key] = value
         return appended
