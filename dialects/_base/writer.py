@@ -94,7 +94,7 @@ class Writer(ABC):
     pieces_are_alike: ClassVar[bool] = False
     """For the fast path: a block's frames differ only in their text, and `piece` keeps nothing."""
 
-    id = model = ""
+    id = ""
     created = 0
     opened = False
     sequence = -1
@@ -109,6 +109,7 @@ class Writer(ABC):
     ) -> None:
         """`model` replaces the one in `Start`. `input_tokens` is an estimate."""
         self.wire = wire
+        self.model = model or ""
         self.input_tokens = input_tokens
         self.dropped = Faults()
         self.choices: dict[int, Choice] = {}  # by their deltas' `choice`
@@ -157,8 +158,9 @@ class Writer(ABC):
             case Start(id, model, created):
                 if max(len(id), len(model)) > _LONGEST_LABEL:
                     return self.give_up(f"an id or model passes the limit of {_LONGEST_LABEL}")
-                if not self.opened:
-                    self.id, self.model, self.created = id, model, created
+                self.id = self.id or id  # a keepalive may have opened the stream under our own
+                self.model = model if self._alias is None else self._alias
+                self.created = created
                 return self.open()
             case Dropped(code, detail):
                 return self.drop(code, detail)
@@ -221,7 +223,6 @@ class Writer(ABC):
         if self.opened:
             return b""
         self.opened = True
-        self.model = self.model if self._alias is None else self._alias
         return self.opening()
 
     def drop(self, code: str, detail: str = "") -> bytes:

@@ -22,6 +22,7 @@ _COST_KEYS = ("cost", "estimated_cost", "cost_in_usd_ticks")
 class Translate(Sender):
     _reading: Reading | None = None
     _closing = b""
+    _has_kept_alive = False  # which opens the stream, in a dialect that numbers its events
 
     def __init__(self, writer: Writer, *, drop_usage: bool, carry_signatures: bool) -> None:
         self.wire = writer.wire
@@ -81,11 +82,12 @@ class Translate(Sender):
         return withheld + events if is_upstreams else events
 
     def keepalive(self, *, opened: bool, withholding: bool) -> bytes:
-        writer = self._writer
-        if not opened:
-            return self.wire.keepalive(None)
-        # Withheld events have taken the next numbers, so a keepalive then repeats one.
-        return self.wire.keepalive(writer.sequence) if withholding else writer.keepalive()
+        if not withholding:
+            self._has_kept_alive = True
+            return self._writer.keepalive()
+        # Withheld events have taken the next numbers, so this repeats one.
+        opened = opened or self._has_kept_alive
+        return self.wire.keepalive(self._writer.sequence if opened else None)
 
     def dropped(self) -> list[Fault]:
         return list(self._writer.dropped.found.values())

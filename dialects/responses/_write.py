@@ -34,13 +34,19 @@ class ResponsesWriter(Writer):
     _output: list[Json]
 
     def opening(self) -> bytes:
-        self._response = blank_response(self.id or made_up_id("resp_"), self.model, self.created)
+        self.id = self.id or made_up_id("resp_")
         self._output = []
-        created = self._event({"type": "response.created", "response": self._response})
-        return created + self._event({"type": "response.in_progress", "response": self._response})
+        kinds = ("response.created", "response.in_progress")
+        return b"".join(self._event({"type": kind, "response": self.response()}) for kind in kinds)
+
+    def keepalive(self) -> bytes:
+        """Codex's idle timer counts only events, and the SDKs take none before the opening."""
+        return self.open() or super().keepalive()
 
     def response(self) -> Json:
-        return self._response | {"output": built(self._output)} if self.opened else {}
+        if not self.opened:
+            return {}
+        return blank_response(self.id, self.model, self.created) | {"output": built(self._output)}
 
     def open_block(self, block: Block) -> bytes:
         item: Json
@@ -53,7 +59,7 @@ class ResponsesWriter(Writer):
             channel, prefix = _CHANNELS[block.kind], "msg"
             item = {"role": "assistant", "content": []}
         index = len(self._output)
-        id = f"{prefix}_{self._response['id'][-40:]}_{index}"
+        id = f"{prefix}_{self.id[-40:]}_{index}"
         item = {"id": id, "type": channel.item, "status": "in_progress", **item}
         self._output.append(item)
         added = self._event({"type": ADDED, "output_index": index, "item": item})

@@ -334,3 +334,19 @@ def test_an_estimate_of_the_input_stands_until_upstream_counts(usage, final):
 def test_an_estimate_must_be_a_count(estimate):
     with pytest.raises((TypeError, ValueError), match="input_tokens"):
         dialects.Relay("chat", to="anthropic", input_tokens=estimate)
+
+
+@pytest.mark.parametrize("length", [0, 3, None], ids=["silent", "cut", "complete"])
+def test_an_early_keepalive_opens_a_responses_stream_under_an_id_that_stays(length):
+    relay = dialects.Relay("chat", to="responses")
+    sent = [relay.keepalive(), relay.keepalive()]
+    sent += map(relay.feed, write("chat", TURN).frames[:length])
+    result = relay.close()
+    data = b"".join(sent) + relay.release()
+    events = [json.loads(payload) for _, payload, _ in reference.events(data)]
+    assert (events[0]["type"], events[2]["type"]) == ("response.created", "keepalive")
+    assert [event["sequence_number"] for event in events] == list(range(len(events)))
+    assert len({event["response"]["id"] for event in events if "response" in event}) == 1
+    seen = dialects.assemble(data, check=False)
+    assert (seen.text, bool(seen.error)) == (result.text, bool(result.error))
+    assert seen.model == result.model or result.error
