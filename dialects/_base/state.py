@@ -130,7 +130,7 @@ class State(ABC):
         self.changed = True
         self.faults.lose(code, detail)
 
-    def fail(self, failure: Failure) -> None:
+    def fail(self, failure: Failure | None) -> None:
         self.failure = failure
         self.ended = True
 

@@ -2,52 +2,54 @@
 
 from collections.abc import Iterator
 
-from dialects._base.json import Json, count, mapping, objects, string
+from dialects._base.json import Json, at, count, mapping, objects, string
+from dialects._base.openai import neutral_reason
+from dialects._base.reader import Reader
 from dialects._deltas import (
     ChoiceStart,
     Delta,
     Dropped,
     Finish,
     FreeText,
-    Reader,
     Reasoning,
     Refusal,
-    Retracted,
+    Signed,
     Start,
     Text,
     ToolCallArguments,
     ToolCallStart,
 )
-from dialects._fold import Position
-from dialects.chat._wire import CALL_KEYS, THOUGHT_LISTS, call_kind, neutral_reason, thought_key
+from dialects.chat._calls import Call
+from dialects.chat._state import ChatState
+from dialects.chat._thoughts import Thoughts
+from dialects.chat._wire import CALL_KEYS, THOUGHT_LISTS
 
-_LEGACY_CALL = -1
+_READ_AS_TEXT = frozenset(("role", "content", "refusal"))
 _DROPPED = {
     "annotations": "dropped-citation",
     "audio": "dropped-media",
     "images": "dropped-media",
     "content_parts": "dropped-item",
     "executed_tools": "dropped-item",
-    "extra_content": "dropped-signature",
 }
 
 
-class Call:
-    id = name = ""
-    announced = False
+class _Told:
+    """What the deltas have said of one choice. The state may be further on."""
 
-    def __init__(self, index: int, kind: str) -> None:
-        self.index = index
-        self.kind = kind
+    signature = ""
+
+    def __init__(self, keeps_text: bool) -> None:
+        self.thoughts = Thoughts(keeps_text)
+        self.calls: dict[Call, int] = {}
 
 
-class ChatReader(Reader):
-    def __init__(self) -> None:
-        self._started = False
-        self._calls: dict[int, dict[int, Call]] = {}
-        self._early_text: dict[Call, list[str]] = {}  # of calls that have no name yet
-        self._unannounced: dict[int, dict[Call, None]] = {}
-        self._thought_source: dict[int, str] = {}
+class ChatReader(Reader[ChatState]):
+    _started = False
+
+    def __init__(self, state: ChatState) -> None:
+        super().__init__(state)
+        self._told: dict[int, _Told] = {}
 
     def read(self, event: Json) -> Iterator[Delta]:
         if not self._started and event["choices"]:
@@ -59,94 +61,63 @@ class ChatReader(Reader):
         if event.get("citations") or event.get("search_results"):
             yield Dropped("dropped-citation")
         for entry in event["choices"]:
-            index, delta = entry["index"], entry["delta"]
-            choice = index.label if type(index) is Position else index
-            if choice not in self._calls:
-                self._calls[choice] = {}
-                yield ChoiceStart(choice=choice)
-            if thought := self._thought(delta, choice):
-                yield Reasoning(thought, choice=choice)
+            choice, delta = self.state.in_order[entry["index"]], entry["delta"]
+            label = choice.label
+            if (told := self._told.get(label)) is None:
+                told = self._told[label] = _Told(self.state.content)
+                yield ChoiceStart(choice=label)
+            has_more = not _READ_AS_TEXT.issuperset(delta)
+            if has_more:
+                if thought := told.thoughts.add(delta):
+                    yield Reasoning(thought.decode(), choice=label)
+                yield from _signatures(told, delta, label)
             if text := delta.get("content"):
-                yield Text(text, choice=choice)
+                yield Text(text, choice=label)
             if text := delta.get("refusal"):
-                yield Refusal(text, choice=choice)
-            for call in delta.get("tool_calls") or ():
-                yield from self._call(choice, call["index"], call)
-            if (legacy := delta.get("function_call")) and (
-                legacy.get("name") or legacy.get("arguments")
-            ):
-                yield from self._call(choice, _LEGACY_CALL, {"function": legacy})
-            yield from _dropped(entry, delta)
-            if reason := entry.get("finish_reason"):
-                yield from self._announce_all(choice)
-                yield Finish(neutral_reason(reason), choice=choice)
+                yield Refusal(text, choice=label)
+            if has_more:
+                if calls := choice.calls:
+                    for fragment in delta.get("tool_calls") or ():
+                        yield from _call(told, calls.all[fragment["index"]], fragment, label)
+                    if calls.legacy and (body := delta.get("function_call")):
+                        yield from _call(told, calls.legacy, {"function": body}, label)
+                yield from (Dropped(_DROPPED[key], key) for key in _DROPPED if delta.get(key))
+            if entry.get("logprobs") and any(mapping(entry["logprobs"]).values()):
+                yield Dropped("dropped-logprobs")
+            if reason := neutral_reason(entry.get("finish_reason")):
+                yield Finish(reason, choice=label)
 
-    def end(self) -> Iterator[Delta]:
-        for choice in self._calls:
-            yield from self._announce_all(choice)
 
-    def _thought(self, delta: Json, choice: int) -> str:
-        """Mirrored reasoning counts once: the kind of field that brought it first is followed."""
-        first, second = delta.get("reasoning_content") or "", delta.get("reasoning") or ""
-        found = {"plain": first if first == second else first + second}
-        for name in THOUGHT_LISTS:
-            if name in delta:
-                keyed = ((entry, thought_key(entry)) for entry in objects(delta[name]))
-                found[name] = "".join(string(entry.get(key)) for entry, key in keyed if key)
-        for source, text in found.items():
-            if text and self._thought_source.setdefault(choice, source) == source:
-                return text
-        return ""
+def _call(told: _Told, call: Call, fragment: Json, choice: int) -> Iterator[Delta]:
+    body, signature = fragment[call.kind], _gemini_signature(fragment)
+    if call not in told.calls and body.get("name"):
+        index = told.calls[call] = len(told.calls)
+        if signature:
+            yield Signed(signature, index, choice=choice)
+        if call.kind == "custom":
+            yield FreeText(choice=choice)
+        yield ToolCallStart(index, call.id or None, body["name"], choice=choice)
+    elif signature:
+        yield Dropped("dropped-signature")
+    if call in told.calls and (text := body.get(CALL_KEYS[call.kind])):
+        yield ToolCallArguments(told.calls[call], text, choice=choice)
 
-    def _call(self, choice: int, label: int, entry: Json) -> Iterator[Delta]:
-        calls = self._calls[choice]
-        if label not in calls:
-            if calls:
-                yield from self._announce(choice, calls[next(reversed(calls))])
-            calls[label] = Call(len(calls), call_kind(entry))
-        call = calls[label]
-        body = mapping(entry.get(call.kind))
-        name, text = body.get("name") or "", body.get(CALL_KEYS[call.kind])
-        if name and call.announced:
-            yield Retracted("a call's name went on after its arguments had begun")
-        call.id, call.name = call.id or entry.get("id") or "", call.name + name
-        if entry.get("extra_content"):
-            yield Dropped("dropped-signature")
-        # A name is known to be whole once the arguments begin, even with an empty string.
-        if text or (text is not None and call.id):
-            yield from self._announce(choice, call)
-        if not call.announced:
-            self._unannounced.setdefault(choice, {})[call] = None
-        if text and call.announced:
-            yield ToolCallArguments(call.index, text, choice=choice)
-        elif text:
-            self._early_text.setdefault(call, []).append(text)
 
-    def _announce_all(self, choice: int) -> Iterator[Delta]:
-        for call in self._unannounced.pop(choice, ()):
-            yield from self._announce(choice, call)
+def _signatures(told: _Told, delta: Json, choice: int) -> Iterator[Delta]:
+    found = [(_gemini_signature(delta), False)]
+    for entry in (entry for key in THOUGHT_LISTS for entry in objects(delta.get(key))):
+        found += (string(entry.get("signature")), False), (string(entry.get("data")), True)
+    for value, is_encrypted in found:
+        if value and value != told.signature:
+            told.signature = value
+            yield Signed(value, encrypted=is_encrypted, choice=choice)
 
-    def _announce(self, choice: int, call: Call) -> Iterator[Delta]:
-        if call.name and not call.announced:
-            call.announced = True
-            if call.kind == "custom":
-                yield FreeText(choice=choice)
-            yield ToolCallStart(call.index, call.id or None, call.name, choice=choice)
-            if early := self._early_text.pop(call, None):
-                yield ToolCallArguments(call.index, "".join(early), choice=choice)
+
+def _gemini_signature(holder: Json) -> str:
+    """Where Google's chat endpoint puts it."""
+    return string(at(holder, "extra_content", "google", "thought_signature"))
 
 
 def _is_only_role(choice: Json) -> bool:
     said = (value for key, value in choice["delta"].items() if key != "role")
     return not (choice.get("finish_reason") or any(said))
-
-
-def _dropped(choice: Json, delta: Json) -> Iterator[Delta]:
-    if any(mapping(choice.get("logprobs")).values()):
-        yield Dropped("dropped-logprobs")
-    for key, value in delta.items():
-        if value and key in _DROPPED:
-            yield Dropped(_DROPPED[key], key)
-        elif key in THOUGHT_LISTS:
-            if any(entry.get("signature") or entry.get("data") for entry in objects(value)):
-                yield Dropped("dropped-signature")

@@ -4,23 +4,22 @@ Order: a delta with the role; content, refusal and call deltas; a finish reason 
 perhaps a chunk of usage with no choices; `[DONE]`. So a finish reason is not the end.
 """
 
-from typing import Any, Final
+from typing import Final
 
 from dialects._base.failure import openai_error
-from dialects._base.json import Json, Path, at, mapping, objects
+from dialects._base.json import Json, Path, mapping, objects, string
+from dialects._base.openai import without_usage
 from dialects._base.wire import Wire
 from dialects._result import Failure
 
 CHUNK: Final = "chat.completion.chunk"
-PADDING: Final = ("obfuscation", "p")
 
-TEXT_KEYS: Final = frozenset(("content", "refusal", "reasoning", "reasoning_content"))
+PLAIN_THOUGHTS: Final = ("reasoning_content", "reasoning", "reasoning_text")
+TEXT_KEYS: Final = frozenset(("content", "refusal", *PLAIN_THOUGHTS))
 # A delta's strings append, but for those that name something.
 LABELS: Final = frozenset(
     ("role", "id", "type", "name", "channel", "format", "signature", "thought_signature")
 )
-# Of a chunk's own fields, those that some send once and then leave blank.
-LASTING: Final = ("system_fingerprint", "service_tier", "citations", "search_results")
 # Kinds of reasoning entry whose neighbours merge, and the key of their text.
 THOUGHT_KEYS: Final = {
     "reasoning.text": "text",
@@ -31,16 +30,8 @@ THOUGHT_LISTS: Final = ("reasoning_details", "thinking_blocks")
 # Kinds of call, and the key of their text.
 CALL_KEYS: Final = {"function": "arguments", "custom": "input"}
 
-_FINISH_REASONS = {
-    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
-    **dict.fromkeys(("length", "model_length", "max_tokens"), "length"),
-    **dict.fromkeys(("tool_calls", "function_call", "tool_use"), "tool_calls"),
-    "content_filter": "content_filter",
-}
-
-
-def neutral_reason(reason: str) -> str:
-    return _FINISH_REASONS.get(reason.lower(), "other")
+_PIECE_HOMES = TEXT_KEYS | {"tool_calls", "function_call", "audio", *THOUGHT_LISTS}
+_PIECE_KEYS = TEXT_KEYS | {"transcript", *CALL_KEYS.values(), *THOUGHT_KEYS.values()}
 
 
 def thought_key(entry: Json) -> str | None:
@@ -48,14 +39,13 @@ def thought_key(entry: Json) -> str | None:
     return THOUGHT_KEYS.get(kind) if type(kind) is str else None
 
 
+def thought_in(entry: Json) -> str:
+    return string(entry.get(thought_key(entry) or ""))
+
+
 def call_kind(call: Json) -> str:
     is_custom = call.get("custom") and not any(mapping(call.get("function")).values())
     return "custom" if is_custom else "function"
-
-
-def usage_in(chunk: Json) -> Any:
-    """Groq and Moonshot have places of their own for it."""
-    return chunk.get("usage") or at(chunk, "x_groq", "usage") or at(chunk, "choices", 0, "usage")
 
 
 class ChatWire(Wire):
@@ -77,22 +67,18 @@ class ChatWire(Wire):
         return {"error": openai_error(failure)}
 
     def is_noticed(self, report: Json, name: str) -> bool:
-        return bool(report.get("error"))
+        """The AI SDK does not see an error that stands beside `choices`."""
+        return bool(mapping(report.get("error")).get("message")) and "choices" not in report
 
     def model_path(self, event: Json) -> Path:
         return ("model",)
 
+    def is_piece(self, event: Json, path: Path) -> bool:
+        in_delta = path[:1] == ("choices",) and path[2:3] == ("delta",)
+        return in_delta and len(path) > 3 and path[3] in _PIECE_HOMES and path[-1] in _PIECE_KEYS
+
+    def closes(self, event: Json) -> bool:
+        return any(choice.get("finish_reason") for choice in objects(event.get("choices")))
+
     def without_usage(self, event: Json) -> Json | None:
-        if event.get("usage") is None and not usage_in(event):
-            return event
-        rest = _without_usage(event)
-        if "x_groq" in rest:
-            rest["x_groq"] = _without_usage(rest["x_groq"])
-        if type(rest.get("choices")) is list:
-            rest["choices"] = list(map(_without_usage, rest["choices"]))
-        has_more = any(rest.get(key) for key in ("choices", "moderation", "error"))
-        return rest if has_more else None
-
-
-def _without_usage(holder: Any) -> Any:
-    return {k: v for k, v in holder.items() if k != "usage"} if type(holder) is dict else holder
+        return without_usage(event)

@@ -234,7 +234,7 @@ case(
 )
 case(
     "chat-content-of-the-wrong-type",
-    e.chat(e.delta(content=7), e.delta(content="b")),
+    e.chat(e.delta(content=7.5), e.delta(content="b")),
     "error",
     ["wrong-type"],
     text="b",
@@ -290,7 +290,7 @@ for name, events, faults in [
     ("beside-an-empty-delta", [_message("abb", delta={})], ["missing-field"]),
     ("in-pieces", list(map(_message, "abb")), ["missing-field", "repeated-field"]),
     ("cumulative", [_message("ab"), _message("abb")], ["missing-field", "repeated-field"]),
-    ("as-a-recap", [e.ROLE, e.delta(content="abb"), _message("abb", delta={})], []),
+    ("as-a-recap", [e.ROLE, e.delta(content="abb"), _message("abb", delta={})], ["repeated-field"]),
 ]:
     case(f"chat-message-{name}", [*events, e.STOP, e.DONE], faults=faults, text="abb")
 

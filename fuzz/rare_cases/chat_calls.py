@@ -33,7 +33,7 @@ for name, fragments, faults, inputs in [
     (
         "true-is-not-1",
         [(0, '{"a":1}', "f", "x"), (0, '{"a":true}', "f", "x")],
-        ["bad-index"],
+        ["bad-index", "repeated-call-id"],
         [A, {"a": True}],
     ),
     ("text-at-the-next-index", [(0, "", "f", "x"), (1, '{"a":1}')], ["bad-index"], [A]),
@@ -53,7 +53,7 @@ for name, fragments, faults, inputs in [
             (0, '{"a":1}', None, "x"),
             (1, '{"b":2}', None, "x"),
         ],
-        ["repeated-field"],
+        ["repeated-call-id", "repeated-field"],
         [A, B],
     ),
     ("header-without-index", [(None, "", "f", "x"), (0, '{"a":1}')], ["bad-index"], [A]),
@@ -105,7 +105,12 @@ for name, fragments, faults, inputs in [
         ["bad-index"],
         [A, B],
     ),
-    ("one-id-two-indexes", [(0, '{"a":1}', "f", "x"), (1, '{"b":2}', "f", "x")], [], [A, B]),
+    (
+        "one-id-two-indexes",
+        [(0, '{"a":1}', "f", "x"), (1, '{"b":2}', "f", "x")],
+        ["repeated-call-id"],
+        [A, B],
+    ),
     (
         "interleaved-by-id",
         [
@@ -130,7 +135,12 @@ for name, fragments, faults, inputs in [
         ["bad-index"],
         [A, B],
     ),
-    ("name-comes-late", [(0, '{"a":', None, "x"), (0, "1}", "f")], ["missing-field"], [A]),
+    (
+        "name-comes-late",
+        [(0, '{"a":', None, "x"), (0, "1}", "f")],
+        ["missing-field", "repeated-field"],
+        [A],
+    ),
     ("empty-fragment-first", [(0, ""), (0, '{"a":1}', "f", "x")], ["missing-field"], [A]),
     (
         "surrogates",
@@ -140,11 +150,14 @@ for name, fragments, faults, inputs in [
     ),
 ]:
     events = e.chat(*(e.call(*fragment) for fragment in fragments), finish="tool_calls")
+    if not any(len(fragment) == 4 for fragment in fragments):
+        faults = [*faults, "missing-call-id"]
     case(f"chat-calls-{name}", events, faults=faults, tool_calls=calls(*inputs))
 
 case(
     "chat-call-name-in-pieces",
     e.chat(e.call(0, None, "get_", "x"), e.call(0, None, "time"), e.call(0, "{}")),
+    faults=["repeated-field"],
     tool_calls=[{"name": "get_time"}],
 )
 case(
@@ -157,7 +170,7 @@ case(
     "chat-call-name-without-end",
     e.chat(e.call(0, None, "f", "x"), *[e.call(0, None, "n" * 1000)] * 7),
     "error",
-    ["nameless-call"],
+    ["nameless-call", "repeated-field"],
 )
 case(
     "chat-function-outside-a-call",
@@ -265,7 +278,7 @@ case(
         e.call(0, '{"a":1}', "f", "x"), e.call(1, "", "g", "y"), e.call(0, '{"b":2}', None, "x")
     ),
     "error",
-    ["bad-index", "repeated-field"],
+    ["bad-index", "invalid-arguments", "repeated-field"],
 )
 case(
     "chat-call-both-custom-and-function",
@@ -284,6 +297,7 @@ case(
 case(
     "chat-call-invalid-before-the-finish-is-not-a-cut",
     e.chat(e.call(0, '{"a":', "f", "x"), finish="tool_calls"),
+    faults=["invalid-arguments"],
     tool_calls=calls(None),
 )
 case(

@@ -10,7 +10,7 @@ import pytest
 
 import dialects
 import sse
-from dialects.chat._fold import ChatFold
+from dialects.chat._state import ChatState
 from dialects.testing.turns import DIALECTS, Style, Turn, write
 from fuzz import events as e
 from fuzz import reference
@@ -231,7 +231,7 @@ def test_parsed_events_that_json_cannot_hold_are_lost_content():
 def test_a_bug_of_ours_is_an_error_and_keeps_what_came(monkeypatch, last):
     assembler = dialects.Assembler()
     assembler.feed(e.stream(e.delta(role="assistant", content="a")))
-    monkeypatch.setattr(ChatFold, "_keep", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(ChatState, "_finish", lambda *arguments: 1 / 0)
     assembler.feed(e.frame(e.STOP).rstrip() + last)
     result = assembler.close()
     assert (result.status, result.text) == ("error", "a")

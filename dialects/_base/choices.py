@@ -1,0 +1,79 @@
+"""A chat or completions choice's own fields: all that stands around its text."""
+
+from typing import Any
+
+from dialects._base.failure import FAILING_REASONS, reported
+from dialects._base.json import Json, string
+from dialects._base.openai import neutral_reason
+from dialects._base.state import State
+
+# Perplexity repeats the whole `message` so far in each choice, and Together the token as `text`.
+_NOT_KEPT = frozenset(("index", "delta", "message", "text"))
+_PER_TOKEN = ("logprobs", "token_ids")
+# Of two finish reasons for one choice, the later stands unless the earlier is graver.
+_GRAVITY = {"stop": 0, "tool_calls": 1}
+
+
+def label_of(state: State, entry: Json) -> int:
+    """The choice's index, which is made a number."""
+    label = entry.get("index")
+    if type(label) is not int:
+        state.mended("bad-index", "choices")
+        digits = string(label)
+        label = int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 9 else 0
+        entry["index"] = label
+    return label
+
+
+def check_finish(state: State, chunk: Json, entry: Json, earlier: str | None) -> bool:
+    """For an entry with a finish reason or an error. Return whether it finishes its choice."""
+    reason = entry.get("finish_reason")
+    if reason is not None and not (reason and type(reason) is str):
+        state.mended("missing-field", "finish_reason")
+        reason = entry["finish_reason"] = None
+    if entry.get("error") or reason in FAILING_REASONS:
+        state.fail(reported(chunk))
+    elif reason and earlier and _gravity(reason) < _gravity(earlier):
+        # Gateways close with a `stop` of their own, which would hide a limit or the calls.
+        state.mended("erased-field", "finish_reason")
+        entry["finish_reason"] = earlier
+    return reason is not None
+
+
+def _gravity(reason: str) -> int:
+    return _GRAVITY.get(neutral_reason(reason) or "", len(_GRAVITY))
+
+
+def keep_fields(fields: Json, entry: Json, content: bool) -> bool:
+    """Add an entry's fields to its choice's. Return whether a like entry would change nothing."""
+    is_routine = True
+    for key, value in entry.items():
+        if key in _NOT_KEPT:
+            continue
+        so_far = fields.setdefault(key, None)
+        if value is None:
+            continue
+        if key in _PER_TOKEN:
+            is_routine = False
+            if content:
+                fields[key] = _extended(so_far, value)
+        elif so_far is None or value not in ({}, []):
+            fields[key] = value
+    return is_routine
+
+
+def _extended(so_far: Any, value: Any) -> Any:
+    """Lists join, as do the lists in an object. What grows is our own copy."""
+    if type(value) is list:
+        so_far = so_far if type(so_far) is list else []
+        so_far += value
+    elif type(value) is dict:
+        so_far = so_far if type(so_far) is dict else {}
+        for name, entries in value.items():
+            if type(entries) is list:
+                so_far[name] = _extended(so_far.get(name), entries)
+            elif entries is not None or name not in so_far:
+                so_far[name] = entries
+    else:
+        return value
+    return so_far

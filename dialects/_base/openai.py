@@ -1,0 +1,75 @@
+"""The spelling that OpenAI's chat and legacy completions share: finish reasons and usage."""
+
+from typing import Any
+
+from dialects._base.failure import FAILING_REASONS
+from dialects._base.json import Json, at, count, mapping
+from dialects._result import Usage
+
+# Other vendors' words come through gateways as they are.
+_FINISH_REASONS = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
+    **dict.fromkeys(("tool_calls", "function_call", "tool_use"), "tool_calls"),
+    **dict.fromkeys(("length", "model_length", "max_tokens", "max_output_tokens"), "length"),
+    **dict.fromkeys(("model_context_window_exceeded", "context_length_exceeded"), "length"),
+    **dict.fromkeys(("content_filter", "content_filtered", "sensitive"), "content_filter"),
+    **dict.fromkeys(("refusal", "safety", "recitation", "guardrail_intervened"), "content_filter"),
+    **dict.fromkeys(("blocklist", "prohibited_content", "spii"), "content_filter"),
+    **dict.fromkeys(("malformed_function_call", "unexpected_tool_call"), "malformed"),
+    "pause_turn": "paused",
+}
+
+
+def neutral_reason(reason: str | None) -> str | None:
+    """As in `dialects._deltas.Finish`, or `None` if the model did not finish."""
+    if not reason or reason in FAILING_REASONS:
+        return None
+    return _FINISH_REASONS.get(reason.lower(), "other")
+
+
+def usage_in(chunk: Json) -> Any:
+    """Groq and Moonshot have places of their own for it."""
+    return chunk.get("usage") or at(chunk, "x_groq", "usage") or at(chunk, "choices", 0, "usage")
+
+
+def without_usage(chunk: Json) -> Json | None:
+    """As `Wire.without_usage`."""
+    if chunk.get("usage") is None and not usage_in(chunk):
+        return chunk
+    rest: Json = _less_usage(chunk)
+    if "x_groq" in rest:
+        rest["x_groq"] = _less_usage(rest["x_groq"])
+    if type(rest.get("choices")) is list:
+        rest["choices"] = list(map(_less_usage, rest["choices"]))
+    return rest if any(rest.get(key) for key in ("choices", "moderation", "error")) else None
+
+
+def _less_usage(holder: Any) -> Any:
+    return {k: v for k, v in holder.items() if k != "usage"} if type(holder) is dict else holder
+
+
+def usage_of(raw: Json, final: bool) -> Usage:
+    # Details stand in an object of their own, or beside the totals under a provider's own name.
+    read = raw | mapping(raw.get("prompt_tokens_details"))
+    written = raw | mapping(raw.get("completion_tokens_details"))
+    input, output = count(raw.get("prompt_tokens")), count(raw.get("completion_tokens"))
+    reasoning = count(written.get("reasoning_tokens"))
+    if reasoning and input is not None and output is not None:
+        if raw.get("total_tokens") == input + output + reasoning:  # xAI counts them apart
+            output += reasoning
+    return Usage(
+        input,
+        output,
+        _first_count(read, "cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens"),
+        _first_count(read, "cache_write_tokens", "cache_creation_input_tokens"),
+        reasoning,
+        final,
+        raw,
+    )
+
+
+def _first_count(counts: Json, *keys: str) -> int | None:
+    for key in keys:
+        if key in counts and (number := count(counts[key])) is not None:
+            return number
+    return None

@@ -1,0 +1,155 @@
+"""Chat providers' mistakes within a choice. Each function mends one habit, in place.
+
+Those in tool calls are in `_fragments.py`, and those around the choices in `_base/envelope.py`.
+"""
+
+from typing import Any
+
+from dialects._base.json import Json, dump, mapping, objects, string
+from dialects._base.mends import objects_at, text_at, wrong_type
+from dialects._base.state import State
+from dialects.chat._choice import Choice
+from dialects.chat._wire import TEXT_KEYS, THOUGHT_LISTS, thought_key
+
+# What OpenAI itself gives for a token that is all but impossible.
+_LEAST_LOGPROB = -9999.0
+
+
+def missing_delta(state: State, choice: Choice, entry: Json) -> None:
+    """Some send an unstreamed choice, or a legacy one, as a chunk. Others add a `message`."""
+    delta, message = entry.get("delta"), mapping(entry.get("message"))
+    says_something = any(value for key, value in mapping(delta).items() if key != "role")
+    is_recap = says_something or (choice.has_role and state.has_output)
+    if is_recap and (says_something or choice.from_messages is None):
+        choice.from_messages, message = None, {}
+    if type(delta) is not dict:
+        wrong_type(state, "delta", delta, "an object")
+        entry["delta"] = {"content": entry["text"]} if string(entry.get("text")) else {}
+    if any(value for key, value in message.items() if key != "role") or (message and not delta):
+        state.mended("missing-field", "delta")
+        entry["delta"] = message
+        if text := string(message.get("content")):
+            message["content"] = _news_in_message(state, choice, text, entry)
+    if entry.pop("message", None):  # Node's SDK would put it in the place of what it has gathered
+        state.mended("missing-field" if entry["delta"] is message else "repeated-field", "message")
+
+
+def _news_in_message(state: State, choice: Choice, text: str, entry: Json) -> str:
+    """Such messages are either pieces, or each one all the text so far."""
+    so_far = choice.from_messages
+    if so_far is not None and choice.messages_repeat is None:
+        is_more = len(text) > len(so_far) or bool(entry.get("finish_reason"))
+        choice.messages_repeat = is_more and text.startswith(so_far)
+    choice.from_messages = text
+    if so_far is None or not choice.messages_repeat:
+        return text
+    if not text.startswith(so_far):
+        state.lost("text-mismatch", "messages that repeated the text so far no longer do")
+    return text.removeprefix(so_far)
+
+
+def role_once(state: State, choice: Choice, delta: Json) -> None:
+    """Clients need the role in a choice's first delta. Python's SDK would join a second to it."""
+    role = delta.get("role")
+    if not choice.has_role:
+        choice.has_role = True
+        if not (role and type(role) is str):
+            state.mended("missing-field", "role")
+            delta["role"] = "assistant"
+        choice.message["role"] = delta["role"]
+    elif role is not None:
+        state.mended("repeated-field", "role")
+        choice.repeats_role |= bool(role)
+        del delta["role"]
+
+
+def wrong_types(state: State, delta: Json) -> None:
+    """Afterwards the fields that we read have their usual types."""
+    if type(delta.get("content")) is list:
+        _content_as_parts(state, delta)
+    for key, value in delta.items():
+        if key in TEXT_KEYS and type(value) is not str:
+            if type(value) is int:  # a gateway has parsed a token such as "6" as JSON
+                state.mended("missing-field", f"{key} is a number")
+                delta[key] = str(value)
+            text_at(state, delta, key, key)
+        elif key == "tool_calls":
+            objects_at(state, delta, key, key)
+        elif key == "function_call" and value is not None and type(value) is not dict:
+            wrong_type(state, key, value, "an object")
+            delta[key] = None
+        elif key in THOUGHT_LISTS:
+            for entry in objects(value):
+                if text_key := thought_key(entry):
+                    text_at(state, entry, text_key, f"{key}[].{text_key}")
+
+
+def _content_as_parts(state: State, delta: Json) -> None:
+    """Mistral's thinking and text parts, as the strings that clients read."""
+    state.mended("content-parts")
+    texts, thoughts, others = [], [], []
+    for part in delta["content"]:
+        kind = mapping(part).get("type")
+        if type(part) is str:
+            texts.append(part)
+        elif type(part) is not dict:
+            wrong_type(state, "content[]", part, "an object")
+        elif kind in ("text", "output_text"):
+            texts.append(text_at(state, part, "text", "content[].text"))
+        elif kind == "thinking" and type(part.get("thinking")) is list:
+            inner = objects_at(state, part, "thinking", "content[].thinking")
+            thoughts += [text_at(state, piece, "text", "thinking[].text") for piece in inner]
+        elif kind == "thinking":
+            thoughts.append(text_at(state, part, "thinking", "content[].thinking"))
+        else:
+            others.append(part)
+    delta["content"] = "".join(texts)
+    if any(thoughts):
+        before = text_at(state, delta, "reasoning_content", "reasoning_content")
+        delta["reasoning_content"] = before + "".join(thoughts)
+    if others:
+        delta["content_parts"] = others
+
+
+def mirrored_call(state: State, delta: Json) -> None:
+    """Some send each fragment in `function_call` as well, for older clients."""
+    legacy = delta["function_call"]
+    functions = (entry.get("function") for entry in delta.get("tool_calls") or ())
+    if legacy in functions and any(legacy.values()):
+        state.mended("repeated-field", "function_call")
+        del delta["function_call"]
+
+
+def repeated_audio_id(state: State, choice: Choice, audio: Json) -> None:
+    if audio.get("id") and mapping(choice.message.get("audio")).get("id"):
+        state.mended("repeated-field", "audio.id")
+        del audio["id"]
+
+
+def list_without_indexes(state: State, key: str, entries: list[Any], before: int) -> None:
+    """The SDK raises on a second list of objects, such as annotations, with no indexes.
+
+    `before` is the list's length so far. The response has the entries already, without these.
+    """
+    for offset, entry in enumerate(objects(entries)):
+        if "index" not in entry:
+            state.mended("bad-index", f"{key!a:.40}")
+            entry["index"] = 0 if key in THOUGHT_LISTS else before + offset
+
+
+def null_logprobs(state: State, entry: Json) -> None:
+    """The AI SDK refuses a chunk with a null `logprob`, and so loses its text."""
+    written = dump(entry["logprobs"])
+    if b'"logprob":null' in written:
+        state.mended("non-finite-number")
+        entry["logprobs"] = _with_least(entry["logprobs"])
+
+
+def _with_least(value: Any) -> Any:
+    """A copy, since the response keeps the null."""
+    if type(value) is list:
+        return list(map(_with_least, value))
+    if type(value) is not dict:
+        return value
+    least = {"logprob": _LEAST_LOGPROB} if value.get("logprob", 0) is None else {}
+    return {key: _with_least(child) for key, child in value.items()} | least

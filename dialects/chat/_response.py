@@ -1,0 +1,85 @@
+"""A choice as it stands in the completion, and the completion's summary."""
+
+import base64
+import binascii
+import re
+
+from dialects._base.building import built, cuts_short, finish_reason, tool_call
+from dialects._base.json import Json, mapping, objects, string
+from dialects._base.openai import neutral_reason, usage_of
+from dialects._base.state import Summary
+from dialects.chat._calls import Call
+from dialects.chat._choice import Choice
+from dialects.chat._wire import CALL_KEYS
+
+_AFTER_PADDING = re.compile(r"(?<==)(?!=)")
+
+
+def entry_of(choice: Choice) -> Json:
+    message: Json = built(choice.message)
+    message.setdefault("content", None)
+    if calls := choice.calls:
+        if calls.all:
+            message["tool_calls"] = list(map(_call_entry, calls.all))
+        if calls.legacy:
+            message["function_call"] = _filled(mapping(message.get("function_call")), calls.legacy)
+    if "annotations" in message:
+        for annotation in objects(message["annotations"]):
+            annotation.pop("index", None)
+    if type(audio := message.get("audio")) is dict and type(audio.get("data")) is str:
+        audio["data"] = _as_one_base64(audio["data"])
+    return {"index": choice.label, "message": message} | choice.fields
+
+
+def _call_entry(call: Call) -> Json:
+    entry: Json = built(call.fields)
+    entry.pop("index", None)
+    if call.id:
+        entry["id"] = call.id
+    else:
+        entry.pop("id", None)  # the stand-in is only for clients
+    entry[call.kind] = _filled(entry.get(call.kind, {}), call)
+    return entry
+
+
+def _filled(body: Json, call: Call) -> Json:
+    if call.name:
+        body["name"] = call.name
+    if call.has_text:
+        body[CALL_KEYS[call.kind]] = call.arguments.text()
+    return body
+
+
+def _as_one_base64(pieces: str) -> str:
+    """Each piece is padded, and a decoder stops at the first padding."""
+    if "=" not in pieces.rstrip("="):
+        return pieces
+    try:
+        sound = [base64.b64decode(piece, validate=True) for piece in _AFTER_PADDING.split(pieces)]
+    except (binascii.Error, ValueError):
+        return pieces
+    return base64.b64encode(b"".join(sound)).decode()
+
+
+def summarise(
+    response: Json, first: Choice | None, usage_is_final: bool, last_call_is_cut: bool, limit: int
+) -> Summary:
+    summary = Summary(string(response.get("id")), string(response.get("model")))
+    if raw := response.get("usage"):
+        summary.usage = usage_of(raw, usage_is_final)
+    if first is None:
+        return summary
+    message = response["choices"][0]["message"]
+    reason = neutral_reason(first.fields["finish_reason"])
+    summary.text, summary.refusal = string(message["content"]), string(message.get("refusal"))
+    if first.thoughts:
+        summary.reasoning = first.thoughts.utf8.decode()
+    calls = first.calls.with_legacy() if first.calls else []
+    for call in calls:
+        is_cut = call is calls[-1] and (last_call_is_cut or cuts_short(reason))
+        finished, text = reason is not None and not is_cut, call.arguments.text()
+        summary.tool_calls.append(
+            tool_call(call.id, call.name, text, finished=finished, limit=limit)
+        )
+    summary.finish_reason = finish_reason(reason, has_calls=bool(calls))
+    return summary

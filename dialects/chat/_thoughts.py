@@ -1,0 +1,76 @@
+"""A choice's reasoning, which providers put in any of five fields, and often in several."""
+
+from typing import Any
+
+from dialects._base.json import Json, objects
+from dialects.chat._merge import merge
+from dialects.chat._wire import PLAIN_THOUGHTS, THOUGHT_LISTS, thought_in, thought_key
+
+
+class Thoughts:
+    """Counts mirrored reasoning once, whether the copy comes in the same delta or lags behind."""
+
+    _has_plain = False
+    _is_sealed = False  # the last entry of a list has had its text, and then its signature
+
+    def __init__(self, keeps_text: bool) -> None:
+        self.utf8 = bytearray()
+        self._keeps_text = keeps_text
+        self._reached: dict[str, int] = {}  # how far into the text each field has come
+
+    def add(self, delta: Json) -> bytes:
+        """Add a clean delta's reasoning, and return the part that is new."""
+        text = self.utf8
+        if not self._keeps_text:
+            text.clear()
+            self._reached.clear()
+        start = len(text)
+        for field, piece in self._pieces(delta).items():
+            for offset in (self._reached.get(field, 0), start, len(text)):
+                if piece.startswith(said := text[offset : offset + len(piece)]):
+                    text += piece[len(said) :]
+                    self._reached[field] = offset + len(piece)
+                    break
+        return bytes(text[start:])
+
+    def is_level(self, delta: Json) -> bool:
+        """Whether none of this delta's fields lags behind, so that any more of them is new."""
+        return all(self._reached[field] == len(self.utf8) for field in self._pieces(delta))
+
+    def _pieces(self, delta: Json) -> dict[str, bytes]:
+        pieces = {key: text.encode() for key in PLAIN_THOUGHTS if (text := delta.get(key))}
+        if len(pieces) > 1:  # in the order written
+            pieces = {key: pieces[key] for key in delta if key in pieces}
+        self._has_plain |= bool(pieces)
+        # Beside a plain field, a list only repeats it: in pieces, or whole with the signature.
+        if not self._has_plain:
+            for key in THOUGHT_LISTS:
+                if text := "".join(map(thought_in, objects(delta.get(key)))):
+                    pieces[key] = text.encode()
+        return pieces
+
+    def extend(self, entries: list[Any], new: list[Any]) -> None:
+        """Add to a list such as `reasoning_details`, in which an entry may continue the last."""
+        for entry in new:
+            if type(entry) is not dict:
+                entries.append(entry)
+                continue
+            has_text = bool(thought_in(entry))
+            if not (entries and _continues(entries[-1], entry)) or (self._is_sealed and has_text):
+                entries.append({})
+                self._is_sealed = False
+            last = entries[-1]
+            if entry.get("signature") and not has_text and last.get(thought_key(last) or ""):
+                self._is_sealed = True
+            merge(last, entry)
+
+
+def _continues(last: Any, entry: Json) -> bool:
+    """Neighbours merge, unless they are told apart or one's signature would be lost."""
+    if type(last) is not dict or not thought_key(entry) or last.get("type") != entry["type"]:
+        return False
+    for key in ("index", "id", "signature"):
+        ours, theirs = last.get(key), entry.get(key)
+        if ours != theirs and ours not in (None, "") and theirs not in (None, ""):
+            return False
+    return True
