@@ -74,7 +74,7 @@ class ToolCallEnd(Delta):
 class Signed(Delta):
     """An opaque value, whole, that its issuer wants back on the next turn.
 
-    It comes after the reasoning that it signs, but before the start of a call that it signs.
+    It comes after the reasoning that it signs. For a call, it comes before the start if it can.
     """
 
     value: str

@@ -1,6 +1,6 @@
 """Find carried signatures in the request that follows a translated answer."""
 
-from base64 import urlsafe_b64encode
+from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -53,7 +53,7 @@ def _strings(root: Any) -> Iterator[tuple[Any, str]]:
         if isinstance(value, str):
             yield key, value
         elif isinstance(value, bytes) and key in _OPAQUE_KEYS:  # as an SDK has decoded it
-            yield key, urlsafe_b64encode(value).decode()
+            yield key, b64encode(value).decode()
         elif isinstance(value, (list, tuple)):
             stack += ((None, entry) for entry in reversed(value))
         elif isinstance(value, Mapping) and key not in _TOOL_DATA_KEYS:

@@ -4,14 +4,14 @@ Clients store these with their conversations, so every later release must read t
 set out in docs/compatibility.md.
 """
 
-from base64 import b64decode, urlsafe_b64encode
+from base64 import b64decode, b64encode
 from dataclasses import dataclass, field
 from typing import Final
 
 from dialects._base.json import Json, dump, mapping, parse, string
 
 # The 01 is the version. Eight characters are whole base64 groups, so that the mark and the payload
-# together are valid base64, which Gemini's SDKs demand.
+# together are valid base64, which Gemini's and Bedrock's SDKs demand.
 MARK: Final = "ssesig01"
 
 
@@ -36,12 +36,12 @@ def wrap(signature: Signature) -> str:
     if signature.encrypted:
         fields["encrypted"] = True
     payload = dump(fields)
-    # Spaces fill the last group, because some clients refuse a `=` in an id.
-    return MARK + urlsafe_b64encode(payload + b" " * (-len(payload) % 3)).decode()
+    # Spaces fill the last group, so that there is no `=` for a client to drop or refuse.
+    return MARK + b64encode(payload + b" " * (-len(payload) % 3)).decode()
 
 
 def unwrap(text: str) -> Signature | None:
-    """`None` unless `wrap` made the text. An SDK may have changed it to base64's other alphabet."""
+    """`None` unless `wrap` made the text. It may be in either of base64's alphabets."""
     if not text.startswith(MARK):
         return None
     try:
@@ -56,7 +56,7 @@ def unwrap(text: str) -> Signature | None:
 
 def signed_id(id: str, wrapped: str) -> str:
     """A call's id with its signature, for clients that keep nothing else of a call."""
-    return f"{id}_{wrapped}"
+    return f"{id}_{wrapped.replace('+', '-').replace('/', '_')}"  # some refuse these in an id
 
 
 def unwrap_id(id: str) -> Signature | None:

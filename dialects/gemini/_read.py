@@ -81,7 +81,7 @@ class GeminiReader(Reader[State]):
         if choice in self._open:
             self._open[choice].add(part)
             if signature:
-                yield Dropped("dropped-signature", "it came after its call's start")
+                yield Signed(signature, self._counts[choice], choice=choice)
         elif not call.get("name"):
             return  # the stream fails for it, and clients would trip before they heard why
         else:
