@@ -8,17 +8,21 @@ from dialects._base.json import Json, dump
 
 
 class Block:
-    is_open = True
-    is_empty = True  # no delta has added to it; a call has `has_no_input`
-    is_implied = False  # upstream has not started it, so we did
-    overtaken_at = 0  # the event that started the next block, if this one was still open
-    has_growing_fields = False  # see `add_unknown`
+    __slots__ = (
+        *("arguments", "fields", "has_growing_fields", "is_empty", "is_implied", "is_open"),
+        *("kind", "overtaken_at", "position", "text"),
+    )
 
     def __init__(self, kind: str, fields: Json, position: int) -> None:
         self.kind = kind
         self.fields = fields
         self.position = position
         self.text = bytearray()
+        self.is_open = True
+        self.is_empty = True  # no delta has added to it; a call has `has_no_input`
+        self.is_implied = False  # upstream has not started it, so we did
+        self.overtaken_at = 0  # the event that started the next block, if this one was still open
+        self.has_growing_fields = False  # see `add_unknown`
         if kind == "tool":
             self.arguments = Arguments()
 

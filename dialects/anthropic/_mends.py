@@ -378,7 +378,9 @@ def erases_stop_reason(state: AnthropicState, event: Json) -> bool:
     """
     reason, earlier = event["delta"].get("stop_reason"), state.message["stop_reason"]
     was_cut = wire.neutral_reason(earlier) in ("length", "content_filter", "malformed")
-    if reason and not (reason == "end_turn" and was_cut and state.stop_reason_is_last):
+    if type(earlier) is not str or (
+        reason and not (reason == "end_turn" and was_cut and state.stop_reason_is_last)
+    ):
         return False
     state.faults.add("erased-field", "stop_reason")
     fields = event | event["delta"]

@@ -26,18 +26,17 @@ _TOKENS = {name: Token((key,), is_arguments=key == "partial_json") for name, key
 
 
 class AnthropicState(State):
-    label = 0  # the last start's, which stands for a missing index
-    stops_sent = 0
-    stop_reason_is_last = False  # no block has started since it came
-    usage_is_final = False
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         super().__init__(faults, strict, content, limit)
         self.message: Json = {}
+        self.stop_reason_is_last = False  # no block has started since it came
         self.usage: Json = {}
+        self.usage_is_final = False
         self.blocks: list[Block] = []
         self.labelled: dict[int, Block] = {}  # the latest with each label
+        self.label = 0  # the last start's, which stands for a missing index
         self.last_of: dict[str, Block] = {}  # the latest of each kind
+        self.stops_sent = 0
         self.waiting_stops: dict[int, Json] = {}  # by position, until the earlier blocks stop
         self.call_ids: dict[str, str | None] = {}  # upstream's, by the id that clients get
         self.owed_delta: Json = {}  # a `message_delta` that must go out before `message_stop`
@@ -124,17 +123,18 @@ class AnthropicState(State):
         """`key` is that of the delta's value. Return whether it appended some text."""
         delta = event["delta"]
         value = delta.get(key)
-        if key == "signature" and not value and block.fields.get(key):
-            self.faults.add("erased-field", "signature")
-            return False
-        self.clean.append(event)
         if key == block.kind:  # text or thinking
+            self.clean.append(event)
             if not value:
                 return False
             if self.content:
                 block.text += value.encode()
             block.is_empty, self.has_output = False, True
             return True
+        if key == "signature" and not value and block.fields.get(key):
+            self.faults.add("erased-field", "signature")
+            return False
+        self.clean.append(event)
         if key == "partial_json":
             if value.isspace():
                 mends.blanks_before_input(self, block, delta)
@@ -166,9 +166,12 @@ class AnthropicState(State):
         block.is_open = False
         if block.kind == "tool":
             self.undecided.discard(block.arguments)
-        if block.position != self.stops_sent:
+        if block.position == self.stops_sent:
+            self.clean.append(stop)
+            self.stops_sent += 1
+        else:
+            self.waiting_stops[block.position] = stop
             self.faults.add("missing-block-stop", event=self.blocks[self.stops_sent].overtaken_at)
-        self.waiting_stops[block.position] = stop
         while self.stops_sent in self.waiting_stops:
             self.clean.append(self.waiting_stops.pop(self.stops_sent))
             self.stops_sent += 1
@@ -216,13 +219,14 @@ class AnthropicState(State):
             reason = mends.unusual_stop_reason(self, event)
             if self.failure:
                 return
-        earlier = string(self.message.get("stop_reason"))
+        earlier = self.message.get("stop_reason")
         if reason or earlier:
             self.usage_is_final |= has_count
         if earlier and mends.erases_stop_reason(self, event):
             return
         if reason:
-            mends.missing_stops(self, before=len(self.blocks))
+            if self.stops_sent < len(self.blocks):
+                mends.missing_stops(self, before=len(self.blocks))
             self.stop_reason_is_last = True
         self.add_fields(event | delta)
         self.clean.append(event)
@@ -230,25 +234,27 @@ class AnthropicState(State):
     def add_fields(self, fields: Json) -> None:
         """The stop fields always replace the message's, and others unless they are blank."""
         for key, value in fields.items():
-            if key not in _NOT_MESSAGE_FIELDS:
-                is_blank = value is None or (value == "" and key in self.message)
-                if key in STOP_FIELDS or not is_blank:
+            if key in STOP_FIELDS:
+                self.message[key] = value
+            elif key not in _NOT_MESSAGE_FIELDS and value is not None:
+                if value != "" or key not in self.message:
                     self.message[key] = value
 
     def add_usage(self, usage: Json) -> None:
         """Counts are running totals, so they replace the earlier ones."""
         if usage.get("input_tokens") == 0 or usage.get("output_tokens") == 0:
             mends.zeroed_counts(self, usage)
-        for key, value in usage.items():
-            if value is not None or key not in self.usage:
-                self.usage[key] = value
+        if None in usage.values():
+            usage = {k: v for k, v in usage.items() if v is not None or k not in self.usage}
+        self.usage |= usage
 
     def _message_stop(self, event: Json) -> None:
         self.ended = True
         reason = neutral_reason(self.message.get("stop_reason"))
         if reason is None and not mends.accepts_half_an_ending(self):
             return
-        mends.missing_stops(self, before=len(self.blocks))
+        if self.stops_sent < len(self.blocks):
+            mends.missing_stops(self, before=len(self.blocks))
         if self.call_ids or reason == "tool_calls":
             self._check_calls(reason)
         if "usage" in event:
@@ -278,7 +284,8 @@ class AnthropicState(State):
     def summary(self, response: Json) -> Summary:
         reason = neutral_reason(response.get("stop_reason"))
         texts, thoughts, calls = [], [], []
-        for block, fields in zip(self.blocks, response["content"], strict=True):
+        for block in self.blocks:
+            fields = response["content"][block.position]
             if block.kind == "text":
                 texts.append(fields.get("text", ""))
             elif block.kind == "thinking":
@@ -287,16 +294,14 @@ class AnthropicState(State):
                 id, name, text = fields.get("id"), string(fields.get("name")), block.input_text()
                 finished = self._is_finished(block, reason)
                 calls.append(tool_call(id, name, text, finished=finished, limit=self.limit))
-        raw = response["usage"]
-        return Summary(
-            id=string(response.get("id")),
-            model=string(response.get("model")),
-            finish_reason=finish_reason(reason, has_calls=bool(calls)),
-            usage=neutral_usage(raw, final=self.usage_is_final) if raw else None,
-            text="".join(texts),
-            reasoning="".join(thoughts),
-            tool_calls=calls,
+        id, model, raw = (
+            string(response.get("id")),
+            string(response.get("model")),
+            response["usage"],
         )
+        usage = neutral_usage(raw, final=self.usage_is_final) if raw else None
+        finish = finish_reason(reason, has_calls=bool(calls))
+        return Summary(id, model, finish, usage, "".join(texts), "".join(thoughts), "", calls)
 
     def kept(self) -> Iterator[Any]:
         yield from (self.message, self.usage, self.owed_delta, self.call_ids)

@@ -1,17 +1,17 @@
 """Anthropic's token counts, as a `Usage`."""
 
-from dialects._base.json import Json, count, mapping, objects, total
+from dialects._base.json import Json, count, objects, total
 from dialects._result import Usage
 
 
 def neutral_usage(raw: Json, *, final: bool) -> Usage:
     uncached, read, written, output = _counts(raw)
-    # The top-level counts leave out compaction. An advisor's iterations are another model's.
-    for iteration in objects(raw.get("iterations")):
-        if iteration.get("type") == "compaction":
-            sums = map(total, (uncached, read, written, output), _counts(iteration))
-            uncached, read, written, output = sums
-    thinking = count(mapping(raw.get("output_tokens_details")).get("thinking_tokens"))
+    if "iterations" in raw:
+        # The top-level counts leave out compaction. An advisor's iterations are another model's.
+        passes = [each for each in objects(raw["iterations"]) if each.get("type") == "compaction"]
+        uncached, read, written, output = map(total, _counts(raw), *map(_counts, passes))
+    details = raw.get("output_tokens_details")
+    thinking = count(details.get("thinking_tokens")) if type(details) is dict else None
     return Usage(total(uncached, read, written), output, read, written, thinking, final, raw)
 
 
