@@ -1,5 +1,6 @@
 """Run the scenarios through a proxy, and turn what its client lost into findings."""
 
+import asyncio
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -18,6 +19,7 @@ Deliver = Callable[[Scenario, list[bytes]], Delivery]
 
 _SLOW_KINDS = ("held", "endless")  # not shrunk, because each attempt could cost a timeout
 _THREAD_PATIENCE = 3  # seconds
+_TASK_LEAD = 3  # chunks
 _MOST_PIECES = 10**5  # beyond one for each of upstream's bytes: more is an endless stream
 
 
@@ -71,17 +73,22 @@ def shrunk(
 def _deliver(
     proxy: Proxy, dialect: str, to: str, scenario: Scenario, chunks: list[bytes]
 ) -> Delivery:
-    client, delivery, own_thread = Client(to), Delivery(), threading.current_thread()
+    client, delivery = Client(to), Delivery()
+    own_thread, own_loop = threading.current_thread(), _running_loop()
     due = client.expect(chunks, dialect) if scenario.live else [0] * len(chunks)
 
+    def keeps_up(number: int) -> bool:
+        """Asked when the proxy wants the chunk after this one."""
+        if threading.current_thread() is not own_thread:  # it reads ahead, and may be at work
+            return client.sees(due[number], within=_THREAD_PATIENCE)
+        if _running_loop() is not own_loop:  # so may a task, but waiting would block its loop
+            return number < _TASK_LEAD or client.seen >= due[number - _TASK_LEAD]
+        return client.seen >= due[number]
+
     def upstream() -> Iterator[bytes]:
-        for chunk, count in zip(chunks, due, strict=True):
+        for number, chunk in enumerate(chunks):
             yield chunk
-            # A proxy that asks for more on the client's thread has sent all that it is going to.
-            # One that reads ahead on another thread may still be at work.
-            patience = 0 if threading.current_thread() is own_thread else _THREAD_PATIENCE
-            if not delivery.is_held_back and not client.sees(count, within=patience):
-                delivery.is_held_back = True
+            delivery.is_held_back = delivery.is_held_back or not keeps_up(number)
 
     size = sum(map(len, chunks))
     for number, piece in enumerate(_output(proxy, upstream())):
@@ -97,6 +104,13 @@ def _deliver(
     client.leave()
     delivery.body = bytes(client.body)
     return delivery
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 def _output(proxy: Proxy, chunks: Iterator[bytes]) -> Iterator[object]:

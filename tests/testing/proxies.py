@@ -1,10 +1,12 @@
 """Small proxies: sound ones that differ from a byte pipe, and ones with one real bug each."""
 
+import asyncio
+import codecs
 import json
 import queue
 import re
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import dialects
 import sse
@@ -79,7 +81,23 @@ def reuses_its_buffer(chunks):
         yield buffer
 
 
-SOUND = [respells, renames_the_model, reads_ahead_on_a_thread, reuses_its_buffer]
+def relays_on_a_loop(chunks):
+    async def upstream():
+        for chunk in chunks:
+            yield chunk
+
+    async def relayed():
+        async with dialects.aio.relay(upstream(), dialects.Relay(None)) as out:
+            async for data in out:
+                yield data
+
+    with closing(asyncio.new_event_loop()) as loop, suppress(StopAsyncIteration):
+        output = relayed()
+        while True:
+            yield loop.run_until_complete(anext(output))
+
+
+SOUND = [respells, renames_the_model, reads_ahead_on_a_thread, reuses_its_buffer, relays_on_a_loop]
 
 
 def decodes_each_chunk(chunks):
@@ -149,6 +167,14 @@ def stops_at_the_finish_reason(chunks):
             return
 
 
+def takes_frames_for_text(chunks):
+    return (text.encode() for text in codecs.iterdecode(chunks, "utf-8", "replace"))
+
+
+def takes_a_chunk_for_one_frame(chunks):
+    return (chunk[: int.from_bytes(chunk[:4], "big")] for chunk in chunks)
+
+
 def drops_the_done(chunks):
     return (frame for frame in _frames(chunks) if not sse.is_done(frame))
 
@@ -186,6 +212,13 @@ def stays_one_event_behind(chunks):
 
 def buffers_on_a_thread(chunks):
     yield b"".join(reads_ahead_on_a_thread(chunks))
+
+
+def buffers_on_a_loop(chunks):
+    async def whole():
+        return b"".join(chunks)
+
+    yield asyncio.run(whole())
 
 
 def always_says_done(chunks):
@@ -248,6 +281,8 @@ BUGGY = {
         (demands_a_space, "responses", "no-space", "empty body"),
         (stops_at_any_done, "chat", "quoted-done", "cut short"),
         (stops_at_the_finish_reason, "chat", "late-usage", "lost the usage"),
+        (takes_frames_for_text, "bedrock", "plain", "lost a complete answer"),
+        (takes_a_chunk_for_one_frame, "bedrock-invoke", "one-chunk", "lost a complete answer"),
         (drops_the_done, "chat", "plain", "missing-done"),
         (drops_event_names, "anthropic", "plain", "event-name"),
         (drops_repeats, "chat", "repeated-tokens", "text has"),
@@ -255,6 +290,7 @@ BUGGY = {
         (buffers_everything, "responses", "buffering", "held one back"),
         (stays_one_event_behind, "chat", "buffering", "held one back"),
         (buffers_on_a_thread, "chat", "buffering", "held one back"),
+        (buffers_on_a_loop, "chat", "buffering", "held one back"),
         (always_says_done, "chat", "cut-in-text", "the terminal event"),
         (finishes_every_stream, "chat", "cut-before-finish", "a clean ending"),
         (reports_a_cut_inside_the_half_event, "chat", "cut-in-event", "unreadable-payload"),

@@ -5,12 +5,12 @@ import itertools
 import pytest
 
 import dialects
+from dialects._registry import NAMES
 from dialects.testing import probe
-from dialects.testing.turns import DIALECTS
 from tests.testing import proxies
 from tests.testing.proxies import BUGGY, SOUND, relaying
 
-each_dialect = pytest.mark.parametrize("dialect", DIALECTS)
+each_dialect = pytest.mark.parametrize("dialect", NAMES)
 
 MODES = {
     "plain": dict,
@@ -39,7 +39,7 @@ def test_a_relay_passes(dialect, mode):
     assert report.passed, str(report)
 
 
-@pytest.mark.parametrize(("dialect", "to"), list(itertools.permutations(DIALECTS, 2)))
+@pytest.mark.parametrize(("dialect", "to"), list(itertools.permutations(NAMES, 2)))
 @pytest.mark.parametrize("options", [{}, {"carry_signatures": True, "input_tokens": 9}], ids=len)
 def test_a_translation_passes(dialect, to, options):
     report = probe(relaying(dialect, lambda: {"to": to, **options}), dialect, to=to)

@@ -8,9 +8,9 @@ import zlib
 import pytest
 
 import dialects
+from dialects._registry import NAMES
 from dialects.cli import _probe
 from dialects.testing._scenarios import scenarios
-from dialects.testing.turns import DIALECTS
 from tests.cli.running import run
 from tests.proxies.upstream import HANG, PATIENCE, Reply, json_reply, scripted
 from tests.testing import proxies
@@ -48,7 +48,7 @@ def test_a_byte_pipe_passes_and_the_table_has_every_scenario(port):
     assert outcome.out.endswith(b"All %d scenarios passed (chat).\n" % len(rows))
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", NAMES)
 def test_a_relay_passes_on_each_route(dialect, port, only):
     only("plain", "buffering", "split-character", "cut-in-event", "error-midway", "http-error")
     with behind_http(proxies.relaying(dialect), port) as url:

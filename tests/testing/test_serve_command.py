@@ -10,10 +10,10 @@ import openai
 import pytest
 
 import dialects
+from dialects._registry import NAMES
 from dialects.cli._caller import _request
 from dialects.cli._serve import _answer
 from dialects.cli._upstream import serving
-from dialects.testing.turns import DIALECTS
 from tests.proxies.conftest import no_http_proxy as no_http_proxy
 from tests.testing.network import ROUTES, served
 
@@ -51,7 +51,7 @@ def test_the_sdks_read_the_program():
         assert len(unstreamed.choices[0].message.tool_calls) == 3
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", NAMES)
 def test_the_prompt_names_the_scenario_and_its_chunks_arrive(dialect, port):
     status, content_type, chunks = ask(port, dialect, "plain? No: split-character.")
     assert (status, content_type) == (200, dialects.get(dialect).content_type)

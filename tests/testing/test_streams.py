@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dialects
+from dialects._registry import NAMES
 from dialects.testing import cuts, damage, damages, generate, strategies
-from dialects.testing.turns import DIALECTS
 from tests.cli.running import ROOT
 from tests.support import sdks
 
-each_dialect = pytest.mark.parametrize("dialect", DIALECTS)
+each_dialect = pytest.mark.parametrize("dialect", NAMES)
 
 
 @each_dialect
@@ -55,7 +55,7 @@ def test_cuts_fall_at_the_awkward_places(before, seed):
     assert any(sent.endswith(before) for sent in accumulate(cuts(data, seed=seed)))
 
 
-@pytest.mark.parametrize(("dialect", "name"), [(d, n) for d in DIALECTS for n in damages(d)])
+@pytest.mark.parametrize(("dialect", "name"), [(d, n) for d in NAMES for n in damages(d)])
 def test_a_damage_shows_and_a_mended_one_loses_nothing(dialect, name):
     for seed in range(8):
         stream = generate(dialect, seed=seed)
