@@ -51,14 +51,14 @@ def keep_fields(fields: Json, entry: Json, content: bool) -> bool:
         if key in _NOT_KEPT:
             continue
         so_far = fields.setdefault(key, None)
-        if value is None:
+        if value is None or (so_far is not None and value in ({}, [])):
             continue
-        if key in _PER_TOKEN:
+        if key not in _PER_TOKEN:
+            fields[key] = value
+        else:
             is_routine = False
             if content:
                 fields[key] = _extended(so_far, value)
-        elif so_far is None or value not in ({}, []):
-            fields[key] = value
     return is_routine
 
 

@@ -23,7 +23,7 @@ from dialects._result import Failure, Result
 _MOST_KEPT = 64
 # A mend may repeat an id, so a long one could multiply a stream of small events. The starts and
 # stops that a frame may need make it this many times larger at most.
-_MOST_GROWTH = 16
+_MOST_GROWTH = 12
 _ALLOWANCE = 1024 * 1024
 
 
@@ -45,6 +45,7 @@ class Repair(NativeSender):
     _is_changed = False  # a mend has changed one of the waiting events
     _last: bytes | None = None  # what the last frame became, if that was its own event alone
     _last_is_raw = False
+    _last_raw = b""
 
     def __init__(self, limit: int, edits: Edits | None) -> None:
         super().__init__(limit, edits)
@@ -60,6 +61,7 @@ class Repair(NativeSender):
         state = self.state
         assert state
         self._room += _MOST_GROWTH * len(raw)
+        self._last_raw = raw
         is_raw, clean = intact and not state.changed, state.clean
         is_held_up = self._waiting or self._early or state.undecided or state.retraction
         if len(clean) == 1 and clean[0] is event and not (is_held_up or self._failure):
@@ -127,7 +129,10 @@ class Repair(NativeSender):
 
     def clean_ending(self, withheld: bytes) -> bytes:
         done = DONE if self.wire.ends_with_done and not self._has_done else b""
-        return b"".join((withheld, done, self.after_end))
+        ending = b"".join((withheld, done, self.after_end))
+        # The AI SDK waits to see whether LF follows a CR, and so would miss the last event.
+        last = ending or self._last_raw * self._last_is_raw
+        return ending + b"\n" if last.endswith(b"\r") and not self.wire.binary else ending
 
     def _drain(self) -> bytes:
         """Write the state's clean events, each with what came behind it."""

@@ -75,11 +75,13 @@ def add_legacy_fragment(state: State, calls: Calls, body: Json) -> Call | None:
 
 
 def may_be_unfinished(call: Call) -> bool:
-    """Of a call whose first fragment has just come. OpenAI's own is whole, with blank arguments."""
+    """Whether a call's first fragment, which has just come, may lack its id or part of its name."""
     assert call.header
-    has_begun = type(call.header[call.kind].get(CALL_KEYS[call.kind])) is str
-    is_whole = has_begun and call.id and call.name
-    return not is_whole or (call.kind == "function" and call.arguments.unfinished())
+    text = call.header[call.kind].get(CALL_KEYS[call.kind])
+    if not call.name or call.name.endswith(("_", "-", ".")):
+        return True
+    # OpenAI's own has the id, the whole name and blank arguments.
+    return not text if call.position < 0 else text is None or not call.id
 
 
 def _mend_labels(state: State, call: Call, entry: Json, is_first: bool) -> None:

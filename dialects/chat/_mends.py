@@ -5,7 +5,7 @@ Those in tool calls are in `_fragments.py`, and those around the choices in `_ba
 
 from typing import Any
 
-from dialects._base.json import Json, dump, mapping, objects, string
+from dialects._base.json import Json, mapping, objects, string
 from dialects._base.mends import objects_at, text_at, wrong_type
 from dialects._base.state import State
 from dialects.chat._choice import Choice
@@ -138,18 +138,28 @@ def list_without_indexes(state: State, key: str, entries: list[Any], before: int
 
 
 def null_logprobs(state: State, entry: Json) -> None:
-    """The AI SDK refuses a chunk with a null `logprob`, and so loses its text."""
-    written = dump(entry["logprobs"])
-    if b'"logprob":null' in written:
-        state.mended("non-finite-number")
-        entry["logprobs"] = _with_least(entry["logprobs"])
+    """The AI SDK refuses a chunk in which a token has no `logprob`, and so loses its text."""
+    logprobs = entry["logprobs"]
+    if type(tokens := logprobs.get("content")) is list and _lacks_logprob(tokens):
+        state.mended("missing-field", "logprob")
+        entry["logprobs"] = logprobs | {"content": _with_least(tokens)}  # the response keeps null
 
 
-def _with_least(value: Any) -> Any:
-    """A copy, since the response keeps the null."""
-    if type(value) is list:
-        return list(map(_with_least, value))
-    if type(value) is not dict:
-        return value
-    least = {"logprob": _LEAST_LOGPROB} if value.get("logprob", 0) is None else {}
-    return {key: _with_least(child) for key, child in value.items()} | least
+def _lacks_logprob(tokens: list[Any]) -> bool:
+    for token in tokens:
+        if type(token) is dict:
+            if token.get("logprob") is None:
+                return True
+            if type(others := token.get("top_logprobs")) is list and _lacks_logprob(others):
+                return True
+    return False
+
+
+def _with_least(tokens: list[Any]) -> list[Json]:
+    copies = [token.copy() for token in objects(tokens)]
+    for token in copies:
+        if token.get("logprob") is None:
+            token["logprob"] = _LEAST_LOGPROB
+        if type(token.get("top_logprobs")) is list:
+            token["top_logprobs"] = _with_least(token["top_logprobs"])
+    return copies

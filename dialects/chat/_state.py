@@ -55,7 +55,7 @@ class ChatState(State):
             if self._starts_another_answer(event) or not envelope.take(self, event):
                 return False
             entries, is_routine = event["choices"], False
-        appended = False
+        appended = self._has_fragment = False
         for entry in entries:
             if type(entry) is not dict:
                 wrong_type(self, "choices[]", entry, "an object")
@@ -72,9 +72,10 @@ class ChatState(State):
             is_routine = False
         if appended:
             self.has_output = True
+            if self.undecided and not self._has_fragment:
+                self.undecided.clear()  # text does not wait behind a call's `{}`
         if not is_routine:
             envelope.take_usage(self, event, had_output, appended or self._has_fragment)
-            self._has_fragment = False
             if self._retries.is_suspicious:
                 envelope.expected = NO_CHUNK.copy()
         if self._held:
@@ -215,7 +216,7 @@ class ChatState(State):
                 self._finish(choice)
         is_routine &= keep_fields(choice.fields, entry, self.content) and "usage" not in entry
         choice.expected = (entry if is_routine else NO_CHUNK).copy()
-        if entry.get("logprobs"):
+        if type(entry.get("logprobs")) is dict:
             mends.null_logprobs(self, entry)
         return appended
 

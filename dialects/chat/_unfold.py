@@ -8,11 +8,12 @@ from dialects.chat._wire import CHUNK
 
 def unfold(response: Json) -> Iterator[Json]:
     envelope = response | {"object": CHUNK}
-    usage = envelope.pop("usage") if response.get("usage") else None
+    # Node's SDK reads usage only from the first chunk, and from those that have an id.
+    usage = envelope.pop("usage") if response.get("usage") and response.get("id") else None
     choices = response.get("choices")
     for position, choice in enumerate(choices if type(choices) is list else ()):
         if type(choice) is not dict or type(choice.get("message")) is not dict:
-            yield envelope | {"choices": [choice]}  # for mend to report
+            yield envelope | {"choices": [choice]}  # for the state to report
             continue
         fields: Json = {"index": position} | choice
         delta = {"role": "assistant"} | fields.pop("message")

@@ -44,7 +44,7 @@ case(
 case(
     "chat-infinite-logprob",
     e.chat(e.delta(content="a", choice={"logprobs": {"content": [{"logprob": float("-inf")}]}})),
-    faults=["non-finite-number"],
+    faults=["missing-field", "non-finite-number"],
     response_has={"choices.0.logprobs.content": [{"logprob": None}]},
 )
 _CITED = [
