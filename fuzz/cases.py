@@ -11,6 +11,9 @@ NO_RECORDINGS = "the recorded streams are not in ../shared/streams"
 MORE_RECORDED = RECORDED.with_name("more-streams")
 NO_MORE_RECORDINGS = "the recorded streams are not in ../shared/more-streams"
 
+# Faults in what the model said, which a repair or a replay has to pass on as they are.
+INCURABLE = {"invalid-arguments", "missing-call"}
+
 
 @dataclass(repr=False)
 class Case:

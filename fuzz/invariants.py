@@ -15,6 +15,7 @@ import dialects
 import sse
 from dialects.testing.turns import DIALECTS
 from fuzz import fast_path, grammar, reference
+from fuzz.cases import INCURABLE
 
 
 def _dice(data):
@@ -159,7 +160,7 @@ def repair(data):
         return
     grammar.check(dialect, mended)
     assert again.status == "complete"
-    assert {fault.code for fault in again.faults} <= {"late-delta"}
+    assert {fault.code for fault in again.faults} <= {"late-delta", *INCURABLE}
     assert twice == mended
     if not any(fault.message.endswith("(choices)") for fault in result.faults):
         assert _said(again) == _said(result)
@@ -181,7 +182,8 @@ def replay(data):
         return
     grammar.check(result.dialect, stream)
     again = _assemble(stream)
-    assert (again.status, again.faults) == ("complete", [])
+    assert again.status == "complete"
+    assert {fault.code for fault in again.faults} <= INCURABLE
     assert (again.text, again.reasoning) == (result.text, result.reasoning)
     calls = _said(result)[3]
     if result.dialect == "chat" and calls and calls[-1] in calls[:-1]:

@@ -252,6 +252,8 @@ class ChatState(State):
         return self.ended
 
     def end(self, *, done: bool) -> None:
+        if not all(call.name for call in self._held):
+            self.retraction = "a call has no name"  # clients would raise before our failure came
         if done and not self.finished and self._is_doubtful() and self.accept_doubtful_ending():
             self._finish_all()
         elif self.finished and any(_is_cut_after_finish(c, done) for c in self.in_order):

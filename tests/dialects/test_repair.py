@@ -26,7 +26,7 @@ def assert_repairs(data, dialect):
         assert again.result.status == "error"
         return
     grammar.check(dialect, out.data)
-    assert set(codes(again.result.faults)) <= {"late-delta"}
+    assert set(codes(again.result.faults)) <= {"late-delta", *cases.INCURABLE}
     assert again.data == out.data
     if not any(fault.message.endswith("(choices)") for fault in out.result.faults):
         assert said(again.result)[:2] == said(out.result)[:2]

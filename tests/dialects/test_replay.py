@@ -10,6 +10,7 @@ from dialects.testing.strategies import turn_streams
 from dialects.testing.turns import DIALECTS, Turn, write
 from fuzz import cases, grammar
 from fuzz import events as e
+from tests.support.relaying import codes
 
 COMPLETE = [case for case in (*cases.field(), *cases.written()) if case.is_complete]
 
@@ -20,7 +21,8 @@ def assert_replays(result, *, exactly=True):
     assert response == result.response
     grammar.check(result.dialect, stream)
     again = dialects.assemble(stream)
-    assert (again.faults, again.text, again.reasoning) == ([], result.text, result.reasoning)
+    assert (again.text, again.reasoning) == (result.text, result.reasoning)
+    assert set(codes(again.faults)) <= cases.INCURABLE & set(codes(result.faults))
     # At a token limit, Anthropic's `{}` may stand for a call that had not begun.
     calls = [[call.input or None for call in each.tool_calls] for each in (again, result)]
     assert calls[0] == calls[1]
