@@ -1,25 +1,23 @@
-"""A proxy on aiohttp that records every streamed turn, in any of the four dialects.
+"""A proxy on aiohttp that records every streamed turn, in any dialect.
 
 python docs/examples/aiohttp_proxy.py --upstream http://127.0.0.1:8000 --port 8080 [--repair]
 """
 
 import argparse
+import json
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping
 from contextlib import suppress
 
 import aiohttp
 from aiohttp import web
+from yarl import URL
 
 import dialects
 
 # These describe one connection, or a body that is decoded on the way.
 DROPPED = {"host", "connection", "keep-alive", "transfer-encoding", "date", "server"}
 DROPPED |= {"accept-encoding", "content-encoding", "content-length"}
-STREAM_HEADERS = {
-    "content-type": "text/event-stream",
-    "cache-control": "no-cache",
-    "x-accel-buffering": "no",
-}
+UNBUFFERED = {"cache-control": "no-cache", "x-accel-buffering": "no"}
 SESSION = web.AppKey("session", aiohttp.ClientSession)
 
 
@@ -27,8 +25,10 @@ def log(result: dialects.Result) -> None:
     print(result.status, result.model, result.error or result.usage, flush=True)
 
 
-def forwarded(headers: Mapping[str, str]) -> dict[str, str]:
-    return {name.lower(): value for name, value in headers.items() if name.lower() not in DROPPED}
+def forwarded(headers: Mapping[str, str], ours: Mapping[str, str] = {}) -> list[tuple[str, str]]:
+    """As pairs, since a name such as `set-cookie` may repeat. Ours replace theirs."""
+    skipped = DROPPED | ours.keys()
+    return [pair for pair in headers.items() if pair[0].lower() not in skipped] + [*ours.items()]
 
 
 def make_app(
@@ -40,11 +40,11 @@ def make_app(
     status_timeout: float = 5,
 ) -> web.Application:
     async def proxy(request: web.Request) -> web.StreamResponse:
-        body = await request.read()
+        path, body = request.rel_url.raw_path_qs, await request.read()
         try:
             upstream = await request.app[SESSION].request(
                 request.method,
-                upstream_url + request.rel_url.raw_path_qs,
+                URL(upstream_url + path, encoded=True),  # or escapes would be rewritten
                 data=body or None,
                 headers=forwarded(request.headers),
                 allow_redirects=False,
@@ -53,21 +53,21 @@ def make_app(
             raise web.HTTPBadGateway(text=f"upstream did not answer: {error}") from None
 
         async with upstream:
-            chunks, headers = upstream.content.iter_any(), forwarded(upstream.headers)
-            dialect = dialects.for_route(request.path)
-            if not (
-                upstream.status == 200 and dialect and dialect.streaming(body, request.path_qs)
-            ):
-                return await send(request, chunks, headers, upstream.status)
+            chunks, dialect = upstream.content.iter_any(), dialects.for_route(path)
+            if not (upstream.status == 200 and dialect and dialect.streaming(body, path)):
+                return await send(request, chunks, forwarded(upstream.headers), upstream.status)
 
             relay = dialects.Relay(dialect, repair=repair)
             out = dialects.aio.relay(chunks, relay, on_result=record, keepalive=keepalive)
             async with out:
                 if failure := await out.start(timeout=status_timeout):
-                    return web.json_response(
-                        dialect.error_body(failure), status=failure.http_status
+                    return web.Response(
+                        body=json.dumps(dialect.error_body(failure)).encode(),
+                        status=failure.http_status,
+                        headers=forwarded(upstream.headers, {"content-type": "application/json"}),
                     )
-                return await send(request, out, headers | STREAM_HEADERS)
+                ours = {"content-type": dialect.content_type} | UNBUFFERED
+                return await send(request, out, forwarded(upstream.headers, ours))
 
     app = web.Application(client_max_size=64 * 1024 * 1024)
     app.cleanup_ctx.append(open_session)
@@ -76,7 +76,10 @@ def make_app(
 
 
 async def send(
-    request: web.Request, chunks: AsyncIterable[bytes], headers: dict[str, str], status: int = 200
+    request: web.Request,
+    chunks: AsyncIterable[bytes],
+    headers: list[tuple[str, str]],
+    status: int = 200,
 ) -> web.StreamResponse:
     response = web.StreamResponse(status=status, headers=headers)
     with suppress(ConnectionError):  # the client left

@@ -9,27 +9,31 @@ python docs/examples/buffering_proxy.py --upstream http://127.0.0.1:8000 --port 
 
 import argparse
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import aiohttp
 from aiohttp import web
+from yarl import URL
 
 import dialects
 
 # These describe one connection, or a body that is decoded on the way.
-DROPPED = {"host", "connection", "keep-alive", "transfer-encoding"}
+DROPPED = {"host", "connection", "keep-alive", "transfer-encoding", "date", "server"}
 DROPPED |= {"accept-encoding", "content-encoding", "content-length"}
-STREAM_HEADERS = {
-    "content-type": "text/event-stream",
-    "cache-control": "no-cache",
-    "x-accel-buffering": "no",
-}
+UNBUFFERED = {"cache-control": "no-cache", "x-accel-buffering": "no"}
 SESSION = web.AppKey("session", aiohttp.ClientSession)
 
 
 def log(result: dialects.Result) -> None:
     print(result.status, result.model, result.error or result.usage, flush=True)
+
+
+def forwarded(headers: Mapping[str, str], ours: Mapping[str, str] = {}) -> list[tuple[str, str]]:
+    """As pairs, since a name such as `set-cookie` may repeat. Ours replace theirs."""
+    skipped = DROPPED | ours.keys()
+    return [pair for pair in headers.items() if pair[0].lower() not in skipped] + [*ours.items()]
 
 
 def without_streaming(path: str, body: bytes) -> tuple[str, bytes]:
@@ -54,12 +58,18 @@ def make_app(
             raise web.HTTPNotFound(text="this proxy serves streaming requests only")
         if unstreamed:
             path, body = without_streaming(path, body)
-        headers = {k: v for k, v in request.headers.items() if k.lower() not in DROPPED}
         buffer, relay = dialects.Assembler(dialect), dialects.Relay(dialect)
+        theirs: Mapping[str, str] = {}  # upstream's headers, once they have come
 
         async def whole_reply() -> bytes:
-            post = request.app[SESSION].post(upstream_url + path, data=body, headers=headers)
+            nonlocal theirs
+            url, headers = URL(upstream_url + path, encoded=True), forwarded(request.headers)
+            post = request.app[SESSION].post(url, data=body, headers=headers, allow_redirects=False)
             async with post as upstream:
+                theirs = upstream.headers
+                if upstream.status != 200:
+                    relay.fail(dialects.Failure.from_http(upstream.status, await upstream.read()))
+                    return b""
                 while not buffer.ended and (chunk := await upstream.content.readany()):
                     buffer.feed(chunk)
             result = buffer.close()
@@ -69,13 +79,20 @@ def make_app(
             # The place to inspect or edit the turn. The relay replays a JSON body as a stream.
             return json.dumps(result.response).encode()
 
-        # The buffer knows more than the relay: upstream's faults, and what came before a cut.
-        async with dialects.aio.relay(
-            whole_reply(), relay, on_result=lambda _: record(buffer.close()), keepalive=keepalive
-        ) as out:
+        def on_result(_: dialects.Result) -> object:
+            # The buffer has upstream's faults and what came before a cut; the relay has the cause.
+            return record(replace(buffer.close(), error=relay.failure))
+
+        out = dialects.aio.relay(whole_reply(), relay, on_result=on_result, keepalive=keepalive)
+        async with out:
             if failure := await out.start(timeout=status_timeout):
-                return web.json_response(dialect.error_body(failure), status=failure.http_status)
-            response = web.StreamResponse(headers=STREAM_HEADERS)
+                return web.Response(
+                    body=json.dumps(dialect.error_body(failure)).encode(),
+                    status=failure.http_status,
+                    headers=forwarded(theirs, {"content-type": "application/json"}),
+                )
+            ours = {"content-type": dialect.content_type} | UNBUFFERED
+            response = web.StreamResponse(headers=forwarded(theirs, ours))
             with suppress(ConnectionError):  # the client left
                 await response.prepare(request)
                 async for data in out:

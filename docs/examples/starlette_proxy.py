@@ -1,10 +1,10 @@
-"""A proxy on Starlette and httpx that records every streamed turn, in any of the four dialects.
+"""A proxy on Starlette and httpx that records every streamed turn, in any dialect.
 
 python docs/examples/starlette_proxy.py --upstream http://127.0.0.1:8000 --port 8080 [--repair]
 """
 
 import argparse
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 import httpx
@@ -19,19 +19,25 @@ import dialects
 # These describe one connection, or a body that is decoded on the way.
 DROPPED = {"host", "connection", "keep-alive", "transfer-encoding", "date", "server"}
 DROPPED |= {"accept-encoding", "content-encoding", "content-length"}
-STREAM_HEADERS = {
-    "content-type": "text/event-stream",
-    "cache-control": "no-cache",
-    "x-accel-buffering": "no",
-}
+UNBUFFERED = {"cache-control": "no-cache", "x-accel-buffering": "no"}
+Pairs = list[tuple[bytes, bytes]]
 
 
 def log(result: dialects.Result) -> None:
     print(result.status, result.model, result.error or result.usage, flush=True)
 
 
-def forwarded(headers: Mapping[str, str]) -> dict[str, str]:
-    return {name.lower(): value for name, value in headers.items() if name.lower() not in DROPPED}
+def forwarded(headers: Pairs, dropped: set[str] = DROPPED) -> Pairs:
+    """As raw pairs, since a name such as `set-cookie` may repeat."""
+    return [
+        (name.lower(), value) for name, value in headers if name.lower().decode() not in dropped
+    ]
+
+
+def with_headers(response: Response, upstream: httpx.Response) -> Response:
+    """Add upstream's, except those that the response has."""
+    response.raw_headers += forwarded(upstream.headers.raw, DROPPED | {*response.headers})
+    return response
 
 
 def make_app(
@@ -49,25 +55,28 @@ def make_app(
 
     async def proxy(request: Request) -> Response:
         body = await request.body()
-        path = f"{request.url.path}?{request.url.query}".removesuffix("?")
-        outgoing = httpx.Request(
-            request.method, upstream_url + path, content=body, headers=forwarded(request.headers)
-        )
+        # `request.url.path` is unquoted, which would turn the `%2F` in a model's id into a slash.
+        raw = request.scope["raw_path"] + b"?" + request.scope["query_string"]
+        path, headers = raw.decode("latin-1").removesuffix("?"), forwarded(request.headers.raw)
+        outgoing = httpx.Request(request.method, upstream_url + path, content=body, headers=headers)
         try:
             upstream = await client.send(outgoing, stream=True)
         except httpx.TransportError as error:
             return Response(f"upstream did not answer: {error}", 502)
 
-        headers, dialect = forwarded(upstream.headers), dialects.for_route(path)
+        dialect = dialects.for_route(path)
         if not (upstream.status_code == 200 and dialect and dialect.streaming(body, path)):
-            return StreamingResponse(chunks_of(upstream), upstream.status_code, headers)
+            response = StreamingResponse(chunks_of(upstream), upstream.status_code)
+            return with_headers(response, upstream)
 
         relay = dialects.Relay(dialect, repair=repair)
         out = dialects.aio.relay(chunks_of(upstream), relay, on_result=record, keepalive=keepalive)
         if failure := await out.start(timeout=status_timeout):
             await out.aclose()
-            return JSONResponse(dialect.error_body(failure), failure.http_status)
-        return StreamingResponse(out, headers=headers | STREAM_HEADERS)
+            error = JSONResponse(dialect.error_body(failure), failure.http_status)
+            return with_headers(error, upstream)
+        ours = {"content-type": dialect.content_type} | UNBUFFERED
+        return with_headers(StreamingResponse(out, headers=ours), upstream)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:

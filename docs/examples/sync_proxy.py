@@ -6,9 +6,9 @@ python docs/examples/sync_proxy.py --upstream http://127.0.0.1:8000 --port 8080 
 """
 
 import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from http.client import HTTPConnection, HTTPException, HTTPMessage, HTTPResponse, HTTPSConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
@@ -17,19 +17,17 @@ import dialects
 # These describe one connection, or would bring a compressed body.
 DROPPED = {"host", "connection", "keep-alive", "transfer-encoding", "date", "server"}
 DROPPED |= {"accept-encoding", "content-length"}
-STREAM_HEADERS = {
-    "content-type": "text/event-stream",
-    "cache-control": "no-cache",
-    "x-accel-buffering": "no",
-}
+UNBUFFERED = {"cache-control": "no-cache", "x-accel-buffering": "no"}
 
 
 def log(result: dialects.Result) -> None:
     print(result.status, result.model, result.error or result.usage, flush=True)
 
 
-def forwarded(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
-    return {name.lower(): value for name, value in headers if name.lower() not in DROPPED}
+def forwarded(headers: HTTPMessage, ours: Mapping[str, str] = {}) -> list[tuple[str, str]]:
+    """As pairs, since a name such as `set-cookie` may repeat. Ours replace theirs."""
+    skipped = DROPPED | ours.keys()
+    return [pair for pair in headers.items() if pair[0].lower() not in skipped] + [*ours.items()]
 
 
 def make_server(
@@ -47,26 +45,29 @@ def make_server(
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
             with closing(connect(url.netloc, timeout=600)) as connection:
                 try:
-                    headers = forwarded(self.headers.items())
-                    connection.request(self.command, url.path + self.path, body or None, headers)
+                    connection.putrequest(self.command, url.path + self.path)
+                    for name, value in forwarded(self.headers, {"content-length": str(len(body))}):
+                        connection.putheader(name, value)
+                    connection.endheaders(body)
                     upstream = connection.getresponse()
                 except (OSError, HTTPException) as error:
                     return self.send_error(502, explain=f"upstream did not answer: {error}")
                 dialect = dialects.for_route(self.path)
                 with upstream, suppress(ConnectionError):  # the client left
                     if upstream.status == 200 and dialect and dialect.streaming(body, self.path):
-                        self.relay(upstream, dialects.Relay(dialect, repair=repair))
+                        self.relay(upstream, dialect)
                     else:
                         self.begin(upstream, {})
                         while chunk := upstream.read1():
                             self.wfile.write(chunk)
 
-        do_GET = do_POST
+        do_GET = do_PUT = do_PATCH = do_DELETE = do_POST
 
-        def relay(self, upstream: HTTPResponse, relay: dialects.Relay) -> None:
+        def relay(self, upstream: HTTPResponse, dialect: dialects.Dialect) -> None:
+            relay = dialects.Relay(dialect, repair=repair)
             # If a read fails, `release` tells the client. If a write does, we still record.
             with suppress(OSError, HTTPException):
-                self.begin(upstream, STREAM_HEADERS)
+                self.begin(upstream, {"content-type": dialect.content_type} | UNBUFFERED)
                 while not relay.ended and (chunk := upstream.read1()):
                     self.wfile.write(relay.feed(chunk))
             try:
@@ -74,9 +75,9 @@ def make_server(
             finally:
                 self.wfile.write(relay.release())
 
-        def begin(self, upstream: HTTPResponse, headers: dict[str, str]) -> None:
+        def begin(self, upstream: HTTPResponse, ours: dict[str, str]) -> None:
             self.send_response(upstream.status)
-            for name, value in (forwarded(upstream.getheaders()) | headers).items():
+            for name, value in forwarded(upstream.headers, ours):
                 self.send_header(name, value)
             self.end_headers()
 

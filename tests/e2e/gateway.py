@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from aiohttp import web
 
 import dialects
-from docs.examples.aiohttp_proxy import SESSION, STREAM_HEADERS, open_session, send
+from docs.examples.aiohttp_proxy import SESSION, open_session, send
 from tests.proxies.servers import Proxy, on_aiohttp
 
 
@@ -32,7 +32,7 @@ def translating(upstream_url, stream=True, keepalive=10):
         relay = dialects.Relay("chat", to=dialect)
         out = dialects.aio.relay(chunks(), relay, on_result=proxy.record, keepalive=keepalive)
         async with out:
-            return await send(request, out, STREAM_HEADERS)
+            return await send(request, out, [("content-type", dialect.content_type)])
 
     app = web.Application()
     app.cleanup_ctx.append(open_session)

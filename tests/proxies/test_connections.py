@@ -8,10 +8,13 @@ import subprocess
 import sys
 import threading
 import time
+from http.client import HTTPMessage
 from pathlib import Path
 
 import pytest
 
+import dialects
+from dialects import testing
 from fuzz import events
 from tests.proxies.clients import post, read_until
 from tests.proxies.servers import running, wait_for_port
@@ -20,6 +23,8 @@ from tests.proxies.upstream import HANG, PATIENCE, Reply, json_reply, scripted
 OPENING = events.stream(events.ROLE, events.delta(content="Hello"))
 ENDING = events.stream(events.STOP, events.DONE)
 PASSING = ["aiohttp", "starlette", "sync"]
+ALL = [*PASSING, "buffering"]
+COOKIES = ["a=1; Expires=Wed, 21 Oct 2099 07:28:00 GMT", "b=2"]
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 
 
@@ -89,7 +94,86 @@ def test_what_is_no_stream_passes_through(name, path, body, status):
     assert proxy.results == []
 
 
-@pytest.mark.parametrize("name", [*PASSING, "buffering"])
+@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize(
+    ("status", "body"),
+    [
+        (200, OPENING + ENDING),
+        (200, events.frame({"error": {"message": "slow down", "code": 429}})),
+        (429, b"slow down"),
+    ],
+    ids=["a stream", "an early failure", "an HTTP error"],
+)
+def test_repeated_headers_pass_both_ways(name, status, body):
+    reply = Reply([body], status, {"Set-Cookie": COOKIES, "Content-Type": "text/plain"})
+    headers = HTTPMessage()  # to which assignment adds
+    headers["anthropic-beta"], headers["anthropic-beta"] = "one", "two"
+    with (
+        scripted(reply) as upstream,
+        running(name, upstream.url, status_timeout=PATIENCE) as proxy,
+        post(proxy.url, headers=headers) as response,
+    ):
+        assert response.headers.get_all("set-cookie") == COOKIES
+        assert len(response.headers.get_all("content-type")) == 1
+    assert upstream.requests[0].headers.get_all("anthropic-beta") == ["one", "two"]
+
+
+@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize("escaped", ["org%2Fmodel", "a%3Ab%252F%20%3F%23", "caf%c3%a9%7E"])
+def test_a_path_and_query_reach_upstream_as_they_were_written(name, escaped):
+    path = f"/deployments/{escaped}/chat/completions?key={escaped}&b=c+d"
+    with (
+        scripted(Reply([OPENING + ENDING])) as upstream,
+        running(name, upstream.url) as proxy,
+        post(proxy.url, path) as response,
+    ):
+        response.read()
+    assert (upstream.requests[0].path, proxy.result.text) == (path, "Hello")
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_a_stream_gets_its_dialects_media_type(name):
+    path = "/model/arn%3Aaws%3Abedrock%3Aprofile%2Fus.toy/converse-stream"
+    with (
+        scripted(Reply([testing.generate("bedrock")], headers={})) as upstream,
+        running(name, upstream.url) as proxy,
+        post(proxy.url, path, b"{}") as response,
+    ):
+        assert response.getheader("content-type") == "application/vnd.amazon.eventstream"
+        assert dialects.assemble(response.read(), "bedrock").text == proxy.result.text
+
+
+@pytest.mark.parametrize("status", [400, 401, 404, 413, 429, 500, 503, 529])
+@pytest.mark.parametrize(
+    "body",
+    [b"", b"<h1>not now</h1>", b'{"error": {"message": "not now"}}', b'{"detail": "not now"}'],
+)
+def test_the_buffering_proxy_keeps_upstreams_status(status, body):
+    with (
+        scripted(Reply([body] if body else [], status, {"retry-after": "7"})) as upstream,
+        running("buffering", upstream.url, status_timeout=PATIENCE) as proxy,
+        post(proxy.url) as response,
+    ):
+        assert (response.status, response.getheader("retry-after")) == (status, "7")
+        assert ("not now" if body else str(status)) in json.load(response)["error"]["message"]
+    assert proxy.result.error.http_status == status
+
+
+def test_the_buffering_proxy_keeps_the_class_of_a_status_that_comes_too_late(stall):
+    def answer(request):
+        stall()
+        return Reply([b"not now"], 429, {})
+
+    with (
+        scripted(answer) as upstream,
+        running("buffering", upstream.url, keepalive=0.01, status_timeout=0.01) as proxy,
+        post(proxy.url) as response,
+    ):
+        assert response.status == 200
+        assert dialects.assemble(response.read(), "chat", check=False).error.kind == "rate_limit"
+
+
+@pytest.mark.parametrize("name", ALL)
 def test_an_upstream_that_refuses_is_a_bad_gateway(name):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -199,7 +283,7 @@ def test_a_disconnect_during_a_blocked_write_is_recorded_once(name):
     assert (proxy.result.status, proxy.result.text) == ("truncated", "Hello")
 
 
-@pytest.mark.parametrize("name", [*PASSING, "buffering"])
+@pytest.mark.parametrize("name", ALL)
 def test_each_runs_as_a_program(name):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]

@@ -23,7 +23,10 @@ class Request:
 
 @dataclass
 class Reply:
-    """Each step is bytes to send, a function to call, `RESET` or `HANG`."""
+    """Each step is bytes to send, a function to call, `RESET` or `HANG`.
+
+    A header whose value is a list is repeated.
+    """
 
     steps: object
     status: int = 200
@@ -55,8 +58,9 @@ class Handler(BaseHTTPRequestHandler):
     def follow(self, reply):
         self.send_response(reply.status)
         framing = {"transfer-encoding": "chunked", "connection": "close"}
-        for name, value in (reply.headers | framing).items():
-            self.send_header(name, value)
+        for name, values in (reply.headers | framing).items():
+            for value in values if isinstance(values, list) else [values]:
+                self.send_header(name, value)
         self.end_headers()
         for step in reply.steps:
             if step is RESET:
