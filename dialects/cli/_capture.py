@@ -1,4 +1,4 @@
-"""Undo what saving did to a stream's bytes: compression, another encoding, HTTP headers."""
+"""Undo what saving did to a stream's bytes: compression, another encoding, headers, curl's log."""
 
 import codecs
 import re
@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain
 from typing import BinaryIO
 
+from dialects.cli import _curl_log
 from dialects.cli._blank_lines import with_blank_lines
 from dialects.cli._json_chunks import framed
 from dialects.cli._terminal import complain
@@ -19,6 +20,7 @@ _MOST_HEADERS = 64 * 1024
 _MOST_LAYERS = 16
 # A blank line or, where those were lost, the body's first line.
 _END_OF_HEADERS = re.compile(rb"\n(?:\r*\n|(?=data:|event:|[:{\[]))")
+_SAVE_AGAIN = "save the stream again with `curl -sN … > file`, and no `2>&1`"
 _ARCHIVES = {b"PK\x03\x04": "zip", b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"7z\xbc\xaf": "7z"}
 # PowerShell's `>` writes UTF-16. A stream opens with ASCII, so that shows even without a BOM.
 _WIDE_ENCODINGS = {
@@ -58,7 +60,11 @@ class Capture:
         status = ""
         for _ in range(_MOST_LAYERS):
             start, chunks = _peek(chunks, 5)
-            if start.startswith(b"\x1f\x8b"):
+            if may_be_curls := _curl_log.OPENING.match(start):
+                start, chunks = _peek(chunks, _curl_log.SIGN_WITHIN)
+            if may_be_curls and _curl_log.SIGN.search(start[: _curl_log.SIGN_WITHIN]):
+                chunks = self._without_curls_log(start, chunks)
+            elif start.startswith(b"\x1f\x8b"):
                 chunks = _gunzipped(chunks)
             elif encoding := _wide_encoding(start):
                 chunks = _as_utf8(chunks, encoding)
@@ -78,6 +84,15 @@ class Capture:
             if start.startswith(signature):
                 raise _Unreadable(f"the input is packed with {name}: unpack it first")
         return chunks
+
+    def _without_curls_log(self, start: bytes, chunks: Chunks) -> Chunks:
+        if re.match(rb"[\d:. ]*== ", start):
+            raise _Unreadable(f"the input is a dump from curl --trace: {_SAVE_AGAIN}")
+        complain(
+            "the input has curl's own log in it (from -v or the progress meter), which is skipped. "
+            f"It can cut into events, so if one is damaged, {_SAVE_AGAIN}"
+        )
+        return _curl_log.without_log(chunks)
 
     def _fail(self, cause: str) -> None:
         self.has_failed = True
