@@ -6,6 +6,7 @@ Where a client cannot read a thing however it is written, a rule here says so, w
 import json
 
 import dialects
+from fuzz import reference
 from tests.js.node import CLIENTS
 
 # Hand-written cases in which upstream leaves out a value that the AI SDK's schema demands, and
@@ -41,7 +42,7 @@ def assert_read_rightly(read, dialect, body, *, case=None):
             assert got.reasoning == reasoning, f"{client}: the reasoning"
         _assert_same_calls(client, got, meant, data)
         _assert_same_finish(client, got, meant)
-        if (count := _visible_output_tokens(client, meant)) is not None:
+        if (count := _visible_output_tokens(client, meant, data)) is not None:
             assert (got.output_tokens or 0) == count, f"{client}: the output tokens"
     return meant
 
@@ -66,6 +67,10 @@ def assert_fails(read, dialect, body, message):
 
 def _shortened(message):
     return " ".join(message.split())[:700]
+
+
+def _events(data):
+    return [json.loads(text) for _, text, _ in reference.events(data) if text != "[DONE]"]
 
 
 def _choices(meant):
@@ -93,8 +98,10 @@ def _visible_reasoning(client, meant):
     return meant.reasoning
 
 
-def _visible_output_tokens(client, meant):
+def _visible_output_tokens(client, meant, data):
     if meant.dialect == "chat":  # the provider's own figure: xAI's leaves reasoning out
+        if b'"x_groq"' in data and not any(chunk.get("usage") for chunk in _events(data)):
+            return None  # a field of Groq's own, which neither client reads
         return (meant.response.get("usage") or {}).get("completion_tokens")
     if meant.usage is None or (client == "node" and meant.usage.raw.get("iterations")):
         return None  # Anthropic's SDK gives the top-level count, without compaction
@@ -122,7 +129,8 @@ def _assert_same_calls(client, got, meant, data):
     if b'"partialArgs"' in data:
         # @google/genai adds up no streamed arguments, and the AI SDK knows only plain paths.
         calls, wanted = ([(id, name, None) for id, name, _ in some] for some in (calls, wanted))
-    if meant.dialect == "gemini":  # whose calls need no id, so the AI SDK makes one up
+    ids = [id for id, _, _ in wanted]
+    if not all(ids) or len({*ids}) < len(ids):  # clients make one up for a missing or repeated id
         calls, wanted = ([call[1:] for call in some] for some in (calls, wanted))
     assert calls == wanted, f"{client}: the calls"
 
