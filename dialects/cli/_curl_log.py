@@ -19,15 +19,15 @@ _METER = (
     rb"\r[ \d.kMG]{40,}(?: (?:--:--:--|[ \d]\d:\d\d:\d\d)){3} [ \d.kM]{5}"
     rb"|\r[ #=O-]{20,}(?:[\d.]+%)?"
 )
-# The LF after a meter is curl's own if a line of its log comes next.
+# The LF after a meter is curl's own only at the end, where it reports on the connection next.
 _METER_AND_LF = re.compile(rb"(?:%b)\n\Z" % _METER)
 _BEFORE_THE_BODY = re.compile(rb"%b(?:[*<>]\s|Note:|  %% | +Dload|\s*\Z)" % _TIME)
 _STATUS = re.compile(rb"%b< (HTTP/.*)" % _TIME)
 # The body is written in blocks, so these also land in the middle of its lines. A line of JSON
 # that only quotes one of them has a closing quote before its end.
 _ANYWHERE = re.compile(
-    rb'%b(?:[{}] \[\d+ bytes data\]|\* (?:Connection|Closing|TLS)[^"*\n]*)\r?\n|(?:%b)(?:\n(?=\* ))?'
-    % (_TIME, _METER)
+    rb'%b(?:[{}] \[\d+ bytes data\]|\* (?:Connection|Closing|TLS)[^"*\n]*)\r?\n'
+    rb"|(?:%b)(?:\n(?=\* (?:Connection|Closing)))?" % (_TIME, _METER)
 )
 
 

@@ -26,10 +26,12 @@ HEAD = b"""Note: Unnecessary use of -X or --request, POST is already inferred.
 < report-to: {"group":"x"}\r
 <\r
 """
+METER = b"\r100  4520    0  4500  100    20   1477      6  0:00:03  0:00:01 --:--:--  1486"
 NOISES = [
     b"{ [5 bytes data]\n",
+    METER,
     b"* TLSv1.2 (IN), TLS header, Supplemental data (23):\n",
-    b"\r100  4520    0  4500  100    20   1477      6  0:00:03  0:00:01 --:--:--  1486",
+    METER + b"\n* Closing connection 0\n",
     b"* Connection #0 to host api.example left intact\n",
 ]
 needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="curl is not on the PATH")
