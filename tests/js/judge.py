@@ -23,6 +23,7 @@ _FINISH_WORDS = {
     "length": {"length", "max_output_tokens", "max_messages", "reasoning_deadline_exceeded"}
     | {"max_tokens", "model_context_window_exceeded", "MAX_TOKENS"},
 }
+_OPENAI_FINISH_WORDS = {None, "stop", "tool_calls", "function_call", "length", "content_filter"}
 _CLEAN = _FINISH_WORDS["stop"] | _FINISH_WORDS["tool_calls"]
 
 
@@ -102,6 +103,8 @@ def _visible_output_tokens(client, meant, data):
     if meant.dialect == "chat":  # the provider's own figure: xAI's leaves reasoning out
         if b'"x_groq"' in data and not any(chunk.get("usage") for chunk in _events(data)):
             return None  # a field of Groq's own, which neither client reads
+        if client == "node" and not meant.response.get("id"):
+            return None  # it takes no usage from a later chunk whose id is blank, as Snowflake's is
         return (meant.response.get("usage") or {}).get("completion_tokens")
     if meant.usage is None or (client == "node" and meant.usage.raw.get("iterations")):
         return None  # Anthropic's SDK gives the top-level count, without compaction
@@ -144,7 +147,10 @@ def _parsed(arguments):
 
 def _assert_same_finish(client, got, meant):
     complaint = f"{client}: the finish reason"
-    if meant.finish_reason == "length":
+    if (client, meant.dialect, got.finish) == ("ai-sdk", "chat", "other"):
+        # Its reading of another vendor's word, which a repair keeps. It is no clean stop.
+        assert _choices(meant)[0]["finish_reason"] not in _OPENAI_FINISH_WORDS, complaint
+    elif meant.finish_reason == "length":
         assert got.finish in _FINISH_WORDS["length"], complaint
     elif meant.finish_reason == "content_filter":
         assert got.finish and got.finish not in _CLEAN, complaint

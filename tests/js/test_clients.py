@@ -37,7 +37,8 @@ def test_repaired_or_translated(read, case, target):
         assert case.is_complete, "an unfinished stream ends cleanly"
         own = case if target == case.dialect else None
         meant = assert_read_rightly(read, target, data, case=own)
-        assert target == "gemini" or all(call.id for call in meant.tool_calls), "a call has no id"
+        if target != "gemini" and b'"function_call":{' not in data:  # whose calls need no id
+            assert all(call.id for call in meant.tool_calls), "a call has no id"
 
 
 @pytest.mark.parametrize(
