@@ -8,7 +8,7 @@ from dialects._base.parts import Parts
 from dialects._dialect import Dialect
 
 # Each names a folder that exports `PARTS`. Detection tries them in this order.
-NAMES = ("chat", "responses", "anthropic", "gemini", "bedrock", "bedrock-invoke")
+NAMES = ("chat", "responses", "anthropic", "gemini", "bedrock", "bedrock-invoke", "completions")
 
 ALL: tuple[Parts, ...] = tuple(
     import_module(f"dialects.{name.replace('-', '_')}").PARTS for name in NAMES

@@ -48,6 +48,17 @@ def chat(*events, finish="stop"):
     return [ROLE, *events, delta(finish=finish), DONE]
 
 
+# Completions
+
+
+def legacy(text, index=0, finish=None, **fields):
+    choice = {"text": text, "index": index, "logprobs": None, "finish_reason": finish} | fields
+    return chunk([choice], object="text_completion")
+
+
+LEGACY_USAGE = USAGE | {"object": "text_completion"}
+
+
 # Anthropic
 
 MESSAGE = {"id": "m1", "type": "message", "role": "assistant", "model": "toy", "content": []}

@@ -28,12 +28,37 @@ def _is_index(value, limit):
     return type(value) is int and 0 <= value < limit
 
 
-def _chat(events, data, ours):
+def _before_done(events):
     payloads = [payload for _, payload, _ in events]
     done = [number for number, payload in enumerate(payloads) if payload.startswith("[DONE]")]
     assert done, "no [DONE]"
+    return payloads[: done[0]]
+
+
+def _completions(events, data, ours):
+    finished, ids = {}, set()
+    for chunk in map(_parsed, _before_done(events)):
+        assert type(chunk["choices"]) is list
+        if chunk["choices"] or chunk.get("usage") or ours:
+            assert chunk["object"] == "text_completion", "the object"
+        assert type(chunk.get("usage") or {}) is dict, "the usage"
+        ids |= {chunk["id"]} if chunk.get("id") and type(chunk["id"]) is str else set()
+        if ours:
+            assert chunk["id"] and (type(chunk["created"]), type(chunk["model"])) == (int, str)
+        for choice in chunk["choices"]:
+            index, reason = choice["index"], choice.get("finish_reason")
+            assert (type(index), type(choice["text"])) == (int, str), "a choice's index or text"
+            if ours:
+                assert not finished.get(index), "more after the finish reason"
+                assert reason in (None, "stop", "length", "content_filter"), "the finish reason"
+            finished[index] = reason or finished.get(index)
+    assert len(ids) <= 1, "the id changes"
+    assert finished and all(type(reason) is str for reason in finished.values()), "no finish reason"
+
+
+def _chat(events, data, ours):
     choices, ids, usage = [], set(), None
-    for chunk in map(_parsed, payloads[: done[0]]):
+    for chunk in map(_parsed, _before_done(events)):
         assert type(chunk["choices"]) is list
         if chunk.get("object") != "chat.completion.chunk":
             assert not (chunk["choices"] or chunk.get("usage") or ours), "the SDK would skip it"
@@ -231,4 +256,10 @@ def _gemini(events, data, ours):
     assert blocked or (finished and all(finished.values())), "no finish reason"
 
 
-_CHECKS = {"chat": _chat, "responses": _responses, "anthropic": _anthropic, "gemini": _gemini}
+_CHECKS = {
+    "chat": _chat,
+    "responses": _responses,
+    "anthropic": _anthropic,
+    "gemini": _gemini,
+    "completions": _completions,
+}

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 SOURCES = sorted(
     path.relative_to(ROOT) for top in ("sse", "dialects") for path in (ROOT / top).rglob("*.py")
 )
-DIALECTS = {"chat", "responses", "anthropic", "gemini", "bedrock", "bedrock_invoke"}
+DIALECTS = {"chat", "responses", "anthropic", "gemini", "bedrock", "bedrock_invoke", "completions"}
 EDGES = {"aio", "cli", "testing"}
 DEPENDENCIES = {"sse": {"regex"}, "dialects": {"regex", "pydantic_core", "sse"}}
 

@@ -31,7 +31,8 @@ class Envelope:
     _usage_runs = False
     _repeated: Json | None = None  # what stands in for `usage` in chunks that lack it
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: str, *, repeats_usage: bool = True) -> None:
+        self._repeats_usage = repeats_usage
         self.kind = kind
         """What `object` must be."""
         self.fields: Json = {}
@@ -78,7 +79,8 @@ class Envelope:
             # A count that comes with the first token, or with several, says nothing of the end.
             self._usage_runs |= bool(chunk["choices"]) and not had_output
             self.usage_is_closing = not self._usage_runs or (had_output and not chunk["choices"])
-        if self.usage and not chunk.get("usage") and chunk.get("object") == self.kind:
+        lacks_usage = not chunk.get("usage") and chunk.get("object") == self.kind
+        if self.usage and lacks_usage and self._repeats_usage:
             # The SDK takes every chunk's usage, even where there is none.
             state.mended("erased-field", "usage")
             chunk["usage"] = self._usage_to_repeat(self.usage)

@@ -55,6 +55,7 @@ CATALOGUE: Final = {
     "missing-call": "the finish reason says that there are calls to run, but none came",
     # What a translation has no place for
     "dropped-signature": "a signature or encrypted reasoning means nothing to another provider",
+    "dropped-reasoning": "the target has no place for reasoning",
     "dropped-choice": "the target has room for one choice",
     "dropped-citation": "citations and grounding are not translated",
     "dropped-logprobs": "log probabilities are not translated",

@@ -1,10 +1,14 @@
 """The spelling that OpenAI's chat and legacy completions share: finish reasons and usage."""
 
-from typing import Any
+from typing import Any, Final
 
 from dialects._base.failure import FAILING_REASONS
-from dialects._base.json import Json, at, count, mapping
+from dialects._base.json import Json, at, count, mapping, objects
+from dialects._base.writer import reported_only
 from dialects._result import Usage
+
+CHAT_CHUNK: Final = "chat.completion.chunk"
+TEXT_COMPLETION: Final = "text_completion"
 
 # Other vendors' words come through gateways as they are.
 _FINISH_REASONS = {
@@ -18,6 +22,14 @@ _FINISH_REASONS = {
     **dict.fromkeys(("malformed_function_call", "unexpected_tool_call"), "malformed"),
     "pause_turn": "paused",
 }
+
+
+def has_chat_entry(chunk: Json) -> bool:
+    """Together's entries have both a delta and the text in either dialect, so they say nothing."""
+    entries = objects(chunk.get("choices"))
+    return any(
+        ("delta" in entry or "message" in entry) and "text" not in entry for entry in entries
+    )
 
 
 def neutral_reason(reason: str | None) -> str | None:
@@ -65,6 +77,21 @@ def usage_of(raw: Json, final: bool) -> Usage:
         reasoning,
         final,
         raw,
+    )
+
+
+def usage_json(usage: Usage) -> Json:
+    input, output = usage.input_tokens or 0, usage.output_tokens or 0
+    read = reported_only(
+        cached_tokens=usage.cache_read_tokens, cache_write_tokens=usage.cache_write_tokens
+    )
+    written = reported_only(reasoning_tokens=usage.reasoning_tokens)
+    return reported_only(
+        prompt_tokens=input,
+        completion_tokens=output,
+        total_tokens=input + output,
+        prompt_tokens_details=read or None,
+        completion_tokens_details=written or None,
     )
 
 

@@ -190,7 +190,8 @@ class Writer(ABC):
         if not (choice and (block := self._open_prose(choice, self._kind_of(delta)))):
             return None
         marker = made_up_id("")
-        return Template(*self.piece(block, marker).split(marker.encode()))
+        head, found, tail = self.piece(block, marker).partition(marker.encode())
+        return Template(head, tail) if found else None
 
     def finish(self, usage: Usage | None) -> bytes:
         """The answer is complete. Return all that is held and the ending, or give up."""

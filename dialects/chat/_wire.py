@@ -8,11 +8,11 @@ from typing import Final
 
 from dialects._base.failure import openai_error
 from dialects._base.json import Json, Path, mapping, objects, string
-from dialects._base.openai import without_usage
+from dialects._base.openai import CHAT_CHUNK, TEXT_COMPLETION, has_chat_entry, without_usage
 from dialects._base.wire import Wire
 from dialects._result import Failure
 
-CHUNK: Final = "chat.completion.chunk"
+CHUNK: Final = CHAT_CHUNK
 
 PLAIN_THOUGHTS: Final = ("reasoning_content", "reasoning", "reasoning_text")
 TEXT_KEYS: Final = frozenset(("content", "refusal", *PLAIN_THOUGHTS))
@@ -58,7 +58,9 @@ class ChatWire(Wire):
 
     def recognises(self, event: Json) -> bool:
         kind = event.get("object")
-        return kind == CHUNK or ("choices" in event and kind != "text_completion")
+        if kind == TEXT_COMPLETION:  # older TGI servers call their chat chunks that
+            return has_chat_entry(event)
+        return kind == CHUNK or "choices" in event
 
     def is_response(self, body: Json) -> bool:
         return any("message" in choice for choice in objects(body.get("choices")))

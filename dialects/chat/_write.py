@@ -1,10 +1,11 @@
 """Neutral deltas, as chat chunks."""
 
 from dialects._base.blocks import Block, Call
-from dialects._base.json import Json, dump
+from dialects._base.json import dump
+from dialects._base.openai import usage_json
 from dialects._base.signatures import signed_id
 from dialects._base.wire import DONE
-from dialects._base.writer import Writer, made_up_id, reported_only
+from dialects._base.writer import Writer, made_up_id
 from dialects._deltas import Reasoning, Refusal, Text
 from dialects._result import Usage
 from dialects.chat._wire import CHUNK
@@ -55,7 +56,7 @@ class ChatWriter(Writer):
             out += [self.piece(call, "{}") for call in choice.calls if call.needs_braces()]
             out.append(self._chunk(choice.index, b"{}", dump(choice.reason)))
         if usage:
-            out.append(b'%b"choices":[],"usage":%b}\n\n' % (self._head, dump(_usage(usage))))
+            out.append(b'%b"choices":[],"usage":%b}\n\n' % (self._head, dump(usage_json(usage))))
         return b"".join(out) + DONE
 
     def _signature(self, choice: int, wrapped: str) -> bytes:
@@ -68,18 +69,3 @@ class ChatWriter(Writer):
     def _chunk(self, choice: int, delta: bytes, reason: bytes = b"null") -> bytes:
         entry = b'{"index":%d,"delta":%b,"finish_reason":%b}' % (choice, delta, reason)
         return b'%b"choices":[%b]}\n\n' % (self._head, entry)
-
-
-def _usage(usage: Usage) -> Json:
-    input, output = usage.input_tokens or 0, usage.output_tokens or 0
-    read = reported_only(
-        cached_tokens=usage.cache_read_tokens, cache_write_tokens=usage.cache_write_tokens
-    )
-    written = reported_only(reasoning_tokens=usage.reasoning_tokens)
-    return reported_only(
-        prompt_tokens=input,
-        completion_tokens=output,
-        total_tokens=input + output,
-        prompt_tokens_details=read or None,
-        completion_tokens_details=written or None,
-    )

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Final
 
 from dialects._base.json import Json, at, count, mapping, objects, string, whole
 from dialects._base.mends import objects_at, stand_in_id, text_at, wrong_type
+from dialects._base.retries import Retries
 from dialects._base.size import RECORD
 from dialects.gemini._candidate import Candidate
 from dialects.gemini._partial_args import parse_path
@@ -38,38 +38,22 @@ def wrapped_or_stray(state: GeminiState, event: Json) -> Json | None:
     return None
 
 
-@dataclass(slots=True)
-class Ids:
-    """A stream's `responseId`s, counting from the one under which output began."""
-
-    last: str
-    are_steady: bool
-    """An id stands for a whole answer here. Some servers give every event its own."""
-    changes: int = 0
-    has_later_output: bool = False
-
-
 def changed_id(state: GeminiState, event: Json) -> bool:
-    """Keep the first id. Return True if instead a gateway's retry has started the answer again.
-
-    It is a retry if there is output on both sides of the change, and either the first answer had
-    finished or one of the two ids stands on more than one event.
-    """
+    """Keep the first id. Return True if instead a gateway's retry has started the answer again."""
     id, first = string(event.get("responseId")), state.envelope["responseId"]
     if not id:
         return False
-    ids = state.ids = state.ids or Ids(first, state.id_has_repeated)
-    if id == ids.last:
-        ids.are_steady |= ids.changes <= 1
-    elif state.has_output:
-        ids.are_steady |= state.finished and not ids.changes
-        ids.changes += 1
-    else:
-        ids.are_steady = False
-    ids.last = id
-    ids.has_later_output |= bool(ids.changes) and _has_output(event)
-    if ids.are_steady and ids.has_later_output:
-        return True
+    if state.retries is None:
+        state.retries = Retries()
+        state.retries.id = first
+    retries, had_output = state.retries, state.has_output
+    if id == retries.id or not had_output:
+        state.id_has_repeated = id == retries.id
+    # No event marks a start, so any output may be one. A gateway's closing event has none.
+    if retries.is_suspicious or not had_output or _has_output(event):
+        must_start = (state.id_has_repeated or state.finished) and not retries.ids_wander
+        if retries.is_spliced(id, had_output=had_output, may_start=True, must_start=must_start):
+            return True
     if id != first:
         state.mended("id-changed")
         event["responseId"] = first

@@ -11,6 +11,7 @@ from dialects._base.building import cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
 from dialects._base.json import Json, Path, at, count, objects, string, total
 from dialects._base.mends import objects_at, text_at, wrong_type
+from dialects._base.retries import Retries
 from dialects._base.state import State, Summary, Token
 from dialects._result import Usage
 from dialects.gemini import _mends
@@ -37,8 +38,8 @@ class GeminiState(State):
     )
 
     id_has_repeated = False
-    """Two events have had the first `responseId`."""
-    ids: _mends.Ids | None = None
+    """Two events have had the `responseId` under which output began."""
+    retries: Retries | None = None
     """There is one once the `responseId` has changed."""
     _blocked = False
     _unfinished = 0  # candidates
@@ -88,7 +89,7 @@ class GeminiState(State):
         """Return False if the event is another answer's."""
         envelope = self.envelope
         if (first_id := envelope.get("responseId")) and type(first_id) is str:
-            if event.get("responseId") == first_id and not self.ids:
+            if event.get("responseId") == first_id and not self.retries:
                 self.id_has_repeated = True
             elif _mends.changed_id(self, event):
                 self.fail_as_blended()
@@ -264,7 +265,7 @@ class GeminiState(State):
 
     def token(self, event: Json) -> Token | None:
         entries = objects(event.get("candidates"))
-        if len(entries) != 1 or self.undecided or self.ids:
+        if len(entries) != 1 or self.undecided or self.retries:
             return None
         parts = objects(at(entries[0], "content", "parts"))
         adds_to_lists = any(entries[0].get(key) for key in GROWING)

@@ -1,13 +1,14 @@
 """What the table of Gemini cases cannot say. The expected values are model-labelled."""
 
 import json
-import tracemalloc
+from itertools import chain
 
 import pytest
 
 import dialects
 from fuzz import cases, reference
 from fuzz import events as e
+from tests.support.floods import MIB, flooded
 from tests.support.relaying import codes, relayed, said
 
 DIALECTS = ("chat", "responses", "anthropic", "gemini")
@@ -172,7 +173,6 @@ def test_a_plain_relay_edits_wrapped_events_too():
     assert (result.text, result.model, result.usage) == ("a", "other", None)
 
 
-MIB = 1024 * 1024
 OPEN_CALL = e.parts(e.function_call(name="f", willContinue=True))
 
 
@@ -196,19 +196,8 @@ FLOODS = {
 @pytest.mark.parametrize("options", [None, {"repair": True}, {"to": "chat"}], ids=str)
 @pytest.mark.parametrize("flood", FLOODS)
 def test_a_flood_stays_within_ten_times_the_limit(flood, options):
-    kind = dialects.Assembler if options is None else dialects.Relay
-    reader = kind("gemini", max_response_size=MIB, **options or {})
-    tracemalloc.start()
-    try:
-        reader.feed(e.frame(OPEN_CALL if "paths" in flood else e.parts()))
-        for n in range(1, 20_000):
-            reader.feed(e.frame(FLOODS[flood](n)))
-            if reader.ended:
-                break
-        result = reader.close()
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    start = OPEN_CALL if "paths" in flood else e.parts()
+    result, peak = flooded("gemini", chain([start], map(FLOODS[flood], range(20_000))), options)
     assert (result.status, result.error.kind) == ("error", "limit")
     assert peak < 10 * MIB
 

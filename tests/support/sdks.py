@@ -251,6 +251,23 @@ _ANTHROPIC_REASONS |= dict.fromkeys(("max_tokens", "model_context_window_exceede
 _ANTHROPIC_REASONS |= {"refusal": "content_filter", None: None}
 
 
+def _completions_stream():
+    return _openai().completions.create(model="toy", prompt="Hi", stream=True)
+
+
+def _completions():
+    """The SDK has no accumulator for these, so add the chunks up as its users do."""
+    reading = Reading(None)
+    for chunk in _completions_stream():
+        for choice in chunk.choices:
+            if choice.index == 0:
+                reading.text += choice.text
+                reading.finish_reason = choice.finish_reason or reading.finish_reason
+        if chunk.usage:
+            reading.usage = _openai_counts(_plain(chunk.usage), "prompt", "completion")
+    return reading
+
+
 def _gemini_stream():
     config = {"automatic_function_calling": {"disable": True}}
     return _google().models.generate_content_stream(model="toy", contents="Hi", config=config)
@@ -302,16 +319,24 @@ _GEMINI_REASONS |= dict.fromkeys(
     "content_filter",
 )
 
-_READERS = {"chat": _chat, "responses": _responses, "anthropic": _messages, "gemini": _gemini}
+_READERS = {
+    "chat": _chat,
+    "responses": _responses,
+    "anthropic": _messages,
+    "gemini": _gemini,
+    "completions": _completions,
+}
 _RAW_STREAMS = {
     "chat": lambda: _openai().chat.completions.create(**_ASK, stream=True),
     "responses": lambda: _openai().responses.create(model="toy", input="Hi", stream=True),
     "anthropic": lambda: _anthropic().beta.messages.create(**_ASK, max_tokens=1, stream=True),
     "gemini": _gemini_stream,
+    "completions": _completions_stream,
 }
 _RESPONSE_TYPES = {
     "chat": openai.types.chat.ChatCompletion,
     "responses": openai.types.responses.Response,
     "anthropic": anthropic.types.beta.BetaMessage,
     "gemini": genai.types.GenerateContentResponse,
+    "completions": openai.types.Completion,
 }

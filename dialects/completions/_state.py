@@ -1,0 +1,170 @@
+"""A legacy completion under construction. All but the text is kept as chat keeps it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dialects._base.building import finish_reason
+from dialects._base.choices import check_finish, keep_fields, label_of
+from dialects._base.envelope import NO_CHUNK, Envelope
+from dialects._base.faults import Faults
+from dialects._base.json import Json, Path, count, mapping, objects, string
+from dialects._base.mends import objects_at
+from dialects._base.openai import TEXT_COMPLETION, neutral_reason, usage_of
+from dialects._base.retries import Retries
+from dialects._base.size import RECORD
+from dialects._base.state import State, Summary, Token
+from dialects.completions import _mends as mends
+
+_TEXT = Token(("text",))
+
+
+class Choice:
+    def __init__(self, id: object) -> None:
+        self.id = id
+        """That of its first chunk. A gateway that asks for each prompt apart has one for each."""
+        self.text = bytearray()
+        self.fields: Json = {"logprobs": None, "finish_reason": None}
+        self.expected = NO_CHUNK.copy()
+        """An entry that equals this one, once given its text, has nothing to check or keep."""
+
+
+class CompletionsState(State):
+    usually_varying = (("created",), ("obfuscation",))
+    pinned = (("id",),)
+
+    _unfinished = 0
+    _finish_is_made_up = False
+
+    def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
+        super().__init__(faults, strict, content, limit)
+        # The SDK has no accumulator here, so a chunk without usage erases none.
+        self.envelope = Envelope(TEXT_COMPLETION, repeats_usage=False)
+        self.choices: dict[int, Choice] = {}
+        self._retries = Retries()
+
+    def apply(self, event: Json) -> bool:
+        envelope, had_output = self.envelope, self.has_output
+        entries = envelope.expected["choices"] = event.get("choices")
+        # Most chunks are like the last but for one choice's text. Comparing halves their cost.
+        if event == envelope.expected and type(entries) is list and len(entries) == 1:
+            entry = entries[0]
+            if type(entry) is dict and type(index := entry.get("index")) is int:
+                text, choice = entry.get("text"), self.choices.get(index)
+                if choice and text and type(text) is str:
+                    choice.expected["text"] = text
+                    if entry == choice.expected:
+                        self._add_text(choice, text)
+                        self.clean.append(event)
+                        return True
+
+        id = event.get("id")
+        if self._starts_another_answer(id, event) or not envelope.take(self, event):
+            return False
+        appended = False
+        for entry in objects_at(self, event, "choices", "choices"):
+            appended |= self._add_entry(id, event, entry)
+        envelope.take_usage(self, event, had_output, appended)
+        if self._retries.is_suspicious:
+            envelope.expected = NO_CHUNK.copy()
+        self.clean.append(event)
+        return appended
+
+    def _add_entry(self, id: object, chunk: Json, entry: Json) -> bool:
+        label = label_of(self, entry)
+        if (choice := self.choices.get(label)) is None:
+            choice = self.choices[label] = Choice(id)
+            self._unfinished += 1
+        if type(entry.get("text")) is not str:
+            mends.missing_text(self, entry)
+        text, earlier = entry["text"], choice.fields["finish_reason"]
+        is_routine = entry.get("finish_reason") is None and "error" not in entry
+        if not is_routine and check_finish(self, chunk, entry, earlier):
+            self._unfinished -= not earlier
+        elif text and earlier:
+            self.faults.add("late-delta")
+        self.finished = not self._unfinished
+        is_routine &= keep_fields(choice.fields, entry, self.content)
+        is_routine &= not earlier and "usage" not in entry
+        choice.expected = (entry if is_routine else NO_CHUNK).copy()
+        if text:
+            self._add_text(choice, text)
+        return bool(text)
+
+    def _add_text(self, choice: Choice, text: str) -> None:
+        self.has_output = True
+        if self.content:
+            choice.text += text.encode()
+
+    def _starts_another_answer(self, id: object, chunk: Json) -> bool:
+        """With no role to mark a start, any text under a new id for its choice may be one."""
+        retries = self._retries
+        if not id or (id == retries.id and not retries.is_suspicious):
+            return False
+        resumed = []
+        for entry in objects(chunk.get("choices")):
+            choice = self.choices.get(count(entry.get("index")) or 0)
+            if choice and choice.id != id and entry.get("text"):
+                resumed.append(choice)
+        if self.has_output and not (resumed or retries.is_suspicious):
+            return False  # gateways close with chunks of their own
+        is_over = any(choice.fields["finish_reason"] for choice in resumed)
+        if retries.is_spliced(id, had_output=self.has_output, may_start=True, must_start=is_over):
+            self.fail_as_blended()
+        return self.ended
+
+    def end(self, *, done: bool) -> None:
+        has_no_reason = self._unfinished == len(self.choices) > 0
+        if done and has_no_reason and self.envelope.usage_is_closing:
+            if self.accept_doubtful_ending():
+                self._finish_all()
+        if self.finished:
+            self.envelope.usage_is_final |= done
+            if not done:
+                self.faults.add("missing-done")
+
+    def _finish_all(self) -> None:
+        self._finish_is_made_up = True
+        for choice in self.choices.values():
+            choice.fields["finish_reason"] = "stop"
+        last = {"text": "", "logprobs": None, "finish_reason": "stop"}
+        entries = [{"index": label} | last for label in self.choices]
+        self.clean.append(self.envelope.last_chunk(entries))
+
+    def response(self) -> Json:
+        choices = [
+            {"index": label, "text": choice.text.decode()} | choice.fields
+            for label, choice in sorted(self.choices.items())
+        ]
+        return self.envelope.response(TEXT_COMPLETION, choices)
+
+    def summary(self, response: Json) -> Summary:
+        summary = Summary(string(response.get("id")), string(response.get("model")))
+        if usage := response.get("usage"):
+            summary.usage = usage_of(usage, self.envelope.usage_is_final)
+        if choices := response["choices"]:
+            summary.text = choices[0]["text"]
+            if not self._finish_is_made_up:
+                reason = neutral_reason(choices[0]["finish_reason"])
+                summary.finish_reason = finish_reason(reason, has_calls=False)
+        return summary
+
+    def kept(self) -> Iterator[Any]:
+        yield {key: value for key, value in self.envelope.fields.items() if key != "choices"}
+        for choice in self.choices.values():
+            yield from (RECORD, [choice.id], choice.text, choice.fields)
+
+    def token(self, event: Json) -> Token | None:
+        entries = objects(event.get("choices"))
+        if len(entries) != 1 or self._retries.is_suspicious:
+            return None
+        entry = entries[0]
+        adds_to_lists = entry.get("token_ids") or any(mapping(entry.get("logprobs")).values())
+        is_more = adds_to_lists or type(entry.get("logprobs")) is list or entry.get("finish_reason")
+        return None if is_more else _TEXT
+
+    def may_vary(self, path: Path) -> bool:
+        if path == ("id",):
+            return self._retries.ids_wander
+        if path[0] != "choices":
+            return self.envelope.may_vary(path)
+        return len(path) > 2 and path[2] not in ("index", "finish_reason", "error")
