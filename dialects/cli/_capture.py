@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain
 from typing import BinaryIO
 
+from dialects._framing.binary import is_binary
 from dialects.cli import _curl_log
 from dialects.cli._blank_lines import with_blank_lines
 from dialects.cli._json_chunks import framed
@@ -51,8 +52,10 @@ class Capture:
         # `read1` returns what has come, so a pipe that stays open holds nothing up.
         chunks = iter(partial(getattr(file, "read1", file.read), _READ_SIZE), b"")
         try:
-            chunks = framed(self._unwrapped(chunks), self.excused)
-            yield from filter(None, with_blank_lines(chunks, self.excused))
+            start, chunks = _peek(framed(self._unwrapped(chunks), self.excused), 1)
+            if not is_binary(start):
+                chunks = with_blank_lines(chunks, self.excused)
+            yield from filter(None, chunks)
         except (_Unreadable, OSError) as error:
             self._fail(str(error))
 

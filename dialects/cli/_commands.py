@@ -7,6 +7,8 @@ from itertools import chain
 
 import dialects
 import sse
+from dialects._framing.binary import is_binary
+from dialects.cli._binary import BinaryDecoder
 from dialects.cli._capture import Capture
 from dialects.cli._terminal import (
     Colour,
@@ -39,11 +41,12 @@ def assemble(options: Namespace, capture: Capture) -> int:
 
 
 def events(options: Namespace, capture: Capture) -> int:
-    decoder, number = sse.Decoder(), 0
+    first, number = next(capture.chunks, b""), 0
+    decoder = BinaryDecoder() if is_binary(first) else sse.Decoder()
     # Without keeping any content, so as to tell a cut or failed stream of a known dialect.
     assembler = dialects.Assembler(content=False)
     try:
-        for chunk in capture.chunks:
+        for chunk in chain([first], capture.chunks):
             assembler.feed(chunk)
             number = _show(decoder.feed(chunk), number)
     except sse.EventTooLarge as error:
@@ -51,7 +54,8 @@ def events(options: Namespace, capture: Capture) -> int:
         complain(str(error))
         return 1
     result = assembler.close()
-    if number and result.dialect is None and result.error and result.error.raw is None:
+    error = result.error
+    if number and result.dialect is None and error and not _has_failed(error, is_binary(first)):
         # Any SSE will do here, so only its framing can be wrong.
         if cut := [fault for fault in result.faults if fault.code == "half-event"]:
             complain(cut[0].message)
@@ -60,6 +64,11 @@ def events(options: Namespace, capture: Capture) -> int:
         complain("the body is one JSON response, not a stream: `sse replay` makes one of it")
         return 1
     return _verdict(result)
+
+
+def _has_failed(error: dialects.Failure, binary: bool) -> bool:
+    """Whether upstream reported a failure, or a binary frame was corrupt or too large."""
+    return error.raw is not None or (binary and error.kind in ("malformed", "limit"))
 
 
 def _show(found: list[sse.Event], before: int) -> int:
@@ -167,11 +176,14 @@ def _relay(relay: dialects.Relay, chunks: Iterable[bytes]) -> int:
 
 
 def _write_stream(data: bytes) -> None:
-    if is_terminal():
+    if not is_terminal():
+        write(data)
+    elif is_binary(data):  # a relay gives only whole frames
+        for event in BinaryDecoder().feed(data):
+            write(f"{paint(printable(event.event), Colour.CYAN)} {printable(event.data)}\n")
+    else:
         lines = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         write(printable(lines.decode("utf-8", "replace"), keep="\n"))
-    else:
-        write(data)
 
 
 def _warn_of(fault: dialects.Fault) -> None:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 from dialects._base.arguments import Arguments
+from dialects._base.bedrock import CHUNK, event_frame
 from dialects._base.wire import DONE, Wire
 from dialects._framing.fields import value_of
 from dialects._registry import ALL
@@ -60,13 +62,19 @@ def _frames(chunks: Iterable[bytes], *, one_per_line: bool) -> Iterator[bytes]:
             is_done |= payload == b"[DONE]"
             if type(event := value_of(payload)) is dict:
                 wire = wire or next((p.wire for p in ALL if p.wire.recognises(event)), None)
-                out.append(wire.name_line(event) if wire else b"")
-            out.append(b"data: %b\n\n" % payload)
+            out.append(_frame(wire, payload, event))
         yield b"".join(out)
     if cut := values.rest():
-        yield b"data: " + cut
+        yield _frame(wire, cut, None)[: -len(b"\n\n")]
     elif wire and wire.ends_with_done and not is_done:  # SDKs do not hand it on, so logs lack it
         yield DONE
+
+
+def _frame(wire: Wire | None, payload: bytes, event: Any) -> bytes:
+    is_event = type(event) is dict
+    if wire and wire.binary:  # what is no event goes into a frame too, to be reported
+        return wire.encode(event) if is_event else event_frame(CHUNK, payload)
+    return b"%bdata: %b\n\n" % (wire.name_line(event) if wire and is_event else b"", payload)
 
 
 class _Values:
