@@ -139,6 +139,7 @@ def called(arguments, id="f1", name="f"):
         "call_id": f"call_{id}",
         "name": name,
         "arguments": arguments,
+        "status": "completed",
     }
 
 
@@ -148,6 +149,23 @@ def says(text, index=0):
 
 def argues(text, index=0):
     return within("function_call_arguments.delta", index, delta=text)
+
+
+def addressed(*events):
+    """Each event within an item gets the id of the last item at its index, or else the next."""
+    items = [(n, event) for n, event in enumerate(events) if "item" in _fields(event)]
+    found = list(events)
+    for n, event in enumerate(events):
+        if "output_index" in _fields(event) and "item" not in event:
+            there = [(at, x) for at, x in items if x["output_index"] == event["output_index"]]
+            nearest = [x for at, x in there if at < n][-1:] or [x for _, x in there]
+            usual = "f1" if "function_call" in event["type"] else "i1"
+            found[n] = {"item_id": nearest[0]["item"].get("id") if nearest else usual} | event
+    return found
+
+
+def _fields(event):
+    return event if type(event) is dict else {}
 
 
 CREATED = lifecycle("created")

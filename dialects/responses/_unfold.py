@@ -9,11 +9,13 @@ from dialects.responses._wire import (
     ADDED,
     ANNOTATION,
     BY_ITEM,
-    BY_PART,
+    CALLS,
     DONE,
+    PROSE,
     TEXT,
     Channel,
-    texts_of,
+    channel_of,
+    with_start_fields,
 )
 
 _ENDINGS = {
@@ -29,34 +31,55 @@ def unfold(response: Json) -> Iterator[Json]:
         yield {"type": event["type"], "sequence_number": number} | event
 
 
-def _events(response: Json) -> Iterator[Json]:
+def opening_of(response: Json) -> Json:
+    """The response as it is when created."""
     outcome = dict.fromkeys(response.keys() & {"usage", "error", "incomplete_details"})
-    opening = response | outcome | {"status": "in_progress", "output": []}
+    return response | outcome | {"status": "in_progress", "output": []}
+
+
+def _events(response: Json) -> Iterator[Json]:
+    opening = with_start_fields(opening_of(response))
     yield {"type": "response.created", "response": opening}
     yield {"type": "response.in_progress", "response": opening}
-    for index, item in enumerate(objects(response.get("output"))):
-        yield from item_events(index, item)
+    if output := objects(response.get("output")):
+        response = response | {"output": [*_with_needed_fields(output)]}
+        for index, item in enumerate(response["output"]):
+            yield from item_events(index, item)
     status = response.get("status") or ("failed" if has_failed(response) else "completed")
     if ending := _ENDINGS.get(string(status)):
         yield {"type": f"response.{ending}", "response": response}
 
 
+def _with_needed_fields(output: list[Json]) -> Iterator[Json]:
+    """JavaScript clients want each item to have an id of its own, and each call a status."""
+    ids: set[str] = set()
+    for index, item in enumerate(output):
+        if not string(item.get("id")) or item["id"] in ids:
+            item = item | {"id": unused_item_id(index, ids)}
+        if string(item.get("type")) in CALLS and not item.get("status"):
+            item = item | {"status": "completed"}
+        ids.add(item["id"])
+        yield item
+
+
+def unused_item_id(index: int, taken: set[str]) -> str:
+    id = f"item_{index}"
+    while id in taken:
+        id += "_"
+    return id
+
+
 def item_events(index: int, item: Json) -> Iterator[Json]:
     yield {"type": ADDED, "output_index": index, "item": opened(item)}
-    where = address(index, item)
-    texts = {
-        (channel.parts, position): (channel, text) for channel, position, text in texts_of(item)
-    }
-    if ("", 0) in texts:
-        yield from _text_events(where, *texts["", 0])
-    for parts, channel in _part_lists(item):
+    kind, where = string(item.get("type")), address(index, item)
+    if channel := BY_ITEM.get(kind):
+        yield from _text_events(where, channel, item)
+    for parts in ("summary", "content") if kind in PROSE else ():
         for position, part in enumerate(objects(item.get(parts))):
-            place = where | {channel.index: position}
-            own, text = texts.get((parts, position), (None, None))
-            blank = part | _blanked(own, part) if own and type(text) is str else part
+            channel = channel_of(kind, parts, string(part.get("type")))
+            place, blank = where | {channel.index: position}, _blanked(channel, part)
             yield {"type": f"{channel.part_event}.added", **place, "part": blank}
-            if own:
-                yield from _text_events(place, own, text, objects(part.get("annotations")))
+            yield from _text_events(place, channel, part)
             yield {"type": f"{channel.part_event}.done", **place, "part": part}
     yield {"type": DONE, "output_index": index, "item": item}
 
@@ -68,8 +91,9 @@ def address(index: int, item: Json) -> Json:
 
 def opened(item: Json) -> Json:
     """The item as it is when added."""
-    blank: Json = {parts: [] for parts, _ in _part_lists(item) if objects(item.get(parts))}
-    if (channel := BY_ITEM.get(string(item.get("type")))) and type(item.get(channel.key)) is str:
+    kind = string(item.get("type"))
+    blank: Json = {key: [] for key in ("summary", "content") if kind in PROSE and item.get(key)}
+    if (channel := BY_ITEM.get(kind)) and type(item.get(channel.key)) is str:
         blank[channel.key] = ""
     if item.get("status"):
         blank["status"] = "in_progress"
@@ -89,25 +113,21 @@ def text_delta(where: Json, channel: Channel, text: Any) -> Json:
     return {"type": f"response.{channel.name}.delta", **where, "delta": text, **_logprobs(channel)}
 
 
-def _part_lists(item: Json) -> list[tuple[str, Channel]]:
-    kind = item.get("type")
-    lists = [("summary", BY_PART["summary_text"])] if kind == "reasoning" else []
-    return [*lists, ("content", TEXT)] if kind in ("reasoning", "message") else []
-
-
 def _blanked(channel: Channel, part: Json) -> Json:
-    return {channel.key: ""} | {key: [] for key in ("annotations", "logprobs") if part.get(key)}
+    if not channel.key or type(part.get(channel.key)) is not str:
+        return part
+    lists: Json = {key: [] for key in ("annotations", "logprobs") if part.get(key)}
+    return part | lists | {channel.key: ""}
 
 
-def _text_events(
-    where: Json, channel: Channel, text: Any, annotations: list[Json] | None = None
-) -> Iterator[Json]:
-    if type(text) is not str:
+def _text_events(where: Json, channel: Channel, holder: Json) -> Iterator[Json]:
+    text = holder.get(channel.key)
+    if not channel.key or type(text) is not str:
         return
     if text:
         yield text_delta(where, channel, text)
-    for position, annotation in enumerate(annotations or () if channel is TEXT else ()):
-        yield {"type": ANNOTATION, **where, "annotation_index": position, "annotation": annotation}
+    for index, note in enumerate(objects(holder.get("annotations")) if channel is TEXT else ()):
+        yield {"type": ANNOTATION, **where, "annotation_index": index, "annotation": note}
     yield text_done(where, channel, text)
 
 

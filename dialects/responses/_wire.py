@@ -5,25 +5,29 @@ Order: `response.created`; for each item `output_item.added`, its inner events a
 deltas, its text's `.done` and `content_part.done`.
 """
 
-from dataclasses import dataclass
-from typing import Any, Final
+from dataclasses import dataclass, field
+from typing import Final
 
 from dialects._base.failure import openai_error
-from dialects._base.json import Json, Path, at, mapping, objects, string
+from dialects._base.json import Json, Path, at, mapping, string
 from dialects._base.wire import KEEPALIVE, Wire
 from dialects._result import Failure
 
 OPENING: Final = ("response.created", "response.in_progress", "response.queued")
 CLEAN_ENDS: Final = ("response.completed", "response.incomplete")
 FAILED: Final = "response.failed"
+# `response.done` is the Realtime API's name, which some gateways use.
+ENDINGS: Final = (*CLEAN_ENDS, FAILED, "response.done")
 ADDED: Final = "response.output_item.added"
 DONE: Final = "response.output_item.done"
 
 # The items that the client must run, and the key of their text.
 CALLS: Final = {"function_call": "arguments", "custom_tool_call": "input"}
+# The items whose text is in parts, and the list of parts that each must have.
+PROSE: Final = {"message": "content", "reasoning": "summary"}
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, slots=True)
 class Channel:
     """Text that streams as `response.<name>.delta` and ends with `response.<name>.done`."""
 
@@ -34,18 +38,15 @@ class Channel:
     part: str = ""
     parts: str = ""
     """The item's list that the part is in."""
+    index: str = field(init=False)
+    """The key under which an event gives the part's index."""
 
-    @property
-    def index(self) -> str:
-        return f"{self.parts}_index"
+    def __post_init__(self) -> None:
+        self.index = f"{self.parts}_index"
 
     @property
     def part_event(self) -> str:
         return f"response.{'content' if self.parts == 'content' else 'reasoning_summary'}_part"
-
-    def position(self, event: Json) -> int:
-        """Of the part that a well-formed event is about; 0 where there are no parts."""
-        return int(event[self.index]) if self.parts else 0
 
     def blank_part(self) -> Json:
         annotations: Json = {"annotations": []} if self.part == "output_text" else {}
@@ -65,18 +66,48 @@ CHANNELS: Final = (
 )
 DELTA_EVENTS: Final = {f"response.{channel.name}.delta": channel for channel in CHANNELS}
 DONE_EVENTS: Final = {f"response.{channel.name}.done": channel for channel in CHANNELS}
+# The AI SDK takes these from deltas alone.
+READ_FROM_DELTAS: Final = (TEXT, REFUSAL, SUMMARY)
 PART_EVENTS: Final = {
-    f"{channel.part_event}.{step}": channel.parts
-    for channel in (TEXT, SUMMARY)
+    f"response.{name}_part.{step}": "summary" if name == "reasoning_summary" else "content"
+    for name in ("content", "reasoning_summary", "reasoning")
     for step in ("added", "done")
 }
 ANNOTATION: Final = "response.output_text.annotation.added"
 BY_PART: Final = {channel.part: channel for channel in CHANNELS if channel.part}
 BY_ITEM: Final = {channel.item: channel for channel in CHANNELS if not channel.part}
+# For parts of a type that we do not know, which are kept as they come.
+_OPAQUE = {
+    (item, parts): Channel("", item, "", "", parts)
+    for item in PROSE
+    for parts in ("content", "summary")
+}
+
+MEDIA: Final = ("response.audio.delta", "response.image_generation_call.partial_image")
+# Every other type of event that the API has, and the type of item that it is about, if any.
+PROGRESS: Final = {
+    f"response.{name}.{step}": item
+    for name, item, steps in (
+        ("web_search_call", "web_search_call", "in_progress searching completed"),
+        ("file_search_call", "file_search_call", "in_progress searching completed"),
+        ("code_interpreter_call", "code_interpreter_call", "in_progress interpreting completed"),
+        ("image_generation_call", "image_generation_call", "in_progress generating completed"),
+        ("image_generation_call", "image_generation_call", "partial_image"),
+        ("mcp_call", "mcp_call", "in_progress completed failed"),
+        ("mcp_list_tools", "mcp_list_tools", "in_progress completed failed"),
+        ("compaction", "compaction", "compacting"),
+        ("shell_call_command", "shell_call", "added delta done"),
+        ("shell_call_output_content", "shell_call_output", "delta done"),
+        ("audio", "", "delta done transcript.delta transcript.done"),
+    )
+    for step in steps.split()
+} | {"keepalive": ""}
 
 _INCOMPLETE_REASONS = {
     "max_output_tokens": "length",
     "max_tokens": "length",
+    "max_messages": "length",
+    "reasoning_deadline_exceeded": "length",
     "content_filter": "content_filter",
     "steered": "paused",
 }
@@ -89,18 +120,47 @@ def neutral_reason(response: Json) -> str:
     return _INCOMPLETE_REASONS.get(string(at(response, "incomplete_details", "reason")), "other")
 
 
-def texts_of(item: Json) -> list[tuple[Channel, int, Any]]:
-    """Each text in an item: its channel, its part's index, and the text or `None`."""
-    kind = string(item.get("type"))
-    if channel := BY_ITEM.get(kind):
-        return [(channel, 0, item.get(channel.key))]
-    return [
-        (channel, index, part.get(channel.key))
-        for parts in ("summary", "content")
-        for index, part in enumerate(objects(item.get(parts)))
-        if (channel := BY_PART.get(string(part.get("type"))))
-        and (channel.item, channel.parts) == (kind, parts)
-    ]
+def texts_by_channel(item: Json) -> dict[Channel, str]:
+    """The texts of an item whose parts are all well-formed, joined for each channel."""
+    kind = item["type"]
+    if kind not in PROSE:
+        channel = BY_ITEM.get(kind)
+        return {channel: string(item.get(channel.key))} if channel else {}
+    pieces: dict[Channel, list[str]] = {}
+    for parts in ("summary", "content"):
+        for part in item.get(parts) or ():
+            channel = BY_PART.get(part["type"])
+            if channel and channel.item == kind and channel.parts == parts:
+                pieces.setdefault(channel, []).append(part[channel.key])
+    return {channel: "".join(texts) for channel, texts in pieces.items()}
+
+
+def text_of(item: Json) -> str:
+    return "".join(texts_by_channel(item).values())
+
+
+def channel_of(item: str, parts: str, part: str) -> Channel:
+    """For a part of this type, in this list of this type of item."""
+    channel = BY_PART.get(part)
+    if channel and channel.item == item and channel.parts == parts:
+        return channel
+    return _OPAQUE[item, parts]
+
+
+def is_client_call(item: Json) -> bool:
+    """xAI lists the X searches that it has run as custom calls, with ids like `xs_call-1`."""
+    if item["type"] == "custom_tool_call":
+        return not string(item.get("call_id")).startswith("xs_")
+    return bool(item["type"] == "function_call")
+
+
+def with_start_fields(response: Json) -> Json:
+    """The response itself, or a copy with what JavaScript clients need in an opening event."""
+    if type(response.get("created_at")) not in (int, float):
+        response = response | {"created_at": 0}
+    if type(response.get("model")) is not str:
+        response = response | {"model": ""}
+    return response if type(response.get("output")) is list else response | {"output": []}
 
 
 def blank_response(id: str, model: str, created: int) -> Json:
@@ -119,8 +179,9 @@ def blank_response(id: str, model: str, created: int) -> Json:
 
 class ResponsesWire(Wire):
     name = "responses"
-    route = r"(^|/)responses$"
-    clean_ends = CLEAN_ENDS
+    # With an id, it is the route that resumes a stream.
+    route = r"(^|/)responses(/(?!(input_tokens|compact)$)[^/]+)?$"
+    clean_ends = (*CLEAN_ENDS, "response.done")
     names_events = trips_on_empty_blocks = True
 
     def recognises(self, event: Json) -> bool:
@@ -154,6 +215,12 @@ class ResponsesWire(Wire):
         if sequence is None:
             return KEEPALIVE
         return self.encode({"type": "keepalive", "sequence_number": max(sequence, 0)})
+
+    def is_piece(self, event: Json, path: Path) -> bool:
+        return path == ("delta",) and string(event.get("type")).endswith(".delta")
+
+    def closes(self, event: Json) -> bool:
+        return string(event.get("type")).endswith(".done") or "response" in event
 
     def model_path(self, event: Json) -> Path:
         return ("response", "model") if "response" in event else ("model",)

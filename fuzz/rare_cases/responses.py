@@ -1,7 +1,13 @@
 """Responses."""
 
 from fuzz import events as e
-from fuzz.rare_cases.declare import A, B, calls, case
+from fuzz.rare_cases import declare
+from fuzz.rare_cases.declare import A, B, calls
+
+
+def case(name, events, *outcome, **expect):
+    declare.case(name, e.addressed(*events), *outcome, **expect)
+
 
 _OPEN = (e.CREATED, e.added(0, e.said()), e.PART)
 case(
@@ -122,14 +128,26 @@ case(
 )
 case(
     "responses-events-after-the-end",
-    [*_OPEN, e.done(0, e.said("a")), e.lifecycle("completed", e.said("a")), e.says("b"), e.DONE],
+    [
+        *_OPEN,
+        e.says("a"),
+        e.done(0, e.said("a")),
+        e.lifecycle("completed", e.said("a")),
+        e.says("b"),
+        e.DONE,
+    ],
     text="a",
 )
 case(
     "responses-cut-with-rare-deltas",
     [
         *(*_OPEN, e.says("a") | {"logprobs": [{"token": "a"}]}),
-        e.within("output_text.annotation.added", content_index=0, annotation={"type": "file_path"}),
+        e.within(
+            "output_text.annotation.added",
+            content_index=0,
+            annotation_index=0,
+            annotation={"type": "file_path"},
+        ),
         e.within("content_part.added", content_index=1, part={"type": "refusal", "refusal": ""}),
         e.within("refusal.delta", content_index=1, delta="no"),
         e.added(1, {"id": "r", "type": "reasoning", "summary": []}),
@@ -149,6 +167,7 @@ case(
         e.within("custom_tool_call_input.delta", 4, delta="pwd"),
     ],
     "truncated",
+    ["missing-block-start"],
     refusal="no",
     reasoning="t",
     tool_calls=[{"name": "sh", "arguments_raw": "pwd"}],
@@ -168,6 +187,7 @@ _MIRRORED = {
 case(
     "responses-reasoning-mirrored",
     [e.CREATED, e.added(0, _MIRRORED), e.done(0, _MIRRORED), e.lifecycle("completed", _MIRRORED)],
+    faults=["text-mismatch"],
     reasoning="t",
 )
 
@@ -205,15 +225,18 @@ def _one_text(name, faults, *events):
 
 # A blank in a closing event erases nothing.
 _EMPTY, _NO_START, _NO_STOP = "empty-output", "missing-block-start", "missing-block-stop"
+_MISMATCH = "text-mismatch"
 _one_call("arguments-only-in-done", _EMPTY, _ADDED, e.done(0, _CALL), _end(_BLANK))
 _one_call("arguments-only-in-added", _EMPTY, e.added(0, _CALL), e.done(0, _BLANK), _end())
-_one_text("text-only-in-done", _EMPTY, e.added(0, _SILENT), e.done(0, _XY), _end(_SILENT))
+_one_text(
+    "text-only-in-done", f"{_EMPTY} {_MISMATCH}", e.added(0, _SILENT), e.done(0, _XY), _end(_SILENT)
+)
 _one_call(
     "unannounced-and-blank-in-done", f"{_EMPTY} {_NO_START}", _ARGUED, e.done(0, _BLANK), _end()
 )
 _one_call(
     "unannounced-and-blank-at-the-end",
-    f"{_EMPTY} {_NO_START} unstreamed-item",
+    f"{_EMPTY} {_NO_START} {_NO_STOP}",
     _ARGUED,
     _end(_BLANK),
 )
@@ -274,7 +297,13 @@ _one_call(
 _NO_CALL_ID = e.added(0, _BLANK | {"call_id": ""})
 _one_call("call-id-only-in-done", "missing-field", _NO_CALL_ID, *_CALLED[1:], _end(_CALL))
 _one_call("call-id-only-at-the-end", f"missing-field {_NO_STOP}", _NO_CALL_ID, _ARGUED, _end(_CALL))
-_one_text("item-id-blank-in-added", "id-changed", e.added(0, e.said(id="")), *_SAID[1:], _end(_XY))
+_one_text(
+    "item-id-blank-in-added",
+    "id-changed missing-field",
+    e.added(0, e.said(id="")),
+    *_SAID[1:],
+    _end(_XY),
+)
 
 # The terminal event leaves something out.
 case(
@@ -300,7 +329,7 @@ case(
 _X, _Y = e.said("x"), e.said("y", id="i2")
 _one_text(
     "end-merges-messages",
-    "",
+    _MISMATCH,
     e.added(0, _X),
     e.done(0, _X),
     e.added(1, _Y),
@@ -343,17 +372,27 @@ case(
 
 # One item is not two, nor are two one.
 _IMPLIED = f"{_EMPTY} {_NO_START} bad-index id-changed"
-_one_text("bare-deltas-then-done", _IMPLIED, _BARE, e.done(0, _XY), _end())
+_one_text("bare-deltas-then-done", f"{_IMPLIED} missing-field", _BARE, e.done(0, _XY), _end())
 _one_text(
-    "bare-deltas-then-added", f"{_IMPLIED} repeated-start", _BARE, _SAID[0], e.done(0, _XY), _end()
+    "bare-deltas-then-added",
+    f"{_IMPLIED} missing-field repeated-start",
+    _BARE,
+    _SAID[0],
+    e.done(0, _XY),
+    _end(),
 )
 _NO_ID = e.added(0, _without(_BLANK, "id"))
 _one_call(
-    "added-twice-with-no-id", f"{_EMPTY} repeated-start", _NO_ID, _NO_ID, *_CALLED[1:], _end()
+    "added-twice-with-no-id",
+    f"{_EMPTY} repeated-start missing-field id-changed",
+    _NO_ID,
+    _NO_ID,
+    *_CALLED[1:],
+    _end(),
 )
 _one_call(
     "added-twice-with-two-ids",
-    f"{_EMPTY} repeated-start",
+    f"{_EMPTY} repeated-start id-changed",
     _ADDED,
     e.added(0, _BLANK | {"id": "x"}),
     *_CALLED[1:],
@@ -386,7 +425,7 @@ _one_text(
 )
 _one_call(
     "delta-repeats-arguments-done",
-    f"{_EMPTY} {_NO_STOP} repeated-arguments",
+    f"{_EMPTY} {_NO_STOP}",
     _ADDED,
     _arguments_done(_A),
     _ARGUED,
@@ -420,7 +459,9 @@ _one_text(
     e.says("y"),
     _end(),
 )
-_one_text("deltas-continue-added", f"{_EMPTY} {_NO_STOP}", e.added(0, _X), e.says("y"), _end())
+_one_text(
+    "deltas-continue-added", f"{_EMPTY} {_NO_STOP} {_MISMATCH}", e.added(0, _X), e.says("y"), _end()
+)
 
 # Deltas that are addressed otherwise than the final item has them.
 _one_text("part-added-twice", "repeated-start", e.added(0, e.said("")), *_SAID[1:], _end(_XY))
@@ -452,9 +493,19 @@ case(
 # An item is done blank, and its text comes later.
 _TOO_EARLY = (_ADDED, e.done(0, _BLANK))
 _one_call("arguments-after-done", f"stray-stop {_NO_STOP}", *_TOO_EARLY, _ARGUED, _end(_CALL))
-_one_call("arguments-between-two-dones", f"stray-stop {_EMPTY}", *_TOO_EARLY, *_CALLED[1:], _end())
 _one_call(
-    "arguments-in-a-second-done", f"stray-stop {_EMPTY}", *_TOO_EARLY, e.done(0, _CALL), _end()
+    "arguments-between-two-dones",
+    f"stray-stop {_EMPTY}",
+    *_TOO_EARLY,
+    *_CALLED[1:],
+    _end(),
+)
+_one_call(
+    "arguments-in-a-second-done",
+    f"stray-stop {_EMPTY}",
+    *_TOO_EARLY,
+    e.done(0, _CALL),
+    _end(),
 )
 _one_call("arguments-only-at-the-end", f"stray-stop {_NO_STOP}", *_TOO_EARLY, _end(_CALL))
 _one_text(
@@ -467,7 +518,7 @@ case(
     "responses-arguments-after-done-and-nowhere-else",
     [e.CREATED, *_TOO_EARLY, e.added(1, _XY), e.done(1, _XY), _ARGUED, _end(_BLANK, _XY)],
     "error",
-    ["late-delta"],
+    ["late-delta", _MISMATCH],
 )
 
 # The envelope.
@@ -506,7 +557,7 @@ case(
 case(
     "responses-text-only-in-a-repeated-part",
     [e.CREATED, e.added(0, e.said("")), e.PART | {"part": e.said("a")["content"][0]}, _END],
-    faults=["repeated-start", *_REBUILT],
+    faults=["repeated-start", _MISMATCH, *_REBUILT],
     text="a",
 )
 case(

@@ -59,7 +59,9 @@ def test_every_field_of_every_event(dialect, value):
                     pass  # it is now an unknown event, and those are skipped
                 elif result.status == "complete" and word.encode() in payload:
                     assert word in json.dumps(result.response), where
-            if result.status == "complete":
+            if out.relay.failure and result.status == "complete":
+                assert "text-mismatch" in codes(result.faults), where  # wrong text had gone out
+            elif result.status == "complete":
                 grammar.check(dialect, out.data)
 
 

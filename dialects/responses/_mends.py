@@ -1,0 +1,434 @@
+"""Mends for Responses events that are malformed, misaddressed, repeated or out of order.
+
+Those for an event that disagrees with what it closes are in `_closing.py`.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Final
+
+from dialects._base.json import Json, mapping, string
+from dialects._base.mends import arguments_at, objects_at, stand_in_id, wrong_type
+from dialects.responses._items import Item, Part
+from dialects.responses._unfold import opened, opening_of, unused_item_id
+from dialects.responses._wire import (
+    ADDED,
+    ARGUMENTS,
+    BY_PART,
+    CALLS,
+    PROSE,
+    Channel,
+    blank_response,
+    channel_of,
+    with_start_fields,
+)
+
+if TYPE_CHECKING:
+    from dialects.responses._state import ResponsesState as State
+
+HOLDING: Final = "held"
+"""Stands in `state.undecided` for all of `state.held`."""
+
+
+# Inserting and holding
+
+
+def insert(state: State, event: Json) -> None:
+    state.clean.append(numbered(state, event))
+
+
+def numbered(state: State, event: Json) -> Json:
+    """An event of ours shares the number of the one being read, so that no other need change."""
+    if state.sequence >= 0:
+        event["sequence_number"] = state.sequence
+    return event
+
+
+def hold(state: State, about: object, event: Json) -> None:
+    """Keep this event, and all behind it, from going out until `let_go`."""
+    state.held[about] = event
+    state.undecided.add(HOLDING)
+
+
+def let_go(state: State, about: object) -> Json:
+    event = state.held.pop(about)
+    if not state.held:
+        state.undecided.discard(HOLDING)
+    return event
+
+
+# Shapes
+
+
+def drop_unknown_event(state: State, event: Json) -> None:
+    """OpenAI's JavaScript SDK throws on a type that it does not know, even on `ping`."""
+    is_untyped = type(event.get("type")) is not str
+    if is_untyped and any(event.get(key) for key in ("delta", "item", "response")):
+        state.lost("wrong-type", "an event has no type")
+    else:
+        state.faults.add("stray-event")
+
+
+def as_text(state: State, event: Json, channel: Channel, key: str) -> str | None:
+    """For an event whose text is no string. `None` means that the event is dropped."""
+    if channel is ARGUMENTS and type(event.get(key)) is dict:
+        return arguments_at(state, event, key)
+    wrong_type(state, key, event.get(key), "a string")
+    return None
+
+
+def usable_item(state: State, item: Any) -> Json | None:
+    """The item, with the fields without which Codex drops it, or `None` if it is no item."""
+    kind = item.get("type") if type(item) is dict else None
+    if not kind or type(kind) is not str:
+        wrong_type(state, "item", item, "an object with a type")
+        return None
+    if kind in PROSE:
+        if item.get(PROSE[kind]) is None:
+            fill(state, item, PROSE[kind], [])
+        if kind == "message" and not item.get("role"):
+            fill(state, item, "role", "assistant")
+        for key in ("content", "summary"):
+            if key in item and (parts := objects_at(state, item, key, key)):
+                parts[:] = [part for part in parts if is_usable_part(state, part)]
+    elif kind in CALLS and type(item.get(CALLS[kind])) is not str:
+        if item.get(CALLS[kind]) is None:
+            fill(state, item, CALLS[kind], "")
+        arguments_at(state, item, CALLS[kind])
+    return mapping(item)
+
+
+def is_usable_part(state: State, part: Any) -> bool:
+    kind = part.get("type") if type(part) is dict else None
+    if not kind or type(kind) is not str:
+        wrong_type(state, "part", part, "an object with a type")
+        return False
+    if (channel := BY_PART.get(kind)) and type(part.get(channel.key)) is not str:
+        wrong_type(state, channel.key, part.get(channel.key), "a string")
+        part[channel.key] = ""
+    return True
+
+
+def fill(state: State, holder: Json, key: str, value: Any) -> None:
+    state.mended("missing-field", key)
+    holder[key] = value
+
+
+def channel_of_part(state: State, event: Json, parts: str) -> Channel:
+    """Of a `part.added` or `part.done`. vLLM and Bedrock have their own names for reasoning's."""
+    if event["type"].startswith("response.reasoning_part."):
+        state.mended("stray-event", "`reasoning_part` for `content_part`")
+        event["type"] = event["type"].replace("reasoning_part", "content_part")
+    kind = event["part"]["type"]
+    is_reasoning = parts == "summary" or kind == "reasoning_text"
+    return channel_of("reasoning" if is_reasoning else "message", parts, kind)
+
+
+# The start of the response
+
+
+def make_up_start(state: State, event: Json) -> None:
+    """A resumed stream has no `response.created`, and SDKs raise on any event before that."""
+    state.faults.add("missing-start")
+    response = opening_of(blank_response("", "", 0) | mapping(event.get("response")))
+    state.id = state.client_id = response["id"] = string(response["id"])
+    state.start_is_made_up = True
+    insert(state, {"type": "response.created", "response": with_start_fields(response)})
+
+
+def response_in(state: State, event: Json) -> Json:
+    response = event.get("response")
+    if type(response) is not dict:
+        wrong_type(state, "response", response, "an object")
+        response = event["response"] = {"id": state.client_id, "output": []}
+    return response
+
+
+def keep_response_id(state: State, response: Json) -> None:
+    """Copilot gives each event another, on which the Python SDK raises."""
+    id = string(response.get("id"))
+    state.mended("id-changed" if id else "missing-field", "the response's id")
+    state.id, response["id"] = state.id or id, state.client_id
+
+
+def is_start_repeated(state: State, event: Json) -> bool:
+    """The JavaScript SDK takes a late `in_progress` as all that there is, and loses the items."""
+    output = event["response"].get("output")
+    is_up_to_date = type(output) is list and len(output) == len(state.items.all)
+    if event["type"] != "response.created" and is_up_to_date:
+        return False
+    state.faults.add("repeated-start", event["type"])
+    return True
+
+
+def send_opening(state: State, event: Json) -> None:
+    """Send it with what clients need. Items in `response.created` get events of their own."""
+    response, early = event["response"], []
+    if response.get("output") and not state.items.all:
+        state.mended("repeated-start", f"output in {event['type']}")
+        early, response["output"] = objects_at(state, response, "output", "output"), []
+    if (whole := with_start_fields(response)) is not response:
+        state.mended("missing-field", "created_at, model or output")
+        event["response"] = whole
+    state.clean.append(event)
+    for label, fields in enumerate(early):
+        if usable_item(state, fields):
+            imply_item(state, label, fields)
+
+
+# Which item and part an event is about
+
+
+def address(state: State, event: Json, item: Item, part: Part | None = None) -> None:
+    """Make the event name its item and part as clients know them."""
+    renumber(state, event, "output_index", item.position)
+    if event.get("item_id") != item.id:
+        if event.get("item_id"):  # Copilot gives each event another
+            state.mended("id-changed", "item_id")
+            item.is_renamed = True
+        else:
+            state.mended("missing-field", "item_id")
+        event["item_id"] = item.id
+    if part and part.channel.parts:
+        renumber(state, event, part.channel.index, part.position)
+
+
+def renumber(state: State, event: Json, key: str, position: int) -> None:
+    if event.get(key) != position or type(event[key]) is not int:
+        state.mended("bad-index", key)
+        event[key] = position
+
+
+def find_part(state: State, event: Json, channel: Channel, text: str) -> Part | None:
+    """The part for an event that does not name the last one rightly. `None` drops the event."""
+    part = None
+    if not channel.parts:
+        item = _open_call(state, event, channel, text)
+        part = item.parts[""][0] if item else None
+    elif item := open_item(state, event, channel.item, has_news=text != ""):
+        part = item.find_part(channel, event.get(channel.index))
+        part = part or _imply_part(state, event, item, channel)
+    if item and part:
+        address(state, event, item, part)
+    return part
+
+
+def open_item(state: State, event: Json, kind: str, *, has_news: bool) -> Item | None:
+    """The message or reasoning that an event is about. News for one that is done starts another."""
+    label, id = event.get("output_index"), event.get("item_id")
+    item = find_item(state, kind, label, id)
+    if item and item.is_open:
+        return item
+    if not has_news or (item and event["type"].endswith(".done")):
+        state.faults.add("stray-stop")
+        return None
+    state.faults.add("missing-block-start")
+    fields: Json = {"id": id, "type": kind, PROSE[kind]: []}
+    if kind == "message":
+        fields |= {"role": "assistant", "status": "in_progress"}
+    implied = imply_item(state, label, fields)
+    implied.continues = item
+    return implied
+
+
+def find_item(state: State, kind: str, label: Any, id: Any) -> Item | None:
+    """A new index means the last message or reasoning, if that has had no name or no text yet."""
+    item = state.items.find(kind, label, id)
+    last = state.items.find(kind, None, None)
+    if item is None and last and last.is_open and kind in PROSE:
+        is_anonymous = last.is_implied and not last.upstream_id
+        if (is_anonymous and id) or not (id or last.has_text):
+            last.upstream_id = last.upstream_id or string(id)
+            state.items.know_as(last, label, id)
+            return last
+    return item
+
+
+def _open_call(state: State, event: Json, channel: Channel, text: str) -> Item | None:
+    """The call that an event's text belongs to. One that was never added waits for its name."""
+    label, id, is_delta = event.get("output_index"), event.get("item_id"), "delta" in event
+    item = state.items.find(channel.item, label, id)
+    if item and item.is_open:
+        return item
+    if not text or (item and not is_delta):
+        state.faults.add("stray-stop")
+    elif item:
+        item.has_late_text = True
+    elif channel.item in CALLS:
+        return imply_item(state, label, {"id": id, "type": channel.item, channel.key: ""})
+    else:  # for the provider's own tools, `output_item.done` is enough
+        state.faults.add("missing-block-start")
+    return None
+
+
+def _imply_part(state: State, event: Json, item: Item, channel: Channel) -> Part:
+    last = item.find_part(channel, None)
+    # Some gateways count deltas in `content_index`. They would have announced a new part.
+    if last and last.is_announced and not last.text_is_done:
+        return last
+    state.faults.add("missing-block-start", "a part")
+    return start_part(state, item, channel, event.get(channel.index))
+
+
+def start_part(state: State, item: Item, channel: Channel, label: Any) -> Part:
+    part = item.add_part(channel, label, channel.blank_part())
+    insert(state, {"type": f"{channel.part_event}.added", **place(item, part), "part": part.fields})
+    return part
+
+
+def place(item: Item, part: Part) -> Json:
+    """The fields by which an event names this part."""
+    index = {part.channel.index: part.position} if part.channel.parts else {}
+    return {"item_id": item.id, "output_index": item.position, **index}
+
+
+def imply_item(state: State, label: Any, fields: Json) -> Item:
+    """Insert the `output_item.added` that upstream has not sent."""
+    id = string(fields.get("id"))
+    if not id or id in state.items.ids:
+        fields = fields | {"id": unused_item_id(len(state.items.all), state.items.ids)}
+    added = {"type": ADDED, "output_index": len(state.items.all), "item": fields}
+    item = state.add_item(numbered(state, added))
+    item.is_implied, item.upstream_id = True, id
+    state.items.know_as(item, label, id)
+    return item
+
+
+def announce(state: State, label: Any, whole: Json) -> Item:
+    """Start an item that upstream has sent only whole."""
+    return imply_item(state, label, opened(whole))
+
+
+# Repeats
+
+
+def is_added_again(state: State, event: Json, fields: Json) -> bool:
+    """Whether this `added` is for a known item. If so it is dropped, but for what it teaches."""
+    kind, label = fields["type"], event.get("output_index")
+    id, call_id = string(fields.get("id")), string(fields.get("call_id"))
+    item = find_item(state, kind, label, id)
+    if item is None or (call_id and item.call_id and call_id != item.call_id):
+        return False
+    is_same_call = call_id != "" and call_id == item.call_id
+    if not item.is_open:
+        # The next `done` shows whether a call is sent twice, or another has all its labels.
+        is_repeat = item.is_added_again = is_same_call and id == item.upstream_id
+    else:
+        is_in_place = is_same_call and not item.has_text and state.items.at(kind, label) is item
+        is_repeat = item.is_implied or is_in_place or (id != "" and id == item.upstream_id)
+    if is_repeat:
+        if not is_nameless(item):
+            state.faults.add("repeated-start", "output_item.added")
+        state.items.know_as(item, label, id)
+        if item in state.held:
+            learn_identity(state, item, fields)
+        item.is_implied = False
+    return is_repeat
+
+
+def is_part_added_again(state: State, event: Json, item: Item, channel: Channel) -> bool:
+    label = event.get(channel.index)
+    part = item.find_part(channel, label)
+    # Without an index, only a part that upstream has not announced can be meant.
+    if part is None or part.is_done or (type(label) is not int and part.is_announced):
+        return False
+    state.faults.add("repeated-start", "a part")
+    part.is_announced = True
+    if channel.key and not (part.size or part.given):
+        part.given = event["part"][channel.key].encode()
+    return True
+
+
+def repeat_or_continue(state: State, part: Part, delta: Json) -> None:
+    """Add a delta to a part that was added with text. Some providers then stream that text too.
+
+    The deltas wait while they could be either. If they continue the text, the first takes it
+    along, since most clients read only deltas.
+    """
+    piece, start = delta["delta"].encode(), len(part.utf8)
+    part.utf8 += piece
+    if part not in state.held:
+        hold(state, part, delta)
+    if not piece.startswith(part.given[start : start + len(piece)]):
+        state.mended("text-mismatch", "deltas continue the text that was added")
+        first = state.held[part]
+        first["delta"] = part.given.decode() + first["delta"]
+        part.utf8[:0] = part.given
+    if len(part.utf8) >= len(part.given):
+        stop_waiting_for_deltas(state, part)
+
+
+def stop_waiting_for_deltas(state: State, part: Part) -> None:
+    part.given = b""
+    if part in state.held:
+        let_go(state, part)
+    if part.arguments:
+        part.arguments.add(part.utf8.decode())
+
+
+# Ids and names
+
+
+def give_item_id(state: State, item: Item, added: Json) -> None:
+    """The JavaScript SDK wants each item to have an id of its own."""
+    id = unused_item_id(item.position, state.items.ids)
+    if item.id:
+        state.mended("id-changed", "two items share one")
+        item.fields["id"], item.is_renamed = id, True
+    else:
+        state.mended("missing-field", "an item's id")
+        item.has_stand_in_id = True
+    item.id, added["item"] = id, added["item"] | {"id": id}
+
+
+def is_nameless(item: Item) -> bool:
+    """Whether it is a call of which only arguments have come."""
+    return item.is_implied and not item.name and item.kind in CALLS
+
+
+def hold_until_identified(state: State, item: Item, added: Json) -> None:
+    """SDKs raise if a call's `call_id` changes, so its `added` waits until that is certain."""
+    if item.kind == "tool_search_call":  # whose first `call_id` may be provisional
+        if item.fields.get("execution") != "server":
+            hold(state, item, added)
+    elif not _has_own_call_id(state, item) or not item.name:
+        hold(state, item, added)
+        _show_identity(state, item, added)
+
+
+def learn_identity(state: State, item: Item, fields: Json) -> None:
+    """Take the name and `call_id` of a held call from a later event about it."""
+    name, call_id = string(fields.get("name")), string(fields.get("call_id"))
+    if item.kind not in CALLS:
+        return
+    if name and not item.name:
+        if item.is_implied:
+            state.faults.add("missing-block-start")
+        item.name = name
+        item.fields = item.fields | {"name": name}
+    if call_id and not item.call_id:
+        if not item.is_implied:
+            state.faults.add("missing-field", "call_id")
+        item.call_id = call_id
+        item.fields = item.fields | {"call_id": call_id}
+    added = state.held[item]
+    if "namespace" in fields:
+        added["item"] = added["item"] | {"namespace": fields["namespace"]}
+    if _has_own_call_id(state, item) and item.name:
+        let_go(state, item)
+    _show_identity(state, item, added)
+
+
+def _has_own_call_id(state: State, item: Item) -> bool:
+    return item.call_id != "" and state.items.calls.setdefault(item.call_id, item) is item
+
+
+def _show_identity(state: State, item: Item, added: Json) -> None:
+    """Write what is known into a held `added`, which a cut would send as it stands."""
+    if _has_own_call_id(state, item):
+        item.stand_in_call_id = ""
+    elif not item.stand_in_call_id:
+        item.stand_in_call_id = stand_in_id("call_", state.id, item.position)
+    call_id = item.stand_in_call_id or item.call_id
+    added["item"] = added["item"] | {"name": item.name, "call_id": call_id}
+    state.changed = True

@@ -1,0 +1,93 @@
+"""What a Responses response comes to, in the terms that all dialects share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from dialects._base.building import cuts_short, finish_reason, tool_call
+from dialects._base.json import Json, count, mapping, string
+from dialects._base.state import Summary
+from dialects._result import Usage
+from dialects.responses._wire import (
+    CALLS,
+    REFUSAL,
+    SUMMARY,
+    TEXT,
+    THOUGHT,
+    is_client_call,
+    neutral_reason,
+    texts_by_channel,
+)
+
+if TYPE_CHECKING:
+    from dialects.responses._state import ResponsesState
+
+# Items that the client must act on, though they are no function's or custom tool's call.
+_CLIENT_ACTIONS = ("shell_call", "local_shell_call", "apply_patch_call", "computer_call")
+
+
+def summarise(state: ResponsesState, response: Json) -> Summary:
+    summary = Summary(response["id"], string(response.get("model")))
+    reason = neutral_reason(response) if state.finished else None
+    output, has_actions = response["output"], False
+    text, refusal, reasoning = [], [], []
+    done = () if reason else {id(item.fields) for item in state.items.all if not item.is_open}
+    for item in output:
+        kind, is_done = item["type"], reason is not None or id(item) in done
+        if kind == "message":
+            texts = texts_by_channel(item)
+            text.append(texts.get(TEXT, ""))
+            refusal.append(texts.get(REFUSAL, ""))
+        elif kind == "reasoning":
+            reasoning.append(reasoning_of(item, is_done=is_done))
+        elif is_client_call(item):
+            is_cut = reason is not None and cuts_short(reason) and item is output[-1]
+            finished = is_done and not is_cut and item.get("status") != "incomplete"
+            name, arguments = string(item.get("name")), string(item.get(CALLS[kind]))
+            summary.tool_calls.append(
+                tool_call(
+                    item.get("call_id"), name, arguments, finished=finished, limit=state.limit
+                )
+            )
+        elif kind in _CLIENT_ACTIONS:
+            has_actions = True
+    summary.text, summary.refusal = "".join(text), "".join(refusal)
+    summary.reasoning = "".join(reasoning)
+    has_calls = bool(summary.tool_calls) or (has_actions and _waits_for_client(output))
+    summary.finish_reason = finish_reason(reason, has_calls=has_calls)
+    usage = mapping(response.get("usage"))
+    if raw := usage or state.early_usage:
+        summary.usage = _usage(raw, is_final=bool(usage and state.final))
+    return summary
+
+
+def reasoning_of(item: Json, *, is_done: bool) -> str:
+    """Its summary and its text, or just one of them where they mirror each other."""
+    texts = texts_by_channel(item)
+    summary, full = texts.get(SUMMARY, ""), texts.get(THOUGHT, "")
+    shorter, longer = sorted((summary, full), key=len)
+    # A cut may fall between a delta and its mirror.
+    is_mirrored = summary == full if is_done else longer.startswith(shorter)
+    return longer if is_mirrored else summary + full
+
+
+def _waits_for_client(output: list[Json]) -> bool:
+    """A shell that the provider hosts has its output in the same response."""
+    hosted = {string(item.get("call_id")) for item in output if item["type"] == "shell_call_output"}
+    return any(
+        item["type"] in _CLIENT_ACTIONS and string(item.get("call_id")) not in hosted
+        for item in output
+    )
+
+
+def _usage(raw: Json, *, is_final: bool) -> Usage:
+    input_details = mapping(raw.get("input_tokens_details"))
+    return Usage(
+        count(raw.get("input_tokens")),
+        count(raw.get("output_tokens")),
+        count(input_details.get("cached_tokens")),
+        count(input_details.get("cache_write_tokens")),
+        count(mapping(raw.get("output_tokens_details")).get("reasoning_tokens")),
+        is_final,
+        raw,
+    )
