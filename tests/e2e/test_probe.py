@@ -26,7 +26,7 @@ PROVIDERS = {
 }
 
 
-@pytest.mark.parametrize("dialect", ["chat", "responses", "anthropic", "gemini"])
+@pytest.mark.parametrize("dialect", ROUTES)
 @pytest.mark.parametrize(
     ("name", "repair"),
     [("aiohttp", False), ("aiohttp", True), ("starlette", False), ("sync", False)],

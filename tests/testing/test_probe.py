@@ -46,7 +46,7 @@ def test_a_translation_passes(dialect, to, options):
     assert report.passed, str(report)
 
 
-@pytest.mark.parametrize("dialect", ["chat", "responses", "anthropic", "gemini"])
+@pytest.mark.parametrize("dialect", ["chat", "responses", "anthropic", "gemini", "completions"])
 @pytest.mark.parametrize("number", range(len(SOUND)))
 def test_a_proxy_may_change_what_no_client_loses_by(dialect, number):
     report = probe(SOUND[number], dialect)

@@ -43,7 +43,7 @@ def test_a_scenario_ends_as_its_name_says_and_has_no_other_fault(dialect, scenar
     assert result.status != "error" or result.error.message == ERROR_MESSAGE
 
 
-@each_scenario("chat", "responses", "anthropic", "gemini", ending="complete")
+@each_scenario("chat", "responses", "anthropic", "gemini", "completions", ending="complete")
 def test_the_sdk_agrees(dialect, scenario):
     chunks = scenario.chunks(dialect)
     ours, theirs = dialects.assemble(chunks, dialect), sdks.read(dialect, chunks)

@@ -27,7 +27,7 @@ def test_generated_streams_are_well_formed_and_varied(dialect):
     assert len(shapes) == (1 if dialect == "completions" else 4)
 
 
-@pytest.mark.parametrize("dialect", ["chat", "responses", "anthropic", "gemini"])
+@pytest.mark.parametrize("dialect", ["chat", "responses", "anthropic", "gemini", "completions"])
 def test_the_vendors_sdk_reads_a_generated_stream(dialect):
     for seed in range(12):
         stream = generate(dialect, seed=seed)
