@@ -154,6 +154,10 @@ class Writer(ABC):
     def write(self, delta: Delta) -> bytes:
         if self.why_given_up:
             return b""
+        # Most deltas are these, and the class patterns below cost more than writing one does.
+        if type(delta) is Text or type(delta) is Reasoning:
+            if delta.text and (choice := self.choices.get(delta.choice)):
+                return self._prose(choice, type(delta), delta.text)
         match delta:
             case Start(id, model, created):
                 if max(len(id), len(model)) > _LONGEST_LABEL:
@@ -261,12 +265,11 @@ class Writer(ABC):
 
     def _write_to(self, choice: Choice, delta: Delta) -> bytes:
         match delta:
-            case Text(text) | Reasoning(text) | Refusal(text) if text:
-                kind = self._kind_of(delta)
-                choice.refused |= kind is not type(delta)
-                return self._prose(choice, kind, text)
             case ToolCallArguments(index, text) if text:
                 return self._arguments(choice.by_label[index], text)
+            case Text(text) | Reasoning(text) | Refusal(text) if text:
+                choice.refused |= isinstance(delta, Refusal) and not self.takes_refusals
+                return self._prose(choice, self._kind_of(delta), text)
             case ToolCallStart():
                 return self._start_call(choice, delta)
             case ToolCallEnd(index) if call := choice.by_label[index]:

@@ -9,7 +9,7 @@ from dialects._base.parts import Parts
 from dialects._base.state import State
 from dialects._base.writer import Template, Writer
 from dialects._deltas import Delta
-from dialects._engine.shape import PLAIN, Shape
+from dialects._engine.shape import Shape
 from dialects._framing.frame import Frame
 from dialects._output.output import Follower, Sender
 from dialects._output.reading import Reading, text_of
@@ -17,6 +17,7 @@ from dialects._result import Failure, Fault, Result, ToolCall
 
 # Where OpenRouter and Perplexity, DeepInfra, and xAI put the price in their usage.
 _COST_KEYS = ("cost", "estimated_cost", "cost_in_usd_ticks")
+_BACKSLASH = ord("\\")
 
 
 class Translate(Sender):
@@ -51,7 +52,7 @@ class Translate(Sender):
     def follow(self, shape: Shape) -> Follower[bytes] | None:
         assert self._reading
         piece, writer = self._reading.piece, self._writer
-        if piece is None or writer.failure:
+        if piece is None or writer.why_given_up:
             return None
         return follower(writer.continuing(piece), writer.template(piece))
 
@@ -101,11 +102,13 @@ def follower(write: Callable[[str], bytes], template: Template | None) -> Follow
     """Follows a run by writing each token."""
     if template is None:
         return lambda frame, token: write(text_of(token))
-    head, tail = template.head, template.tail
+    ends = template.head, template.tail
 
-    # A plain token is spelled alike in every dialect. Not decoding and encoding it saves a third.
+    # ASCII with no escape is spelled alike in every dialect, so it need not be decoded and encoded.
     def follow(frame: bytes, token: bytes) -> bytes:
-        return head + token + tail if token.translate(PLAIN) == token else write(text_of(token))
+        if token.isascii() and _BACKSLASH not in token:
+            return token.join(ends)
+        return write(text_of(token))
 
     return follow
 

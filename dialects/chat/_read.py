@@ -25,6 +25,7 @@ from dialects.chat._thoughts import Thoughts
 from dialects.chat._wire import CALL_KEYS, THOUGHT_LISTS
 
 _READ_AS_TEXT = frozenset(("role", "content", "refusal"))
+_MAY_BE_SIGNED = frozenset(("extra_content", *THOUGHT_LISTS))
 _DROPPED = {
     "annotations": "dropped-citation",
     "audio": "dropped-media",
@@ -70,7 +71,8 @@ class ChatReader(Reader[ChatState]):
             if has_more:
                 if thought := told.thoughts.add(delta):
                     yield Reasoning(thought.decode(), choice=label)
-                yield from _signatures(told, delta, label)
+                if not _MAY_BE_SIGNED.isdisjoint(delta):
+                    yield from _signatures(told, delta, label)
             if text := delta.get("content"):
                 yield Text(text, choice=label)
             if text := delta.get("refusal"):
@@ -81,7 +83,8 @@ class ChatReader(Reader[ChatState]):
                         yield from _call(told, calls.all[fragment["index"]], fragment, label)
                     if calls.legacy and (body := delta.get("function_call")):
                         yield from _call(told, calls.legacy, {"function": body}, label)
-                yield from (Dropped(_DROPPED[key], key) for key in _DROPPED if delta.get(key))
+                if not _DROPPED.keys().isdisjoint(delta):
+                    yield from (Dropped(_DROPPED[key], key) for key in _DROPPED if delta.get(key))
             if entry.get("logprobs") and any(mapping(entry["logprobs"]).values()):
                 yield Dropped("dropped-logprobs")
             if reason := neutral_reason(entry.get("finish_reason")):
@@ -98,7 +101,7 @@ def _call(told: _Told, call: Call, fragment: Json, choice: int) -> Iterator[Delt
             yield FreeText(choice=choice)
         yield ToolCallStart(index, call.id or None, body["name"], choice=choice)
     elif signature:
-        yield Dropped("dropped-signature")
+        yield Signed(signature, told.calls.get(call), choice=choice)
     if call in told.calls and (text := body.get(CALL_KEYS[call.kind])):
         yield ToolCallArguments(told.calls[call], text, choice=choice)
 
@@ -115,7 +118,8 @@ def _signatures(told: _Told, delta: Json, choice: int) -> Iterator[Delta]:
 
 def _gemini_signature(holder: Json) -> str:
     """Where Google's chat endpoint puts it."""
-    return string(at(holder, "extra_content", "google", "thought_signature"))
+    extra = holder.get("extra_content")
+    return string(at(extra, "google", "thought_signature")) if extra else ""
 
 
 def _is_only_role(choice: Json) -> bool:
