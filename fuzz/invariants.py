@@ -13,7 +13,7 @@ from functools import partial
 
 import dialects
 import sse
-from dialects.testing.turns import DIALECTS
+from dialects.testing.turns import SSE_DIALECTS
 from fuzz import fast_path, grammar, reference
 from fuzz.cases import INCURABLE
 
@@ -46,7 +46,7 @@ def _relay(chunks, dialect, **options):
 
 
 def _dialect_of(data, dice):
-    return _assemble(data).dialect or dice.choice(DIALECTS)
+    return _assemble(data).dialect or dice.choice(SSE_DIALECTS)
 
 
 def _said(result):
@@ -195,7 +195,7 @@ def translation(data):
     """A translation is strictly grammatical and says what the deltas said, or else it fails."""
     dice = _dice(data)
     dialect = _dialect_of(data, dice)
-    target = dice.choice([name for name in DIALECTS if name != dialect])
+    target = dice.choice([name for name in SSE_DIALECTS if name != dialect])
     with fast_path.eager():
         sent, result, used = _relay(_chunks(data, dice), dialect, to=target)
         deltas = _deltas(_chunks(data, dice), dialect)
@@ -238,7 +238,7 @@ def _deltas(chunks, dialect):
 
 TARGETS = {
     "framing": framing,
-    **{name: partial(assembly, name) for name in DIALECTS},
+    **{name: partial(assembly, name) for name in SSE_DIALECTS},
     "relay": relay,
     "repair": repair,
     "replay": replay,

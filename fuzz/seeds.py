@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from dialects.testing.turns import DIALECTS, HABITS, Style, Turn, write
+from dialects.testing.turns import HABITS, SSE_DIALECTS, Style, Turn, write
 from fuzz import cases
 
 FOUND = Path(__file__).parent / "found"
@@ -18,7 +18,7 @@ def seeds(target):
     if target == "framing":
         return found + [bytes.fromhex(case["input_hex"]) for case in cases.whatwg()]
     streams = [(case.dialect, case.data) for case in (*cases.field(), *cases.written())]
-    for dialect in DIALECTS:
+    for dialect in SSE_DIALECTS:
         streams.append((dialect, write(dialect, _CALLS).data))
         whole = write(dialect, _CALLS).response
         streams.append((dialect, json.dumps(whole).encode()))
@@ -26,5 +26,5 @@ def seeds(target):
             style = Style(frozenset([habit]), "\r\n" if dialect == "gemini" else "\n")
             streams.append((dialect, write(dialect, _PROSE, style).data))
     return found + [
-        data for dialect, data in streams if target in (dialect,) or target not in DIALECTS
+        data for dialect, data in streams if target in (dialect,) or target not in SSE_DIALECTS
     ]

@@ -4,13 +4,21 @@ It shares no code with the dialects' own writers, so it can be used to check the
 """
 
 from dialects.testing.turns._records import USAGE, Stream, Style, Turn
-from dialects.testing.turns._write import ALL_DIALECTS, DIALECTS, HABITS, MALFORMED, write
+from dialects.testing.turns._write import (
+    ALL_DIALECTS,
+    DIALECTS,
+    HABITS,
+    MALFORMED,
+    SSE_DIALECTS,
+    write,
+)
 
 __all__ = [
     "ALL_DIALECTS",
     "DIALECTS",
     "HABITS",
     "MALFORMED",
+    "SSE_DIALECTS",
     "USAGE",
     "Stream",
     "Style",

@@ -18,6 +18,7 @@ _WRITERS = {
 ALL_DIALECTS = tuple(_WRITERS)
 # Those that are SSE, and have a place for everything in a turn.
 DIALECTS = ("chat", "responses", "anthropic", "gemini")
+SSE_DIALECTS = (*DIALECTS, "completions")
 ENDS_WITH_DONE = ("chat", "completions")
 
 # Those that change no response, or only as the writers say.
