@@ -184,8 +184,7 @@ def _late_arguments(state: GeminiState, candidate: Candidate, bare: Json, part: 
 
 def repeated_call_id(state: GeminiState, call: Json) -> None:
     state.mended("repeated-call-id")
-    stream_id = string(state.envelope.get("responseId"))
-    call["id"] = stand_in_id("call_", stream_id, len(state.call_ids))
+    call["id"] = stand_in_id("call_", call["id"], len(state.call_ids))
 
 
 def unclosed_call(state: GeminiState) -> None:

@@ -28,6 +28,7 @@ from dialects.gemini._wire import (
 
 _FIRST_WINS = frozenset(("responseId", "modelVersion", "createTime"))
 _APART = frozenset(("candidates", "usageMetadata"))  # `apply` has rules of its own for these
+_USUAL_FIELDS = frozenset(("content", "index", "finishReason"))  # of a candidate
 _TEXT = Token(("text",))
 
 
@@ -43,7 +44,7 @@ class GeminiState(State):
     """There is one once the `responseId` has changed."""
     _blocked = False
     _unfinished = 0  # candidates
-    _usage_is_final = False
+    _has_counts = _usage_is_final = False
 
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         super().__init__(faults, strict, content, limit)
@@ -62,6 +63,11 @@ class GeminiState(State):
             envelope.update(event)
             if "candidates" in event:
                 envelope["candidates"] = []
+        elif not self.retries and envelope == event | {
+            "candidates": [],
+            "usageMetadata": envelope.get("usageMetadata"),
+        }:
+            self.id_has_repeated = True  # as in nearly every event, nothing else is new
         elif not self._add_later_fields(event):
             return False
         if "promptFeedback" in event and not self._blocked:
@@ -76,10 +82,10 @@ class GeminiState(State):
         usage = event.get("usageMetadata")
         if has_counts(usage):
             envelope["usageMetadata"] = usage
-            self._usage_is_final = self.finished
+            self._has_counts, self._usage_is_final = True, self.finished
         elif usage is not None and self._usage_is_final:
             _mends.usage_without_counts(self, event)
-        elif usage and not has_counts(envelope["usageMetadata"]):
+        elif usage and not self._has_counts:
             envelope["usageMetadata"] = usage
         if event:
             self.clean.append(event)
@@ -124,9 +130,11 @@ class GeminiState(State):
                         candidate.add_text(part)
                 else:
                     appended |= self._add_part(candidate, part)
-            for key, value in content.items():
-                if value is not None:
-                    candidate.content[key] = None if key == "parts" else value
+            if None in content.values():
+                content = {key: value for key, value in content.items() if value is not None}
+            candidate.content |= content
+            if "parts" in content:
+                candidate.content["parts"] = None  # keeps their place
         elif content is not None:
             wrong_type(self, "content", entry.pop("content"), "an object")
 
@@ -134,16 +142,22 @@ class GeminiState(State):
         if appended and candidate.reason and not finishes:
             self.faults.add("late-delta")
 
+        if _USUAL_FIELDS.issuperset(entry) and (finishes or "finishReason" not in entry):
+            candidate.fields |= entry
+        else:
+            self._add_rare_fields(candidate, entry, finishes)
+        if "content" in entry:
+            candidate.fields["content"] = None  # keeps its place
+        return appended
+
+    def _add_rare_fields(self, candidate: Candidate, entry: Json, finishes: bool) -> None:
         fields = candidate.fields
         for key, value in entry.items():
-            if key == "content":
-                fields[key] = None  # keeps its place
-            elif key in GROWING:
+            if key in GROWING:
                 if self.content:
                     candidate.extend(key, value)
             elif key not in fields or (value is not None and (finishes or key != "finishReason")):
                 fields[key] = value
-        return appended
 
     def _finish(self, candidate: Candidate, entry: Json) -> bool:
         """Take the entry's finish reason, if it gives one."""
@@ -233,8 +247,8 @@ class GeminiState(State):
 
     def summary(self, response: Json) -> Summary:
         summary = Summary(string(response.get("responseId")), string(response.get("modelVersion")))
-        if has_counts(usage := response.get("usageMetadata")):
-            summary.usage = _usage(usage, self._usage_is_final)
+        if self._has_counts:
+            summary.usage = _usage(response["usageMetadata"], self._usage_is_final)
         if self._candidates:
             first = self._candidates[min(self._candidates)]
             summary.finish_reason = finish_reason(first.reason, has_calls=first.has_calls)
@@ -277,7 +291,7 @@ class GeminiState(State):
         return path[0] == "usageMetadata" and len(path) > 1
 
 
-def _usage(raw: Any, final: bool) -> Usage:
+def _usage(raw: Json, final: bool) -> Usage:
     thoughts = count(raw.get("thoughtsTokenCount"))
     return Usage(
         total(count(raw.get("promptTokenCount")), count(raw.get("toolUsePromptTokenCount"))),
