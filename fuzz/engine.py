@@ -15,7 +15,7 @@ from fuzz.seeds import seeds
 
 def main(name: str) -> None:
     donors = seeds(name)
-    share_of_bytewise = 0.8 if name == "framing" else 0.2
+    share_of_bytewise = 0.8 if name.endswith("framing") else 0.2
 
     def mutator(data: bytes, max_size: int, seed: int) -> bytes:
         rng = random.Random(seed)

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import contextmanager
+from unittest import mock
 
 from dialects._engine import stream
 
@@ -21,6 +22,11 @@ def off():
 
 def eager():
     return warm_up(0)
+
+
+def no_plain_binary():
+    """Every binary frame then goes through the framing."""
+    return mock.patch.object(stream, "read_plain_binary", lambda frame, wire: None)
 
 
 def carried(reader):

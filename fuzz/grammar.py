@@ -5,14 +5,15 @@ from nothing, and so it is also held to what clients only prefer: one block at a
 closing event, rising sequence numbers.
 """
 
+import base64
 import json
 
-from fuzz import reference
+from fuzz import binary, reference
 
 
 def check(dialect, data, *, ours=False):
     assert not data.startswith(b"\xef\xbb\xbf"), "a BOM"
-    events = reference.events(data)
+    events = binary.events(dialect, data) if dialect in binary.BINARY else reference.events(data)
     _CHECKS[dialect](events, data, ours)
 
 
@@ -256,7 +257,70 @@ def _gemini(events, data, ours):
     assert blocked or (finished and all(finished.values())), "no finish reason"
 
 
+def _member(union):
+    """boto3 raises on a union with no member or with two."""
+    [(key, value)] = union.items()
+    assert value is not None
+    return key, value
+
+
+def _bedrock(events, data, ours):
+    names = [name for name, _, _ in events]
+    assert "metadata" in names, "no metadata"
+    names = names[: names.index("metadata") + 1]
+    assert names[0] == "messageStart" and names.count("messageStart") == 1, "one start, first"
+    stops = names.count("messageStop")
+    assert stops and names[-1 - stops : -1] == ["messageStop"] * stops, "messageStop's place"
+    assert stops == 1 or not ours
+    kinds, unstopped, ids = [], set(), set()
+    for name, payload, _ in events[: len(names)]:
+        event = _parsed(f'{{"{name}":{payload}}}')[name]
+        index = event.get("contentBlockIndex")
+        if name in ("contentBlockStart", "contentBlockDelta"):
+            is_start = name == "contentBlockStart"
+            key, value = _member(event["start" if is_start else "delta"])
+            kind = key if is_start else _bedrock_delta(key, value)
+            assert _is_index(index, len(kinds) + 1), "a block's index"
+            if is_start or index == len(kinds):
+                assert index == len(kinds), "a second start"
+                assert is_start or kind not in ("toolUse", "toolResult", "image"), "no start"
+                assert not (ours and unstopped), "blocks overlap"
+                kinds.append(kind)
+                unstopped.add(index)
+            assert index in unstopped, "a delta after its stop"
+            assert kind in (kinds[index], None), "a delta in the wrong block"
+            if is_start and kind == "toolUse":
+                assert value["name"] and value["toolUseId"] and value["toolUseId"] not in ids
+                ids.add(value["toolUseId"])
+        elif name == "contentBlockStop":
+            assert type(index) is int and index in unstopped, "a stop of nothing"
+            unstopped.remove(index)
+        elif name == "metadata":
+            counts = [event["usage"][f"{side}Tokens"] for side in ("input", "output", "total")]
+            assert min(*counts, event["metrics"]["latencyMs"]) >= 0
+        else:
+            assert event["role" if name == "messageStart" else "stopReason"]
+            assert not unstopped, "a block is not stopped"
+
+
+def _bedrock_delta(key, value):
+    """The kind of block that it belongs in, if that is known."""
+    if key == "reasoningContent":
+        inner, value = _member(value)
+        if inner == "redactedContent":
+            base64.b64decode(value, validate=True)
+        assert type(value) is str or inner not in ("text", "signature")
+        return "redacted" if inner == "redactedContent" else "reasoning"
+    if key in ("text", "toolUse"):
+        assert type(value if key == "text" else value["input"]) is str
+    if key in ("text", "citation"):
+        return "text"
+    return key if key in ("toolUse", "toolResult", "image") else None
+
+
 _CHECKS = {
+    "bedrock": _bedrock,
+    "bedrock-invoke": _anthropic,
     "chat": _chat,
     "responses": _responses,
     "anthropic": _anthropic,

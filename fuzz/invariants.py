@@ -14,7 +14,8 @@ from functools import partial
 import dialects
 import sse
 from dialects.testing.turns import SSE_DIALECTS
-from fuzz import fast_path, grammar, reference
+from fuzz import bedrock, fast_path, grammar, reference
+from fuzz.binary import BINARY
 from fuzz.cases import INCURABLE
 
 
@@ -239,6 +240,8 @@ def _deltas(chunks, dialect):
 TARGETS = {
     "framing": framing,
     **{name: partial(assembly, name) for name in SSE_DIALECTS},
+    "binary-framing": bedrock.frames,
+    **{name: partial(bedrock.stream, name) for name in BINARY},
     "relay": relay,
     "repair": repair,
     "replay": replay,

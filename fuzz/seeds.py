@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 
 from dialects.testing.turns import HABITS, SSE_DIALECTS, Style, Turn, write
-from fuzz import cases
+from fuzz import binary, cases
+from fuzz import events as e
+from fuzz.rare_cases import bedrock
 
 FOUND = Path(__file__).parent / "found"
 
@@ -17,6 +19,13 @@ def seeds(target):
     found = [path.read_bytes() for path in sorted(FOUND.glob(f"{target}-*"))]
     if target == "framing":
         return found + [bytes.fromhex(case["input_hex"]) for case in cases.whatwg()]
+    if target == "binary-framing":
+        found.append(binary.raw_frame(binary.EVERY_HEADER, b"{}"))
+        return found + [b"".join(binary.frames("bedrock", *case[1])) for case in bedrock.CASES]
+    if target == "bedrock":
+        return found + [e.stream(*events) for _, events, _ in bedrock.CASES]
+    if target == "bedrock-invoke":
+        return found + seeds("anthropic")
     streams = [(case.dialect, case.data) for case in (*cases.field(), *cases.written())]
     for dialect in SSE_DIALECTS:
         streams.append((dialect, write(dialect, _CALLS).data))

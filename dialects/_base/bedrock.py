@@ -89,7 +89,7 @@ def failure_of(name: str, payload: Json) -> Failure:
     """What an exception frame reports."""
     texts = (payload.get(key) for key in ("message", "Message", "originalMessage"))
     message = next((text for text in texts if text and type(text) is str), name)
-    error = {"code": name, "message": message or "the provider reported an error"}
+    error: Json = {"code": name, "message": message or "the provider reported an error"}
     if name == "internalServerException":  # see `exception_event`
         error["status"] = payload.get("originalStatusCode")
     status = _REQUEST_TIMEOUT if name.lower() == "modeltimeoutexception" else 0

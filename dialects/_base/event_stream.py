@@ -7,19 +7,19 @@ are the prelude. A header is a name after its 1-byte length, a 1-byte type, and 
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 from struct import Struct
 from typing import Final
 from zlib import crc32
 
 Header = bool | int | bytes | str
 
-PRELUDE: Final = Struct(">III")
-LENGTHS_SIZE: Final = 8
 CRC_SIZE: Final = 4
-PRELUDE_SIZE: Final = LENGTHS_SIZE + CRC_SIZE
+PRELUDE_SIZE: Final = 12
 SMALLEST: Final = PRELUDE_SIZE + CRC_SIZE
 
 _LENGTHS = Struct(">II")
+_PRELUDE = Struct(">III")
 _MOST_HEADERS = 128 * 1024  # the format's own limit
 _TRUE, _FALSE, _BYTES, _TEXT, _UUID = 0, 1, 6, 7, 9
 _FIXED_SIZES = {_TRUE: 0, _FALSE: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, _UUID: 16}  # 8 is a timestamp
@@ -46,15 +46,30 @@ def encode_headers(headers: Mapping[str, str]) -> bytes:
 
 def frame_of(headers: bytes, payload: bytes) -> bytes:
     """For headers that are encoded already."""
-    lengths = _LENGTHS.pack(SMALLEST + len(headers) + len(payload), len(headers))
-    checked = b"".join((lengths, crc32(lengths).to_bytes(CRC_SIZE, "big"), headers, payload))
+    checked = prelude(SMALLEST + len(headers) + len(payload), len(headers)) + headers + payload
     return checked + crc32(checked).to_bytes(CRC_SIZE, "big")
+
+
+@lru_cache(maxsize=1024)  # most frames have one of a few hundred lengths, and this takes a fifth
+def prelude(length: int, headers_length: int) -> bytes:
+    lengths = _LENGTHS.pack(length, headers_length)
+    return lengths + crc32(lengths).to_bytes(CRC_SIZE, "big")
+
+
+def headers_length_of(frame: bytes) -> int:
+    return int(_LENGTHS.unpack_from(frame)[1])
+
+
+def resealed(frame: bytes) -> bytes:
+    """With the length and the CRCs that its payload needs, after that has been changed."""
+    payload_start = PRELUDE_SIZE + headers_length_of(frame)
+    return frame_of(frame[PRELUDE_SIZE:payload_start], frame[payload_start:-CRC_SIZE])
 
 
 def frame_length(data: bytes | bytearray, start: int = 0) -> int:
     """What the prelude at `start` says. Raises `BadFrame` unless it can be trusted."""
-    length, headers_length, crc = PRELUDE.unpack_from(data, start)
-    if crc32(data[start : start + LENGTHS_SIZE]) != crc:
+    length, headers_length, crc = _PRELUDE.unpack_from(data, start)
+    if crc32(data[start : start + _LENGTHS.size]) != crc:
         raise BadFrame("its prelude fails its CRC checksum")
     if headers_length > length - SMALLEST or headers_length > _MOST_HEADERS:
         raise BadFrame(f"it gives its length as {length} and its headers' as {headers_length}")
@@ -65,7 +80,7 @@ def open_frame(frame: bytes) -> tuple[bytes, bytes]:
     """The encoded headers and the payload of a frame that `frame_length` has measured."""
     if crc32(frame[:-CRC_SIZE]) != int.from_bytes(frame[-CRC_SIZE:], "big"):
         raise BadFrame("it fails its CRC checksum")
-    payload_start = PRELUDE_SIZE + _LENGTHS.unpack_from(frame)[1]
+    payload_start = PRELUDE_SIZE + headers_length_of(frame)
     return frame[PRELUDE_SIZE:payload_start], frame[payload_start:-CRC_SIZE]
 
 

@@ -7,7 +7,9 @@ from dialects._base.json import Json, Path, at
 from dialects._base.state import State, Token
 from dialects._base.wire import Wire
 from dialects._engine.run import LARGEST_FRAME, Run
+from dialects._engine.sealed import sealed_shape_of
 from dialects._engine.shape import shape_of
+from dialects._framing.binary import read_plain_binary
 from dialects._framing.plain import read_plain
 
 _MOST_LOOSE = 12
@@ -28,6 +30,7 @@ class Learner:
 
     def __init__(self, wire: Wire, state: State) -> None:
         self._wire = wire
+        self._read_plain = read_plain_binary if wire.binary else read_plain
         self._state = state
         self._varying = state.usually_varying
 
@@ -36,11 +39,11 @@ class Learner:
         if len(frame) > LARGEST_FRAME:
             return None
         if self._state.changed:
-            event = read_plain(frame, self._wire) or {}
+            event = self._read_plain(frame, self._wire) or {}
         if (token := self._state.token(event)) is None:
             return None
         run = self._run_that_fits(previous, frame, event, token)
-        if run is None and self._learn(read_plain(previous, self._wire), event, token):
+        if run is None and self._learn(self._read_plain(previous, self._wire), event, token):
             run = self._run_that_fits(previous, frame, event, token)
         return run
 
@@ -54,8 +57,12 @@ class Learner:
     ) -> Run | None:
         may_vary = self._state.may_vary
         loose = [path for path in self._varying if _is_hole(at(event, *path)) and may_vary(path)]
-        is_padded = b" }" in frame[-6:] or b" }" in previous[-6:]
-        if (shape := shape_of(frame, token, loose, is_padded)) is None:
+        if self._wire.binary:
+            shape = sealed_shape_of(frame, token, loose)
+        else:
+            is_padded = b" }" in frame[-6:] or b" }" in previous[-6:]
+            shape = shape_of(frame, token, loose, is_padded)
+        if shape is None:
             return None
         run = Run(shape)
         return run if run.take(previous) else None

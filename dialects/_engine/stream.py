@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from typing import Any, Generic
 
 from dialects._base.bedrock import CHUNK
+from dialects._base.event_stream import resealed
 from dialects._base.failure import REPORTING_TYPES, reported
 from dialects._base.faults import Faults
 from dialects._base.json import Json
@@ -172,7 +173,8 @@ class Stream(Generic[Out]):
             self._previous = run.last
             self._room -= run.size
             self.faults.event += 1  # a fault in a run shows at its first event
-            self.state.apply(read_plain(run.merged(), self._wire) or {})
+            merged = resealed(run.merged()) if self._wire.binary else run.merged()
+            self.state.apply(self._read_plain(merged, self._wire) or {})
             self.faults.event += count - 1
             if self._output:
                 self._output.catch_up(run.size)
@@ -394,8 +396,10 @@ class Stream(Generic[Out]):
 
     def _begin(self, parts: Parts) -> None:
         self.parts, self._wire = parts, parts.wire
-        if parts.wire.binary:  # a frame has a length and checksums, so it has no look-alikes
-            self._read_plain, self._next_try = read_plain_binary, math.inf
+        if parts.wire.binary:
+            self._read_plain = read_plain_binary
+            if parts.wire.wraps_events:  # in base64, events do not look alike
+                self._next_try = math.inf
         if self._output:
             self._output.begin(parts, self.faults)
 

@@ -12,14 +12,13 @@ from pydantic_core import from_json
 from dialects._base import bedrock
 from dialects._base.event_stream import (
     CRC_SIZE,
-    LENGTHS_SIZE,
-    PRELUDE,
     PRELUDE_SIZE,
     SMALLEST,
     BadFrame,
     decode_headers,
     frame_length,
     open_frame,
+    prelude,
 )
 from dialects._base.faults import Faults
 from dialects._base.json import Json, mapping, parse, string
@@ -31,6 +30,7 @@ from dialects._framing.payload import read_payload
 from dialects._result import Failure
 
 _FIRST_TEXT_BYTE = 9  # a tab
+_HEADERS_LENGTH_BYTE = 7  # the lowest of four, which is all that the usual headers need
 _MAY_REPORT = frozenset(("error", "code", "object"))
 _USUAL_HEADERS = {block: name for name, block in bedrock.EVENT_HEADERS.items()}
 
@@ -43,17 +43,16 @@ def is_binary(start: bytes) -> bool:
 def read_plain_binary(frame: bytes, wire: Wire) -> Json | None:
     """The event, if these bytes are one whole frame of the dialect, as Bedrock itself writes it.
 
-    Fast path: its headers are looked up and not decoded, which makes assembly 5 times as quick.
+    Fast path: its headers are looked up and not decoded, which takes a third of the time.
     """
     if len(frame) < SMALLEST:
         return None
-    length, headers_length, prelude_crc = PRELUDE.unpack_from(frame)
+    headers_length = frame[_HEADERS_LENGTH_BYTE]
     payload_start = PRELUDE_SIZE + headers_length
     name = _USUAL_HEADERS.get(frame[PRELUDE_SIZE:payload_start])
     if (
         name is None
-        or length != len(frame)
-        or crc32(frame[:LENGTHS_SIZE]) != prelude_crc
+        or frame[:PRELUDE_SIZE] != prelude(len(frame), headers_length)
         or crc32(frame[:-CRC_SIZE]).to_bytes(CRC_SIZE, "big") != frame[-CRC_SIZE:]
     ):
         return None

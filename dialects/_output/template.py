@@ -18,6 +18,8 @@ def follower_like(
     sent: bytes, shape: Shape, pinned: tuple[Path, ...], wire: Wire
 ) -> Follower[bytes] | None:
     """A follower that writes each frame as the last was `sent`, or `None` if it cannot be cut."""
+    if wire.binary:  # its length and CRCs would be wrong
+        return None
     readers: dict[str, Callable[[bytes], bytes] | None] = dict.fromkeys(shape.token.keys)
     for path in shape.loose:
         key = str(path[-1])

@@ -37,7 +37,7 @@ class Block:
         arguments = self.arguments.utf8 if self.kind == "toolUse" else None
         return self.fields, self.data, self.input, arguments
 
-    def unstreamed(self, limit: int) -> Json:
+    def unstreamed(self, limit: int, *, may_be_cut: bool) -> Json:
         match self.kind:
             case "text" if self.fields:
                 content = [{"text": self.data.decode()}] if self.data else []
@@ -50,15 +50,15 @@ class Block:
             case "redactedContent":
                 return {"reasoningContent": {"redactedContent": b64encode(self.data).decode()}}
             case "toolUse":
-                return {"toolUse": self.fields | {"input": self._input(limit)}}
+                return {"toolUse": self.fields | {"input": self._input(limit, may_be_cut)}}
             case "image" if self.data:
                 source = {"bytes": b64encode(self.data).decode()}
                 return {"image": self.fields | {"source": source}}
         return {self.kind: self.fields}
 
-    def _input(self, limit: int) -> Any:
+    def _input(self, limit: int, may_be_cut: bool) -> Any:
         """Text that is not a whole JSON object stays text, so that it cannot pass for one."""
         if self.arguments.blank:
-            return {}
+            return "" if may_be_cut else {}
         value = self.arguments.value(limit) if self.is_open else self.input
         return value if type(value) is dict else self.arguments.text()

@@ -7,10 +7,10 @@ from dialects._base.arguments import Arguments
 from dialects._base.bedrock import CONVERSE_EVENTS
 from dialects._base.building import append, cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
-from dialects._base.json import Json, count, mapping, string, total
+from dialects._base.json import Json, Path, at, count, mapping, string, total
 from dialects._base.mends import add_arguments, objects_at, text_at
 from dialects._base.size import RECORD
-from dialects._base.state import State, Summary
+from dialects._base.state import State, Summary, Token
 from dialects._result import Usage
 from dialects.bedrock import _mends as mends
 from dialects.bedrock._block import Block
@@ -18,9 +18,13 @@ from dialects.bedrock._events import INDEX, PADDING, neutral_reason
 
 # Keys of `messageStop` and `metadata` that do not go into the response.
 _NOT_FIELDS = (PADDING, "output")
+_PADDING_PATH = ("contentBlockDelta", PADDING)
+_TEXT, _ARGUMENTS = Token(("text",)), Token(("input",), is_arguments=True)
 
 
 class ConverseState(State):
+    usually_varying = (_PADDING_PATH,)
+
     started = False
     role = "assistant"
     stop_reason = ""
@@ -276,16 +280,33 @@ class ConverseState(State):
         self.clean.append(metadata)
 
     def _may_be_cut(self, call: Block) -> bool:
-        return call is self.blocks[-1] and cuts_short(neutral_reason(self.stop_reason))
+        is_last = call is self.blocks[-1]
+        return call.is_open or (is_last and cuts_short(neutral_reason(self.stop_reason)))
 
     def end(self, *, done: bool) -> None:
         if self.finished:
             mends.no_metadata_after_stop(self)
 
+    # The fast path
+
+    def token(self, event: Json) -> Token | None:
+        delta = at(event, "contentBlockDelta", "delta")
+        if string(at(delta, "toolUse", "input")):
+            return _ARGUMENTS
+        return _TEXT if string(at(delta, "text") or at(delta, "reasoningContent", "text")) else None
+
+    def may_vary(self, path: Path) -> bool:
+        return path == _PADDING_PATH
+
     # What it has come to
 
     def response(self) -> Json:
-        content = [block.unstreamed(self.limit) for block in self.blocks]
+        content = [
+            block.unstreamed(
+                self.limit, may_be_cut=block.call is not None and self._may_be_cut(block)
+            )
+            for block in self.blocks
+        ]
         return {"output": {"message": {"role": self.role, "content": content}}, **self.fields}
 
     def summary(self, response: Json) -> Summary:
@@ -300,7 +321,7 @@ class ConverseState(State):
                 call.fields.get("toolUseId"),
                 call.fields["name"],
                 call.arguments.text(),
-                finished=not (call.is_open or self._may_be_cut(call)),
+                finished=not self._may_be_cut(call),
                 limit=self.limit,
             )
             for call in self.calls

@@ -54,8 +54,8 @@ def events(options: Namespace, capture: Capture) -> int:
         complain(str(error))
         return 1
     result = assembler.close()
-    error = result.error
-    if number and result.dialect is None and error and not _has_failed(error, is_binary(first)):
+    failure = result.error
+    if number and not result.dialect and failure and not _has_failed(failure, is_binary(first)):
         # Any SSE will do here, so only its framing can be wrong.
         if cut := [fault for fault in result.faults if fault.code == "half-event"]:
             complain(cut[0].message)
