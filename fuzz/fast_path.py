@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from unittest import mock
 
 from dialects._engine import stream
+from dialects._framing import choose
 
 
 @contextmanager
@@ -26,7 +27,7 @@ def eager():
 
 def no_plain_binary():
     """Every binary frame then goes through the framing."""
-    return mock.patch.object(stream, "read_plain_binary", lambda frame, wire: None)
+    return mock.patch.object(choose, "read_plain_binary", lambda frame, wire: None)
 
 
 def carried(reader):

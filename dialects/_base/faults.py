@@ -27,7 +27,7 @@ CATALOGUE: Final = {
     "missing-field": "a field that clients rely on is missing or unusable",
     "missing-start": "content comes before the event that starts the response",
     "repeated-start": "a start comes twice or late, which clients misread",
-    "content-in-start": "a block's text is in a start event, where Vercel's AI SDK does not read it",
+    "content-in-start": "a block's text is in a start event, which Vercel's AI SDK ignores",
     "missing-block-start": "a delta has no block, item or part: 'Content block not found'",
     "missing-block-stop": "a block or item is never closed, so agents discard its content",
     "stray-stop": "a stop or done event closes nothing that is open, or comes too early",

@@ -3,7 +3,7 @@
 from typing import Any, Final
 
 from dialects._base.failure import FAILING_REASONS
-from dialects._base.json import Json, at, count, mapping, objects
+from dialects._base.json import Json, at, count, objects
 from dialects._base.writer import reported_only
 from dialects._result import Usage
 
@@ -22,6 +22,8 @@ _FINISH_REASONS = {
     **dict.fromkeys(("malformed_function_call", "unexpected_tool_call"), "malformed"),
     "pause_turn": "paused",
 }
+_CACHE_READS = ("cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens")
+_CACHE_WRITES = ("cache_write_tokens", "cache_creation_input_tokens")
 
 
 def has_chat_entry(chunk: Json) -> bool:
@@ -62,22 +64,17 @@ def _less_usage(holder: Any) -> Any:
 
 def usage_of(raw: Json, final: bool) -> Usage:
     # Details stand in an object of their own, or beside the totals under a provider's own name.
-    read = raw | mapping(raw.get("prompt_tokens_details"))
-    written = raw | mapping(raw.get("completion_tokens_details"))
+    flat = raw
+    for key in ("prompt_tokens_details", "completion_tokens_details"):
+        if type(details := raw.get(key)) is dict:
+            flat = flat | details
     input, output = count(raw.get("prompt_tokens")), count(raw.get("completion_tokens"))
-    reasoning = count(written.get("reasoning_tokens"))
+    reasoning = count(flat.get("reasoning_tokens"))
     if reasoning and input is not None and output is not None:
         if raw.get("total_tokens") == input + output + reasoning:  # xAI counts them apart
             output += reasoning
-    return Usage(
-        input,
-        output,
-        _first_count(read, "cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens"),
-        _first_count(read, "cache_write_tokens", "cache_creation_input_tokens"),
-        reasoning,
-        final,
-        raw,
-    )
+    read, written = _first_count(flat, _CACHE_READS), _first_count(flat, _CACHE_WRITES)
+    return Usage(input, output, read, written, reasoning, final, raw)
 
 
 def usage_json(usage: Usage) -> Json:
@@ -95,7 +92,7 @@ def usage_json(usage: Usage) -> Json:
     )
 
 
-def _first_count(counts: Json, *keys: str) -> int | None:
+def _first_count(counts: Json, keys: tuple[str, ...]) -> int | None:
     for key in keys:
         if key in counts and (number := count(counts[key])) is not None:
             return number

@@ -1,7 +1,7 @@
 """A dialect's spelling: what can be said of its events one at a time, with no state."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Final
+from typing import ClassVar, Final, Literal
 
 import sse
 from dialects._base.json import Json, Path, dump
@@ -25,6 +25,8 @@ class Wire(ABC):
     """Events come in binary frames, and not as SSE."""
     wraps_events: ClassVar[bool] = False
     """Each is base64 inside a binary frame named `chunk`."""
+    caches: ClassVar[Literal["keys", "none"]] = "keys"
+    """What the parser may keep in the cache that all streams share. Keys parse a fifth faster."""
 
     # What the vendor's SDK demands.
     needs_event_names: ClassVar[bool] = False

@@ -8,64 +8,72 @@ from dialects._base.state import State, Token
 from dialects._base.wire import Wire
 from dialects._engine.run import LARGEST_FRAME, Run
 from dialects._engine.sealed import sealed_shape_of
-from dialects._engine.shape import shape_of
-from dialects._framing.binary import read_plain_binary
-from dialects._framing.plain import read_plain
+from dialects._engine.shape import CLOCK_DIGITS, shape_of
+from dialects._framing.choose import plain_reader
 
 _MOST_LOOSE = 12
 # In any dialect these say what an event is, or that the stream has failed.
 _STEERING_KEYS = ("type", "object", "error", "code", "response")
+_CLOCKS = range(10 ** (CLOCK_DIGITS - 1), 10**CLOCK_DIGITS)
 
 # A try costs about as much as 3 events. While tries carry fewer, the pause before the next one
-# doubles, so that no stream can make them thrash.
+# grows, so that no stream can make them thrash.
 _COST = 3
-_LONGEST_PAUSE = 256
+_LONGEST_PAUSE = 64
 
 
 class Learner:
     carried = 0
     """How many events runs have taken."""
-    pause = 0
-    """How many events to let by before the next try."""
+
+    _pause = 0
 
     def __init__(self, wire: Wire, state: State) -> None:
         self._wire = wire
-        self._read_plain = read_plain_binary if wire.binary else read_plain
         self._state = state
         self._varying = state.usually_varying
 
-    def run_after(self, previous: bytes, frame: bytes, event: Json) -> Run | None:
+    def run_after(self, previous: bytes, frame: bytes, event: Json, room: int) -> Run | None:
         """A run for frames like these two, each of which appended text. `event` is the second's."""
-        if len(frame) > LARGEST_FRAME:
+        wire, state = self._wire, self._state
+        # In base64, events do not look alike.
+        if len(frame) > LARGEST_FRAME or state.undecided or wire.wraps_events:
             return None
-        if self._state.changed:
-            event = self._read_plain(frame, self._wire) or {}
-        if (token := self._state.token(event)) is None:
+        if state.changed:
+            event = plain_reader(wire)(frame, wire) or {}
+        if (token := state.token(event)) is None:
             return None
-        run = self._run_that_fits(previous, frame, event, token)
-        if run is None and self._learn(self._read_plain(previous, self._wire), event, token):
-            run = self._run_that_fits(previous, frame, event, token)
+        run = self._run_that_fits(previous, frame, event, token, room)
+        if run is None and self._learn(plain_reader(wire)(previous, wire), event, token):
+            run = self._run_that_fits(previous, frame, event, token, room)
         return run
 
-    def count(self, carried: int) -> None:
-        """Note how many events a try has carried."""
+    def pause_after(self, carried: int) -> int:
+        """Note how many events a try has carried. Return how many to let by before the next."""
         self.carried += carried
-        self.pause = 0 if carried >= _COST else min(2 * self.pause + 1, _LONGEST_PAUSE)
+        self._pause = 0 if carried >= _COST else min(self._pause * 3 // 2 + 1, _LONGEST_PAUSE)
+        return self._pause
 
     def _run_that_fits(
-        self, previous: bytes, frame: bytes, event: Json, token: Token
+        self, previous: bytes, frame: bytes, event: Json, token: Token, room: int
     ) -> Run | None:
-        may_vary = self._state.may_vary
-        loose = [path for path in self._varying if _is_hole(at(event, *path)) and may_vary(path)]
+        loose, clock = [], ""
+        for path in self._varying:
+            if path[0] in event and _is_hole(value := at(event, *path)):
+                if not self._state.may_vary(path):
+                    continue
+                if type(value) is int and value in _CLOCKS and not (clock or self._wire.binary):
+                    clock = str(path[-1])
+                else:
+                    loose.append(path)
         if self._wire.binary:
             shape = sealed_shape_of(frame, token, loose)
         else:
-            is_padded = b" }" in frame[-6:] or b" }" in previous[-6:]
-            shape = shape_of(frame, token, loose, is_padded)
+            shape = shape_of(frame, token, loose, clock, b" }" in frame[-6:] + previous[-6:])
         if shape is None:
             return None
-        run = Run(shape)
-        return run if run.take(previous) else None
+        run = Run(shape, room)
+        return run if run.would_take(previous) else None
 
     def _learn(self, earlier: Json | None, event: Json, token: Token) -> bool:
         """Note where two events differ besides the token. Return whether any of it is news."""

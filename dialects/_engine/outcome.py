@@ -1,8 +1,10 @@
 """How a stream has ended, and the `Result` that says so."""
 
+from pydantic_core import to_json
+
 from dialects._base.building import detached
 from dialects._base.faults import Faults
-from dialects._base.json import is_finite, without_infinities
+from dialects._base.json import Json, is_finite, without_infinities
 from dialects._base.state import State, Summary
 from dialects._framing.foreign import not_a_stream
 from dialects._result import Failure, Result, Status
@@ -56,29 +58,30 @@ def failure_as_forwarded(
     return failure and (ending.failure or result.error or failure)
 
 
+def response_of(state: State, goes_on: bool, is_large: bool) -> Json:
+    """If the stream `goes_on`, the response is a copy that later events will not change."""
+    response = state.response()
+    # A number such as 1e999 is JSON, but overflows. Writing the response out finds one five times
+    # as quickly as walking it, but would double a large one's memory.
+    if (is_large or b"Infinity" in to_json(response)) and not is_finite(response):
+        response = without_infinities(response)
+    elif goes_on:
+        response = detached(response)
+    return response
+
+
 def result_of(
     status: Status,
     error: Failure | None,
     dialect: str | None,
     state: State | None,
+    response: Json | None,
     faults: Faults,
-    *,
-    goes_on: bool,
 ) -> Result:
-    """If the stream `goes_on`, the result gets its own copy of the response."""
-    response = None
-    if state is None:
-        summary = Summary()
-    else:
-        response = state.response()
-        if not is_finite(response):  # a number such as 1e999 is JSON, but overflows
-            response = without_infinities(response)
-        elif goes_on:
-            response = detached(response)
-        summary = state.summary(response)
-        if not state.content:
-            summary = Summary(summary.id, summary.model, summary.finish_reason, summary.usage)
-            response = None
+    summary = Summary() if state is None or response is None else state.summary(response)
+    if state and not state.content:
+        summary = Summary(summary.id, summary.model, summary.finish_reason, summary.usage)
+        response = None
     return Result(
         status,
         dialect,

@@ -23,39 +23,48 @@ class Run:
         *("_tokens", "_used", "_window", "last", "shape"),
     )
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Shape, room: int) -> None:
+        """Past `room` bytes, the loop must check the limits."""
         self.shape = shape
-        self._head, self._tail, self._peels = shape.head, shape.tail, shape.peels
-        self._edges = len(shape.head) + len(shape.tail)
         self._plain = _PLAIN_BUT_BRACE if shape.token.is_arguments else PLAIN
-        self.last = b""
-        self.restart(LARGEST_FRAME)
-
-    def restart(self, room: int) -> None:
-        """Forget what was taken. Past `room` more bytes, the loop must check the limits."""
         self._room = room
         # Tokens are listed, which is quick, for a window of bytes, then joined, which is small.
         self._window = self._used = room if room < LARGEST_FRAME else LARGEST_FRAME
         self._tokens: list[bytes] = []
         self._joined = bytearray()
         self._count = 0
+        self.last = b""
+        self._expect(shape)
+
+    def _expect(self, shape: Shape) -> None:
+        self._head, self._tail, self._peels = shape.head, shape.tail, shape.peels
+        self._edges = len(shape.head) + len(shape.tail)
 
     def take(self, frame: bytes) -> bytes | None:
         """Take the frame if it fits, and return its token's escaped bytes."""
         size = len(frame)
         if size <= self._window or self._next_window(size):
             token = frame.removeprefix(self._head).removesuffix(self._tail)
-            if size - len(token) != self._edges:
-                return self.take(frame) if self._follow_clock(frame) else None
-            if self._peels:
-                for peel in self._peels:
-                    token = peel(token)
-            if token and (token.translate(self._plain) == token or self._allows(token)):
-                self.last = frame
-                self._window -= size
-                self._tokens.append(token)
-                return token
+            if size - len(token) == self._edges:
+                if self._peels:
+                    for peel in self._peels:
+                        token = peel(token)
+                if token and (token.translate(self._plain) == token or self._allows(token)):
+                    self.last = frame
+                    self._window -= size
+                    self._tokens.append(token)
+                    return token
+            if self.shape.clock and self.shape.follow_clock(frame):
+                self._expect(self.shape)
+                return self.take(frame)
         return None
+
+    def would_take(self, frame: bytes) -> bool:
+        """Only for a run that has taken nothing."""
+        fits = self.take(frame) is not None
+        self._tokens.clear()
+        self._window = self._used
+        return fits
 
     @property
     def count(self) -> int:
@@ -68,29 +77,14 @@ class Run:
 
     def merged(self) -> bytes:
         """One frame with all the tokens, and the last value of everything else."""
-        tokens = b"".join((self._joined, *self._tokens))
-        if not self._peels and not self.shape.clock:
-            return self._head + tokens + self._tail
-        frame = self.last
+        frame, tokens = self.last, self._joined + b"".join(self._tokens)
+        if not self._peels:
+            return frame[: len(self._head)] + tokens + frame[-len(self._tail) :]
         for key in self.shape.token.keys:
             place = find_value(frame, key)
             assert place
             frame = frame[: place.start] + tokens + frame[place.stop :]
         return frame
-
-    def _follow_clock(self, frame: bytes) -> bool:
-        """Expect this frame's time from now on. Return whether it is a new one."""
-        clock = self.shape.clock
-        if clock is None:
-            return False
-        is_in_head = clock.start >= 0
-        edge = self._head if is_in_head else self._tail
-        now, then = frame[clock], edge[clock]
-        if now == then or len(now) != len(then) or not now.isdigit() or now < b"1":
-            return False
-        edge = edge[: clock.start] + now + edge[clock.stop :]
-        self._head, self._tail = (edge, self._tail) if is_in_head else (self._head, edge)
-        return True
 
     def _next_window(self, size: int) -> bool:
         taken = self.size

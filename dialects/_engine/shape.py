@@ -8,7 +8,6 @@ no compiling, and gives upstream's bytes no syntax to inject.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Final
 
 from dialects._base.json import Path, parse
@@ -18,9 +17,10 @@ from dialects._base.state import Token
 PLAIN: Final = bytes(
     byte if 32 <= byte < 127 and byte not in b'"\\' else byte ^ 1 for byte in range(256)
 )
+CLOCK_DIGITS: Final = 10
 
 _TOKEN, _STRING, _NUMBER, _BLANKS = range(4)
-_CLOCK_DIGITS = 10
+_QUOTE = ord('"')
 _MOST_DIGITS = 19
 _value_after_key = re.compile(rb'\s*:\s*(?:"([^"\\]*(?:\\.[^"\\]*)*)"|([0-9]+)(?![.eE0-9]))').match
 # With `\u0074` for a `t`, a key could hide from the search for it.
@@ -30,21 +30,48 @@ Peel = Callable[[bytes], bytes]
 """Takes a hole and the fixed bytes beside it off one end. Leaves nothing if they are not there."""
 
 
-@dataclass(slots=True)
-class Shape:
-    token: Token
-    loose: list[Path]
-    """The other values that may differ."""
-    head: bytes
-    tail: bytes
-    peels: list[Peel]
-    """After the head and the tail, these leave the token."""
-    clock: slice | None
-    """Where the head, or counting from the end the tail, has a time in seconds.
+Hole = tuple[int, int, int]
+"""Its start, end and kind."""
 
-    `created` changes only once a second, so it is treated as fixed until a frame differs.
-    That saves a third of the time.
-    """
+
+class Shape:
+    __slots__ = ("_holes", "_pattern", "clock", "head", "loose", "peels", "tail", "time", "token")
+
+    def __init__(
+        self, frame: bytes, holes: list[Hole], token: Token, loose: list[Path], clock: str
+    ) -> None:
+        self.token = token
+        self.loose = loose
+        """The values besides the token that have holes."""
+        self.clock = clock
+        """The key of a time in seconds, such as `created`, or blank.
+
+        It changes only once a second, so it counts as fixed until a frame differs. A hole less
+        saves a third of the time.
+        """
+        self.time = b""
+        """The clock's digits, if they are no longer those of the first frame."""
+        self._holes = holes
+        self._cut(frame)
+
+    def _cut(self, frame: bytes) -> None:
+        holes, self._pattern = self._holes, frame
+        self.head, self.tail = frame[: holes[0][0]], frame[holes[-1][1] :]
+        self.peels = _peels(frame, holes) if len(holes) > 1 else []
+        """After the head and the tail, these leave the token."""
+
+    def follow_clock(self, frame: bytes) -> bool:
+        """Expect this frame's time from now on. Return whether it is a new one."""
+        pattern = self._pattern
+        there = find_value(frame, self.clock)
+        if there is None or (now := frame[there]) in pattern:
+            return False
+        here = find_value(pattern, self.clock)
+        if here is None or not (len(now) == CLOCK_DIGITS and now.isdigit() and now >= b"1"):
+            return False
+        self.time = now
+        self._cut(pattern[: here.start] + now + pattern[here.stop :])
+        return True
 
 
 def string_of(body: bytes) -> str | None:
@@ -73,22 +100,22 @@ def find_value(frame: bytes, key: str) -> slice | None:
     return found
 
 
-def shape_of(frame: bytes, token: Token, loose: list[Path], is_padded: bool) -> Shape | None:
+def shape_of(
+    frame: bytes, token: Token, loose: list[Path], clock: str, is_padded: bool
+) -> Shape | None:
     """The frame's event has the token, and a string or a positive integer at each loose path."""
-    if b"\\u00" in frame and _escaped_letter(frame):
+    if _escaped_letter(frame):
         return None
     holes = []
     for key in token.keys:
         if (place := find_value(frame, key)) is None:
             return None
         holes.append((place.start, place.stop, _TOKEN))
-    holes.sort()
-    first, last = holes[0][0], holes[-1][0]
-    found = []
+    first, last, found = min(holes)[0], max(holes)[0], []
     for path in loose:
         place = find_value(frame, str(path[-1]))
         if place and not first <= place.start <= last:
-            is_string = frame[place.start - 1 : place.start] == b'"'
+            is_string = frame[place.start - 1] == _QUOTE
             holes.append((place.start, place.stop, _STRING if is_string else _NUMBER))
             found.append(path)
     holes.sort()
@@ -97,21 +124,10 @@ def shape_of(frame: bytes, token: Token, loose: list[Path], is_padded: bool) -> 
         start = len(frame[:end].rstrip(b" "))
         if holes[-1][1] < start:
             holes.append((start, end, _BLANKS))
-    clock = None
-    if _is_clock(*holes[0]):
-        clock = slice(*holes.pop(0)[:2])
-    elif _is_clock(*holes[-1]):
-        start, end, _ = holes.pop()
-        clock = slice(start - len(frame), end - len(frame))
-    peels = _peels(frame, holes) if len(holes) > 1 else []
-    return Shape(token, found, frame[: holes[0][0]], frame[holes[-1][1] :], peels, clock)
+    return Shape(frame, holes, token, found, clock)
 
 
-def _is_clock(start: int, end: int, kind: int) -> bool:
-    return kind == _NUMBER and end - start == _CLOCK_DIGITS
-
-
-def _peels(frame: bytes, holes: list[tuple[int, int, int]]) -> list[Peel]:
+def _peels(frame: bytes, holes: list[Hole]) -> list[Peel]:
     left: list[Peel] = []
     right: list[Peel] = []
     between_tokens: list[bytes] = []

@@ -7,7 +7,6 @@ Each piece of the body takes the first of three roads that will have it:
 3. Anything else is read by the framing, and judged (`_judge`). Its event then joins road 2.
 """
 
-import math
 from collections import deque
 from collections.abc import Sequence
 from typing import Any, Generic
@@ -25,52 +24,41 @@ from dialects._dialect import Dialect
 from dialects._engine.body import as_stream
 from dialects._engine.detection import describe_unknown, dialect_of
 from dialects._engine.learner import Learner
-from dialects._engine.outcome import Ending, result_of, status_of
+from dialects._engine.outcome import Ending, response_of, result_of, status_of
 from dialects._engine.run import Run
 from dialects._engine.surrogates import Rejoiner
 from dialects._engine.syntax import is_misnamed, trips_on
-from dialects._framing.binary import is_binary, read_plain_binary
-from dialects._framing.choose import frames_in, framing_for
+from dialects._framing.binary import is_binary
+from dialects._framing.choose import frames_in, framing_for, plain_reader
 from dialects._framing.foreign import wrong_dialect
 from dialects._framing.frame import Frame, Framing, Kind
-from dialects._framing.plain import read_plain
 from dialects._output.output import Follower, Out, Output
 from dialects._registry import ALL, parts_of
-from dialects._result import Failure, Result
+from dialects._result import Failure, Result, Status
 from sse._chunks import Buffer, as_bytes, checked_limit, fed_after_close
 
-# No run starts before this event, so that the shortest streams never pay for a try.
-WARM_UP = 6
+# How many events in a row must append text before a stream first tries a run. The shortest streams
+# then never pay for a try. Later ones need only the two that show what varies.
+WARM_UP = 4
+_TWO_ALIKE = 2
 # A run's tokens wait undecoded, so its length bounds what `content=False` holds.
 _LONGEST_RUN = 256 * 1024
 # What a plain relay may keep, past `max_response_size`, in order to see the stream end.
 _TAP_LIMIT = 64 * 1024
+_COMMONEST = ALL[0].wire
 
 
 class Stream(Generic[Out]):
-    run: Run | None = None
-    """The run to offer the next chunk to, whole, before calling `feed`."""
+    # Slots make each event a tenth quicker than defaults on the class would.
+    __slots__ = (
+        *("closed", "ending", "faults", "follower", "learner", "opened", "parts", "run", "state"),
+        *("withheld", "withholding", "_content", "_framing", "_is_large", "_is_parsed_input"),
+        *("_limit", "_max_event_size", "_output", "_patience", "_plain_size", "_previous"),
+        *("_quirks", "_read_plain", "_ready", "_rejoiner", "_result", "_room", "_run", "_streak"),
+        *("_strict", "_whole_size", "_wire"),
+    )
     follower: Follower[Out]
     """What the output makes of a frame that the run takes."""
-    parts: Parts | None = None
-    state: State | None = None
-    """There is one from the first event that is recognised."""
-    learner: Learner | None = None
-    closed = False
-    opened = False
-    """The output has had something to send for an event, before the ending."""
-    withholding = False
-
-    _run: Run | None = None  # also while the next chunk will not start a frame
-    _framing: Framing | None = None  # most streams never need one
-    _rejoiner: Rejoiner | None = None
-    _result: Result | None = None
-    _wire = ALL[0].wire  # a guess, until the dialect is known
-    _aligned = True
-    _previous = b""  # the last piece
-    _appended = False  # it was a plainly written event that appended text
-    _quirks: tuple[str, ...] = ()  # those that showed before the dialect was known
-    _is_parsed_input = False
 
     def __init__(
         self,
@@ -86,28 +74,53 @@ class Stream(Generic[Out]):
         self._max_event_size = checked_limit("max_event_size", max_event_size)
         self._limit = checked_limit("max_response_size", max_response_size)
         self._room = max_response_size // MOST_GROWTH  # bytes until the state is next weighed
-        self._next_try: float = WARM_UP
-        self._read_plain = read_plain
+        self._is_large = self._is_parsed_input = self.closed = False
         self.faults = Faults()
         self.ending = Ending()
+        self.state: State | None = None
+        """There is one from the first event that is recognised."""
+        self._result: Result | None = None
+
+        self.run: Run | None = None
+        """The run to offer the next chunk to, whole, before calling `feed`."""
+        self._run: Run | None = None  # also while the next chunk will not start a frame
+        self.learner: Learner | None = None
+        self._streak = 0  # events in a row that have appended text
+        self._patience = WARM_UP  # the streak at which to try a run
+        self._previous = b""  # the last piece
+
+        # The largest piece, and the largest whole chunk, that may take road 2.
+        self._plain_size = self._whole_size = min(max_event_size, ALWAYS_PARSED)
+        self._framing: Framing | None = None  # most streams never need one
+        self._rejoiner: Rejoiner | None = None
+        self._quirks: tuple[str, ...] = ()  # those that showed before the dialect was known
+
         self._output = output
         if output:
             self._ready: list[Out] = []
             self.withheld: list[Out] = []
             """What the output has made from the terminal event on."""
-        if dialect is not None:
+            self.opened = False
+            """The output has had something to send for an event, before the ending."""
+        self.withholding = False
+        if dialect is None:
+            self.parts: Parts | None = None
+            self._wire, self._read_plain = _COMMONEST, plain_reader(_COMMONEST)
+        else:
             self._begin(parts_of(dialect))
-        # The largest piece that may take road 2.
-        self._plain_size = min(max_event_size, ALWAYS_PARSED)
 
     def feed(self, chunk: Buffer) -> Sequence[Out]:
         """Read a chunk, and return what the output makes of it before the ending."""
-        if type(chunk) is not bytes:
-            chunk = as_bytes(chunk)
         # Live traffic brings one event per chunk, and such a chunk needs no cutting.
-        if not (self._aligned and len(chunk) <= self._plain_size and self._take_plain(chunk)):
+        if type(chunk) is not bytes or len(chunk) > self._whole_size:
+            self._cut(as_bytes(chunk))
+        elif event := self._read_plain(chunk, self._wire):
+            self._take(chunk, event)
+        elif chunk == DONE and self.state and self._wire.ends_with_done:
+            self._take_done()
+        else:
             self._cut(chunk)
-        if not self._output:
+        if self._output is None:
             return ()
         ready, self._ready = self._ready, []
         return ready
@@ -133,18 +146,22 @@ class Stream(Generic[Out]):
         if self._result:
             return self._result
         self.settle()
-        status, error = status_of(self.ending, self.state, self.faults)
         goes_on = not self.ending.reached
-        name = self.parts.wire.name if self.parts else None
-        result = result_of(status, error, name, self.state, self.faults, goes_on=goes_on)
+        result = self._describe(*status_of(self.ending, self.state, self.faults), goes_on)
         if not goes_on:
             self._result = result
         return result
+
+    def _describe(self, status: Status, error: Failure | None, goes_on: bool) -> Result:
+        response = self.state and response_of(self.state, goes_on, self._is_large)
+        name = self.parts.wire.name if self.parts else None
+        return result_of(status, error, name, self.state, response, self.faults)
 
     def close(self) -> Result:
         """End the input. All that the output makes from here on is withheld."""
         if not self.closed:
             self.closed = self.withholding = True
+            self._whole_size = -1
             try:
                 self.settle()
                 if self._framing:
@@ -178,74 +195,77 @@ class Stream(Generic[Out]):
             self.faults.event += count - 1
             if self._output:
                 self._output.catch_up(run.size)
-        self.learner.count(count)
-        self._next_try = self.faults.event + self.learner.pause
+        self._streak, self._patience = 0, _TWO_ALIKE + self.learner.pause_after(count)
 
     def _try_run(self, state: State, frame: bytes, event: Json) -> None:
         learner = self.learner = self.learner or Learner(self._wire, state)
-        run = None if state.undecided else learner.run_after(self._previous, frame, event)
+        room = min(self._room, self._max_event_size, _LONGEST_RUN)
+        run = learner.run_after(self._previous, frame, event, room)
         if run and self._output:
             if follower := self._output.follow(run.shape):
                 self.follower = follower
             else:
                 run = None
         if run:
-            run.restart(min(self._room, self._max_event_size, _LONGEST_RUN))
             self._run = self.run = run
         else:
-            learner.count(0)
-            self._next_try = self.faults.event + learner.pause
+            self._streak, self._patience = 1, _TWO_ALIKE + learner.pause_after(0)
 
     # Road 2: plain events
 
-    def _take_plain(self, piece: bytes) -> bool:
-        """Take the piece if it is one plainly written event, or `[DONE]`."""
-        event = self._read_plain(piece, self._wire)
-        if event is None and (piece != DONE or self._framing or self._wire.binary):
-            return False
+    def _take(self, piece: bytes, event: Json) -> None:
         try:
             if self._run:
                 self.settle()
             self.faults.event += 1
-            state, appended = self.state, False
-            if event is None:
-                self._done(Frame(Kind.DONE, piece))
-            elif (
-                "error" in event
+            state = self.state or self._start_if_expected(event)
+            if (
+                state is None
+                or "error" in event
                 or "code" in event
                 or event.get("type") in REPORTING_TYPES
                 or event.get("object") == "error"
-                or not (state or (state := self._start_if_expected(event)))
             ):
-                name = event["type"] if piece.startswith(b"event") else ""
-                self._judge(Frame(Kind.EVENT, piece, event, name))
-            else:
-                appended = self._apply(state, piece, event, True)
-                if appended and self._appended and self.faults.event >= self._next_try:
+                self._judge_plain(piece, event)
+            elif self._apply(state, piece, event, True):
+                self._streak += 1
+                if self._streak >= self._patience:
                     self._try_run(state, piece, event)
-            self._previous, self._appended = piece, appended
+            else:
+                self._streak = 0
+            self._previous = piece
         except Exception as error:
             self._give_up_on_bug(error)
-        return True
 
     def _apply(self, state: State, raw: bytes, event: Json, intact: bool) -> bool:
         """Return whether the event appended text, and the stream goes on as it was."""
-        state.changed = False
-        appended = state.apply(event)
-        is_last = state.ended or self.ending.failure
-        if self._output:
-            self.withholding |= bool(is_last)
-            out = self._output.event(raw, event, intact)
-            self._send(out)
-            self.opened |= bool(out) and not self.withholding
+        if self._output is None:
+            appended = state.apply(event)
+        else:
+            state.changed = False
+            appended = state.apply(event)
+            self.withholding |= state.ended
+            if out := self._output.event(raw, event, intact):
+                (self.withheld if self.withholding else self._ready).append(out)
+                self.opened |= not self.withholding
         self._room -= len(raw)
-        if is_last:
+        if state.ended:
             self.ending.failure = self.ending.failure or state.failure
             self.ending.is_terminal = True
             self._end()
-        elif self._room < 0:
-            return self._is_within_limit(state) and appended
-        return appended and not is_last
+            return False
+        return appended if self._room >= 0 else self._is_within_limit(state) and appended
+
+    def _take_done(self) -> None:
+        try:
+            self.settle()
+            self.faults.event += 1
+            self.ending.is_terminal = True
+            self._end()
+            if self._output:
+                self._pass(Frame(Kind.DONE, DONE))
+        except Exception as error:
+            self._give_up_on_bug(error)
 
     # Road 3: everything else
 
@@ -266,13 +286,16 @@ class Stream(Generic[Out]):
             elif ending.reached:
                 if output:
                     output.trailing(piece)
-            elif not (len(piece) <= self._plain_size and self._take_plain(piece)):
+            elif len(piece) <= self._plain_size and (event := self._read_plain(piece, self._wire)):
+                self._take(piece, event)
+            else:
                 self._read(framing, piece)
         if failure := framing.failure:
             self.settle()
             self._judge(Frame(Kind.FOREIGN, failure=failure))
-        self._aligned = framing.aligned
-        self.run = self._run if self._aligned else None
+        self.run, self._whole_size = (
+            (self._run, self._plain_size) if framing.aligned else (None, -1)
+        )
 
     def _read(self, framing: Framing, piece: bytes) -> None:
         try:
@@ -281,7 +304,7 @@ class Stream(Generic[Out]):
                 self._judge(frame)
         except Exception as error:
             self._give_up_on_bug(error)
-        self._previous, self._appended = piece, False
+        self._previous, self._streak = piece, 0
         needs_care = framing.reads_all or (self._rejoiner and self._rejoiner.waiting)
         is_off = needs_care or self.ending.reached or framing.binary != self._wire.binary
         self._plain_size = -1 if is_off else min(self._max_event_size, ALWAYS_PARSED)
@@ -293,6 +316,15 @@ class Stream(Generic[Out]):
                 self._judge(frame)
         elif rest and self._output:
             self._output.trailing(rest)
+
+    def _judge_plain(self, piece: bytes, event: Json) -> None:
+        """A plainly written event that is the first, or may report a failure."""
+        self._streak = 0
+        if self.state and not reported(event):
+            self._apply(self.state, piece, event, True)
+        else:
+            name = event["type"] if piece.startswith(b"event") else ""
+            self._judge(Frame(Kind.EVENT, piece, event, name, binary=self._wire.binary))
 
     def _judge(self, frame: Frame) -> None:
         ending = self.ending
@@ -339,9 +371,11 @@ class Stream(Generic[Out]):
             self.faults.add("split-surrogate")
             self._rejoiner = self._rejoiner or Rejoiner(self._wire)
             events, intact = self._rejoiner.take(event), False
+        self.withholding |= bool(ending.failure)
         for lone_half in events[:-1]:
             self.state.apply(lone_half)
         self._apply(self.state, frame.raw, events[-1], intact)
+        ending.is_terminal |= bool(ending.failure)
 
     def _is_recognised(self, frame: Frame) -> bool:
         """For a first event or a report of failure: whether it is one for the state."""
@@ -395,11 +429,7 @@ class Stream(Generic[Out]):
     # The start, the end, and the limit
 
     def _begin(self, parts: Parts) -> None:
-        self.parts, self._wire = parts, parts.wire
-        if parts.wire.binary:
-            self._read_plain = read_plain_binary
-            if parts.wire.wraps_events:  # in base64, events do not look alike
-                self._next_try = math.inf
+        self.parts, self._wire, self._read_plain = parts, parts.wire, plain_reader(parts.wire)
         if self._output:
             self._output.begin(parts, self.faults)
 
@@ -422,7 +452,7 @@ class Stream(Generic[Out]):
         if ending.reached:
             return
         ending.reached = self.withholding = True
-        self._plain_size = -1
+        self._plain_size = self._whole_size = -1
         if state:
             if self._rejoiner and not state.ended:
                 for lone_half in self._rejoiner.flush():
@@ -442,7 +472,7 @@ class Stream(Generic[Out]):
         kept: list[Any] = [*state.kept(), *state.clean]
         kept += self._output.kept() if self._output else ()
         kept += self._rejoiner.waiting.values() if self._rejoiner else ()
-        size = weigh(kept)
+        size, self._is_large = weigh(kept), True
         self._room = max(self._limit - size, self._limit // 4) // MOST_GROWTH
         if size > self._limit:
             self._give_up_on_size()
@@ -462,11 +492,10 @@ class Stream(Generic[Out]):
         old, parts, ending = self.state, self.parts, self.ending
         self._run = self.run = self.learner = self._rejoiner = None
         if self._result is None:
-            name, error = parts.wire.name if parts else None, ending.failure or failure
-            self._result = result_of("error", error, name, old, self.faults, goes_on=False)
+            self._result = self._describe("error", ending.failure or failure, goes_on=False)
         if ending.reached or self.closed or not (self._output and self._output.outlasts_assembly):
             ending.reached = self.withholding = True
-            self._plain_size = -1
+            self._plain_size = self._whole_size = -1
         elif parts and old:
             self._content, self._limit = False, max(self._limit, _TAP_LIMIT)
             self.state = self._new_state(parts)

@@ -1,11 +1,14 @@
 """Choose a body's framing."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from dialects._base.faults import Faults
-from dialects._framing.binary import BinaryFraming, is_binary
+from dialects._base.json import Json
+from dialects._base.wire import Wire
+from dialects._framing.binary import BinaryFraming, is_binary, read_plain_binary
 from dialects._framing.frame import Frame, Framing
+from dialects._framing.plain import read_named, read_unnamed
 from dialects._framing.text import TextFraming
 
 
@@ -22,3 +25,8 @@ def frames_in(data: bytes, limit: int, faults: Faults) -> Iterator[Frame]:
     for piece in framing.pieces(data):
         yield from framing.read(piece, b"", True)
     yield from framing.read_rest(framing.rest(), b"", True)
+
+
+def plain_reader(wire: Wire) -> Callable[[bytes, Wire], Json | None]:
+    """What reads one of the dialect's frames as it is usually written, and needs no framing."""
+    return read_plain_binary if wire.binary else read_named if wire.names_events else read_unnamed

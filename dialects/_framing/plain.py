@@ -1,32 +1,45 @@
-"""Read a frame that is written as nearly all are: perhaps a name, and one line of JSON."""
+"""Read a frame that is written as nearly all are: perhaps a name, and one line of JSON.
+
+Fast path: such a frame needs no splitter, no `Fields` and no `Frame`, which makes it three times
+as quick. Each function gives the event if the bytes are one whole frame of that kind, in which the
+dialect's SDK finds no fault. Otherwise it gives `None`, and the framing reads them.
+"""
 
 from pydantic_core import from_json
 
 from dialects._base.json import Json
 from dialects._base.wire import Wire
-from sse._chunks import CR, LF
+from sse._chunks import CR
 
 
-def read_plain(frame: bytes, wire: Wire) -> Json | None:
-    """The event, if these bytes are one whole frame in which the dialect's SDK finds no fault.
-
-    Fast path: such a frame needs no splitter, no `Fields` and no `Frame`, which saves 4 µs.
-    """
-    if CR in frame:
-        if frame[-1] != LF or CR in (frame := frame.replace(b"\r\n", b"\n")):
-            return None
-    first, _, rest = frame.partition(b"\n")
-    event: Json
-    try:
-        if rest == b"\n":
-            if first[:7] != b"data: {":
+def read_unnamed(frame: bytes, wire: Wire) -> Json | None:
+    line, _, rest = frame.partition(b"\n")
+    if (rest == b"\n" and CR not in line) or (rest == b"\r\n" and line.find(CR) == len(line) - 1):
+        if line[:7] == b"data: {":
+            try:
+                event: Json = from_json(line[6:], allow_inf_nan=False, cache_strings=wire.caches)
+            except ValueError:
                 return None
-            event = from_json(first[6:], allow_inf_nan=False, cache_strings=False)
-            return None if wire.needs_event_names else event
-        second, _, rest = rest.partition(b"\n")
-        if rest != b"\n" or second[:7] != b"data: {" or first[:7] != b"event: ":
-            return None
-        event = from_json(second[6:], allow_inf_nan=False, cache_strings=False)
-        return event if wire.names_events and event.get("type") == first[7:].decode() else None
-    except ValueError:
-        return None
+            return event
+    return None
+
+
+def read_named(frame: bytes, wire: Wire) -> Json | None:
+    name, _, rest = frame.partition(b"\n")
+    line, _, rest = rest.partition(b"\n")
+    if rest != b"\n" or CR in frame:
+        return _read_otherwise(frame, wire)
+    try:
+        event: Json = from_json(line[6:], allow_inf_nan=False, cache_strings=wire.caches)
+        if line[:6] == b"data: " and name.decode() == "event: " + event["type"]:
+            return event
+    except (KeyError, TypeError, ValueError):
+        pass
+    return None
+
+
+def _read_otherwise(frame: bytes, wire: Wire) -> Json | None:
+    """Some servers end lines in CRLF, and some leave out names that the SDK can do without."""
+    if frame.endswith(b"\r\n\r\n") and CR not in (with_lf := frame.replace(b"\r\n", b"\n")):
+        return read_named(with_lf, wire)
+    return None if wire.needs_event_names else read_unnamed(frame, wire)

@@ -6,7 +6,6 @@ places. That takes a fifth of the time of parsing, mending and encoding the fram
 
 from collections.abc import Callable
 from functools import partial
-from operator import itemgetter
 
 from dialects._base.json import Path
 from dialects._base.wire import Wire
@@ -24,7 +23,10 @@ def follower_like(
     for path in shape.loose:
         key = str(path[-1])
         if path not in pinned and b'"%b"' % key.encode() in sent:
-            readers[key] = _reader(key, shape, wire)
+            readers[key] = partial(_value, key, wire)
+    if shape.clock:
+        first = sent[find_value(sent, shape.clock) or slice(0)]
+        readers[shape.clock] = lambda frame: shape.time or first
     places = [(place, read) for key, read in readers.items() if (place := find_value(sent, key))]
     if len(places) < len(readers):
         return None
@@ -51,13 +53,6 @@ def follower_like(
         return b"".join(pieces)
 
     return follow
-
-
-def _reader(key: str, shape: Shape, wire: Wire) -> Callable[[bytes], bytes]:
-    """What reads this key's value from a frame. The clock is always in the same place."""
-    if shape.clock and find_value(shape.head if shape.clock.start >= 0 else shape.tail, key):
-        return itemgetter(shape.clock)
-    return partial(_value, key, wire)
 
 
 def _value(key: str, wire: Wire, frame: bytes) -> bytes:

@@ -9,6 +9,8 @@ class Call:
     has_text = False
     header: Json | None = None
     """Its first fragment, while that waits in case more of the name or the id comes."""
+    expected: Json | None = None
+    """A fragment that equals this one, once given its text, has nothing to check or keep."""
     is_named_again = False
     """Its header came again after its end, with no id: perhaps that of another call."""
     is_relabelled = False
@@ -51,7 +53,10 @@ class Calls:
     last: Call | None = None
     """The one that the last fragment belonged to."""
 
-    def __init__(self) -> None:
+    def __init__(self, envelope: Json, choice: int) -> None:
+        stream_id = envelope.get("id")
+        self.id_seed = f"{stream_id} {choice}" if stream_id else ""
+        """What an id that we make up follows from."""
         self.all: list[Call] = []
         self.by_label: dict[int | str, Call] = {}
         self.by_id: dict[str, Call] = {}

@@ -7,7 +7,9 @@ from dialects.chat._thoughts import Thoughts
 
 
 class Choice:
-    has_role = False
+    has_role = has_audio_id = False
+    opens_with_role = False
+    """The provider sent the role in the first delta."""
     repeats_role = False
     """The provider has sent the role in a later chunk than the first."""
     calls: Calls | None = None

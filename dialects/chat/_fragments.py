@@ -4,7 +4,7 @@ Clients want a call's index, type, id and whole name once, in its first fragment
 be unfinished, that fragment waits for one more chunk, and takes what comes of them.
 """
 
-from dialects._base.json import Json, mapping, string
+from dialects._base.json import Json, string
 from dialects._base.mends import add_arguments, arguments_at, stand_in_id, text_at, wrong_type
 from dialects._base.state import State
 from dialects.chat._calls import Call, Calls
@@ -15,8 +15,64 @@ from dialects.chat._wire import CALL_KEYS, call_kind
 _LONGEST_NAME = 4096
 
 
-def add_fragment(state: State, calls: Calls, entry: Json, id_seed: str) -> Call | None:
-    """Return the fragment's call, or `None` if it has to be dropped."""
+def add_fragment(state: State, calls: Calls, entry: Json) -> Call | None:
+    """Return the fragment's call, or `None` if it has to be dropped.
+
+    Fast path: a fragment that is written as OpenAI writes them takes a quarter of the time.
+    """
+    body, index, call = entry.get("function"), entry.get("index"), calls.last
+    if type(body) is dict and type(text := body.get("arguments")) is str and type(index) is int:
+        id, name = entry.get("id"), body.get("name")
+        if not (id or name):
+            # An opening brace may be another call's, and a new field has to be kept.
+            if (
+                call
+                and _is_like(entry, call)
+                and calls.by_label.get(index) is call
+                and ("{" not in text or call.arguments.blank)
+            ):
+                if text:
+                    call.has_text = True
+                    add_arguments(state, call.arguments, body, "arguments")
+                return call
+        elif index == len(calls.all) and index not in calls.by_label and _is_header(entry, calls):
+            return _open(state, calls, entry)
+    call = _add_any_fragment(state, calls, entry)
+    if call and call.kind == "function" and (call.id or call.name) and index == call.position:
+        if type(body) is dict and type(index) is int:
+            call.expected = entry | {"function": body.copy()}
+    return call
+
+
+def _is_like(entry: Json, call: Call) -> bool:
+    """Whether the fragment differs from the call's last only in its text."""
+    if call.expected is None:
+        return False
+    call.expected["function"]["arguments"] = entry["function"]["arguments"]
+    return entry == call.expected
+
+
+def _is_header(entry: Json, calls: Calls) -> bool:
+    id, name = entry.get("id"), entry["function"].get("name")
+    if not (id and name and type(id) is type(name) is str) or id in calls.by_id:
+        return False
+    return entry.get("type") == "function" and len(entry) == 4 and len(entry["function"]) == 2
+
+
+def _open(state: State, calls: Calls, header: Json) -> Call:
+    body, index = header["function"], header["index"]
+    call = calls.last = calls.by_label[index] = calls.by_id[header["id"]] = Call(index, "function")
+    calls.all.append(call)
+    call.id, call.name, call.header = header["id"], body["name"], header
+    call.fields = header | {"function": body | {"arguments": ""}}
+    call.expected = {"index": index, "function": {}}
+    if body["arguments"]:
+        call.has_text = True
+        add_arguments(state, call.arguments, body, "arguments")
+    return call
+
+
+def _add_any_fragment(state: State, calls: Calls, entry: Json) -> Call | None:
     kind = call_kind(entry)
     if type(entry.get(kind)) is not dict and entry.get(kind) is not None:
         wrong_type(state, f"tool_calls[].{kind}", entry.pop(kind), "an object")
@@ -48,8 +104,9 @@ def add_fragment(state: State, calls: Calls, entry: Json, id_seed: str) -> Call 
         call = Call(len(calls.all), kind)
         call.header = entry
         calls.all.append(call)
+    call.expected = None
     _mend_labels(state, call, entry, is_first)
-    _take_id(state, calls, call, entry, id_seed)
+    _take_id(state, calls, call, entry)
     _take_body(
         state, call, entry[call.kind], None if call.header is None else call.header[call.kind]
     )
@@ -57,7 +114,9 @@ def add_fragment(state: State, calls: Calls, entry: Json, id_seed: str) -> Call 
     if label is not None:
         calls.by_label[label] = call
     if state.content:
-        merge(call.fields, _without_text(entry, call.kind))
+        merge(
+            call.fields, entry | {call.kind: without_text(entry[call.kind], CALL_KEYS[call.kind])}
+        )
     return call
 
 
@@ -100,7 +159,7 @@ def _mend_labels(state: State, call: Call, entry: Json, is_first: bool) -> None:
         entry[kind] = {}
 
 
-def _take_id(state: State, calls: Calls, call: Call, entry: Json, id_seed: str) -> None:
+def _take_id(state: State, calls: Calls, call: Call, entry: Json) -> None:
     """The result keeps upstream's id, or none. Clients get one that they can use."""
     id, header = string(entry.get("id")), call.header
     is_taken = calls.by_id.get(id, call) is not call
@@ -115,7 +174,7 @@ def _take_id(state: State, calls: Calls, call: Call, entry: Json, id_seed: str) 
         if entry is not header:
             del entry["id"]
     if header is not None and not call.id:
-        usable = id if id and not is_taken else stand_in_id("call_", id_seed, call.position)
+        usable = id if id and not is_taken else stand_in_id("call_", calls.id_seed, call.position)
         state.changed |= usable != header.get("id")
         header["id"] = usable
     call.id = call.id or id
@@ -150,7 +209,6 @@ def _extend_name(state: State, call: Call, more: str, first_body: Json | None) -
             first_body["name"] = call.name
 
 
-def _without_text(entry: Json, kind: str) -> Json:
-    """The text is in `Call.arguments`. A blank holds its place."""
-    body, key = mapping(entry[kind]), CALL_KEYS[kind]
-    return entry | {kind: body | {key: ""}} if body.get(key) else entry
+def without_text(body: Json, key: str) -> Json:
+    """A call's text is kept in `Call.arguments`. A blank holds its place."""
+    return body | {key: ""} if body.get(key) else body

@@ -9,13 +9,22 @@ from dialects._base.json import Json, mapping, objects, string
 from dialects._base.mends import objects_at, text_at, wrong_type
 from dialects._base.state import State
 from dialects.chat._choice import Choice
-from dialects.chat._wire import TEXT_KEYS, THOUGHT_LISTS, thought_key
+from dialects.chat._wire import THOUGHT_LISTS, thought_key
 
 # What OpenAI itself gives for a token that is all but impossible.
 _LEAST_LOGPROB = -9999.0
 
 
-def missing_delta(state: State, choice: Choice, entry: Json) -> None:
+def misplaced_delta(state: State, choice: Choice, entry: Json) -> None:
+    """The SDK takes a choice's index for its place in a list, and needs a delta."""
+    if choice.position != choice.label:
+        state.mended("bad-index", "choices")
+        entry["index"] = choice.position
+    if type(entry.get("delta")) is not dict or "message" in entry:
+        _missing_delta(state, choice, entry)
+
+
+def _missing_delta(state: State, choice: Choice, entry: Json) -> None:
     """Some send an unstreamed choice, or a legacy one, as a chunk. Others add a `message`."""
     delta, message = entry.get("delta"), mapping(entry.get("message"))
     says_something = any(value for key, value in mapping(delta).items() if key != "role")
@@ -53,7 +62,8 @@ def role_once(state: State, choice: Choice, delta: Json) -> None:
     role = delta.get("role")
     if not choice.has_role:
         choice.has_role = True
-        if not (role and type(role) is str):
+        choice.opens_with_role = bool(role) and type(role) is str
+        if not choice.opens_with_role:
             state.mended("missing-field", "role")
             delta["role"] = "assistant"
         choice.message["role"] = delta["role"]
@@ -63,28 +73,23 @@ def role_once(state: State, choice: Choice, delta: Json) -> None:
         del delta["role"]
 
 
-def wrong_types(state: State, delta: Json) -> None:
-    """Afterwards the fields that we read have their usual types."""
-    if type(delta.get("content")) is list:
-        _content_as_parts(state, delta)
-    for key, value in delta.items():
-        if key in TEXT_KEYS and type(value) is not str:
-            if type(value) is int:  # a gateway has parsed a token such as "6" as JSON
-                state.mended("missing-field", f"{key} is a number")
-                delta[key] = str(value)
-            text_at(state, delta, key, key)
-        elif key == "tool_calls":
-            objects_at(state, delta, key, key)
-        elif key == "function_call" and value is not None and type(value) is not dict:
-            wrong_type(state, key, value, "an object")
-            delta[key] = None
-        elif key in THOUGHT_LISTS:
-            for entry in objects(value):
-                if text_key := thought_key(entry):
-                    text_at(state, entry, text_key, f"{key}[].{text_key}")
+def text_of_wrong_type(state: State, delta: Json, key: str) -> str:
+    if type(delta[key]) is int:  # a gateway has parsed a token such as "6" as JSON
+        state.mended("missing-field", f"{key} is a number")
+        delta[key] = str(delta[key])
+    return text_at(state, delta, key, key)
 
 
-def _content_as_parts(state: State, delta: Json) -> None:
+def has_thought(state: State, key: str, entries: list[Any]) -> bool:
+    """Check the texts in a list such as `reasoning_details`. Return whether any is not blank."""
+    found = False
+    for entry in entries:
+        if type(entry) is dict and (text_key := thought_key(entry)):
+            found |= bool(text_at(state, entry, text_key, f"{key}[].{text_key}"))
+    return found
+
+
+def content_as_parts(state: State, delta: Json) -> None:
     """Mistral's thinking and text parts, as the strings that clients read."""
     state.mended("content-parts")
     texts, thoughts, others = [], [], []
@@ -114,25 +119,32 @@ def _content_as_parts(state: State, delta: Json) -> None:
 def mirrored_call(state: State, delta: Json) -> None:
     """Some send each fragment in `function_call` as well, for older clients."""
     legacy = delta["function_call"]
-    functions = (entry.get("function") for entry in delta.get("tool_calls") or ())
-    if legacy in functions and any(legacy.values()):
+    functions = (entry.get("function") for entry in objects(delta.get("tool_calls")))
+    if type(legacy) is not dict:
+        if legacy is not None:
+            wrong_type(state, "function_call", legacy, "an object")
+        delta["function_call"] = None
+    elif legacy in functions and any(legacy.values()):
         state.mended("repeated-field", "function_call")
-        del delta["function_call"]
+        delta["function_call"] = None
 
 
-def repeated_audio_id(state: State, choice: Choice, audio: Json) -> None:
-    if audio.get("id") and mapping(choice.message.get("audio")).get("id"):
+def audio_id_once(state: State, choice: Choice, audio: Json) -> None:
+    if audio.get("id") and choice.has_audio_id:
         state.mended("repeated-field", "audio.id")
         del audio["id"]
+    choice.has_audio_id |= bool(audio.get("id"))
 
 
-def list_without_indexes(state: State, key: str, entries: list[Any], before: int) -> None:
+def indexes_in_lists(state: State, choice: Choice, key: str, entries: list[Any]) -> None:
     """The SDK raises on a second list of objects, such as annotations, with no indexes.
 
-    `before` is the list's length so far. The response has the entries already, without these.
+    The response has the entries already, so only clients get these.
     """
-    for offset, entry in enumerate(objects(entries)):
-        if "index" not in entry:
+    before = choice.list_lengths.get(key, 0)
+    choice.list_lengths[key] = before + len(entries)
+    for offset, entry in enumerate(entries if before else ()):
+        if type(entry) is dict and "index" not in entry:
             state.mended("bad-index", f"{key!a:.40}")
             entry["index"] = 0 if key in THOUGHT_LISTS else before + offset
 

@@ -71,7 +71,7 @@ def summarise(
         return summary
     message = response["choices"][0]["message"]
     reason = neutral_reason(first.fields["finish_reason"])
-    summary.text, summary.refusal = string(message["content"]), string(message.get("refusal"))
+    summary.text, summary.refusal = message["content"] or "", message.get("refusal") or ""
     if first.thoughts:
         summary.reasoning = first.thoughts.utf8.decode()
     calls = first.calls.with_legacy() if first.calls else []

@@ -1,14 +1,15 @@
 """A chat completion under construction."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any
 
-from dialects._base.building import append, cuts_short
+from dialects._base.building import cuts_short
 from dialects._base.choices import check_finish, keep_fields, label_of
 from dialects._base.envelope import NO_CHUNK, Envelope
 from dialects._base.faults import Faults
-from dialects._base.json import Json, Path, mapping, objects, string
-from dialects._base.mends import wrong_type
+from dialects._base.json import Json, Path, mapping, objects
+from dialects._base.mends import objects_at
 from dialects._base.openai import neutral_reason
 from dialects._base.retries import Retries
 from dialects._base.size import RECORD
@@ -16,14 +17,26 @@ from dialects._base.state import State, Summary, Token
 from dialects.chat import _mends as mends
 from dialects.chat._calls import Call, Calls
 from dialects.chat._choice import Choice
-from dialects.chat._fragments import add_fragment, add_legacy_fragment, may_be_unfinished
+from dialects.chat._fragments import (
+    add_fragment,
+    add_legacy_fragment,
+    may_be_unfinished,
+    without_text,
+)
 from dialects.chat._merge import merge
 from dialects.chat._response import entry_of, summarise
 from dialects.chat._thoughts import Thoughts
 from dialects.chat._token import token_in
-from dialects.chat._wire import CHUNK, PLAIN_THOUGHTS, TEXT_KEYS, THOUGHT_LISTS, thought_in
+from dialects.chat._wire import (
+    CALL_KEYS,
+    CHUNK,
+    PLAIN_THOUGHTS,
+    TEXT_KEYS,
+    THOUGHT_LISTS,
+)
 
-_THOUGHT_FIELDS = frozenset((*PLAIN_THOUGHTS, *THOUGHT_LISTS))
+_LABEL = attrgetter("label")
+_A_HEADER = "a call's header"
 
 
 class ChatState(State):
@@ -33,11 +46,10 @@ class ChatState(State):
     _unfinished = 0
     _finish_is_made_up = False
     _last_call_is_cut = False  # it began after the finish reason, and did not end
-    _opens_with_role = False
-    _has_fragment = False  # the chunk being applied has one of a call
+    _last_fragment = -1  # the number of the last event that had a part of a call
 
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
-        super().__init__(faults, strict, content, limit)
+        State.__init__(self, faults, strict, content, limit)
         self.envelope = Envelope(CHUNK)
         self.choices: dict[int, Choice] = {}  # by the provider's index
         self.in_order: list[Choice] = []
@@ -45,180 +57,189 @@ class ChatState(State):
         self._held: dict[Call, str] = {}  # calls whose header waits, each with its last name
 
     def apply(self, event: Json) -> bool:
-        envelope, had_output = self.envelope, self.has_output
-        expected = envelope.expected
-        entries = expected["choices"] = event.get("choices")
+        # Most chunks are like the last but for the delta, and one comparison shows that.
+        expected = self.envelope.expected
+        entries: Any = event.get("choices")
+        expected["choices"] = entries
         if "obfuscation" in event:
             expected["obfuscation"] = event["obfuscation"]
-        is_routine = event == expected
-        if not (is_routine and type(entries) is list):
-            if self._starts_another_answer(event) or not envelope.take(self, event):
-                return False
-            entries, is_routine = event["choices"], False
-        appended = self._has_fragment = False
-        for entry in entries:
-            if type(entry) is not dict:
-                wrong_type(self, "choices[]", entry, "an object")
-                if event["choices"] is entries:
-                    event["choices"] = objects(entries)
-                continue
-            index, delta = entry.get("index"), entry.get("delta")
-            if type(index) is int and type(delta) is dict and (choice := self.choices.get(index)):
-                choice.expected["delta"] = delta
-                if entry == choice.expected:
-                    appended |= self._add_delta(choice, delta)
-                    continue
-            appended |= self._add_entry(event, entry)
-            is_routine = False
+        is_routine = event == expected and type(entries) is list and len(entries) == 1
+        if is_routine and type(entries[0]) is dict:
+            appended = self._add_entry(event, entries[0])
+            if self.envelope.has_usage:
+                self.envelope.take_usage(self, event, self.has_output, appended)
+        elif (taken := self._add_other_chunk(event)) is None:
+            return False
+        else:
+            appended = taken
         if appended:
             self.has_output = True
-            if self.undecided and not self._has_fragment:
-                self.undecided.clear()  # text does not wait behind a call's `{}`
-        if not is_routine:
-            envelope.take_usage(self, event, had_output, appended or self._has_fragment)
-            if self._retries.is_suspicious:
-                envelope.expected = NO_CHUNK.copy()
-        if self._held:
-            self._release_headers()
+        if self.undecided:
+            self._decide(appended)
         self.clean.append(event)
         return appended
 
-    def _add_delta(self, choice: Choice, delta: Json) -> bool:
-        """Return whether it appended text."""
-        if "role" in delta or not choice.has_role:
-            mends.role_once(self, choice, delta)
-        thinks = False
-        for key, value in delta.items():
-            if value is None or key == "role":
-                continue
-            if type(value) is not str or key not in TEXT_KEYS:
-                return self._add_other_delta(choice, delta)
-            if key in PLAIN_THOUGHTS and value:
-                thinks = True
-        if not self.content:
-            return any(value for key, value in delta.items() if key != "role")
-        if thinks:
-            self._thoughts_of(choice).add(delta)
-        message, appended = choice.message, False
-        for key, value in delta.items():
-            if not value:
-                if message.get(key) is None:
-                    message[key] = value
-            elif type(so_far := message.get(key)) is bytearray:
-                so_far += value.encode()
-                appended = True
-            elif key != "role":
-                append(message, key, value)
-                appended = True
-        return appended
-
-    def _add_other_delta(self, choice: Choice, delta: Json) -> bool:
-        """A delta with more than plain text."""
-        mends.wrong_types(self, delta)
+    def _add_other_chunk(self, chunk: Json) -> bool | None:
+        """Return whether it appended text, or `None` if it is no part of this answer."""
+        envelope, retries, had_output = self.envelope, self._retries, self.has_output
+        if not had_output:
+            retries.id = chunk.get("id") or retries.id
+        elif chunk.get("id") != retries.id or retries.is_suspicious:
+            if self._starts_another_answer(chunk):
+                return None
+        if not envelope.take(self, chunk):
+            return None
         appended = False
-        if delta.get("function_call"):
-            mends.mirrored_call(self, delta)
-        if delta.get("tool_calls") or delta.get("function_call"):
-            appended = self._add_calls(choice, delta)
-        for key, value in delta.items():
-            if key in TEXT_KEYS:
-                appended |= bool(value)
-            elif key == "audio" and type(value) is dict:
-                mends.repeated_audio_id(self, choice, value)
-                appended |= bool(value.get("data") or value.get("transcript"))
-            elif key in THOUGHT_LISTS:
-                appended |= any(map(thought_in, objects(value)))
-            if key != "role":
-                self._keep(choice, key, value)
-        if self.content and not _THOUGHT_FIELDS.isdisjoint(delta):
-            self._thoughts_of(choice).add(delta)
+        for entry in objects_at(self, chunk, "choices", "choices"):
+            appended |= self._add_entry(chunk, entry)
+        if envelope.has_usage or chunk.get("usage") is not None or "x_groq" in chunk:
+            envelope.take_usage(self, chunk, had_output, appended or self._has_fragment())
+        if retries.is_suspicious:
+            envelope.expected |= NO_CHUNK
         return appended
-
-    def _keep(self, choice: Choice, key: str, value: Any) -> None:
-        message = choice.message
-        if key == "tool_calls" and value:
-            message[key] = []  # holds the place of `choice.calls`
-        elif type(value) is list and value:
-            before = choice.list_lengths.get(key, 0)
-            choice.list_lengths[key] = before + len(value)
-            if self.content and key in THOUGHT_LISTS:
-                merge(message, {key: []})
-                self._thoughts_of(choice).extend(message[key], value)
-            elif self.content:
-                merge(message, {key: value})
-            if before:
-                mends.list_without_indexes(self, key, value, before)
-        elif key == "function_call" and value:
-            merge(message, {key: value | {"arguments": ""} if value.get("arguments") else value})
-        elif self.content:
-            merge(message, {key: value})
-        elif key == "audio" and mapping(value).get("id"):
-            message[key] = {"id": value["id"]}
-
-    def _thoughts_of(self, choice: Choice) -> Thoughts:
-        choice.thoughts = choice.thoughts or Thoughts(keeps_text=True)
-        return choice.thoughts
-
-    def _add_calls(self, choice: Choice, delta: Json) -> bool:
-        """Return whether any fragment had text."""
-        calls = choice.calls = choice.calls or Calls()
-        stream_id = string(self.envelope.identity.get("id"))
-        seed = stream_id and f"{stream_id} {choice.position}"
-        added = []
-        for entry in delta.get("tool_calls") or ():
-            if call := add_fragment(self, calls, entry, seed):
-                added.append((call, entry[call.kind], entry))
-        if delta.get("tool_calls"):
-            delta["tool_calls"][:] = [entry for _, _, entry in added]
-        if (body := delta.get("function_call")) and (
-            call := add_legacy_fragment(self, calls, body)
-        ):
-            added.append((call, body, body))
-        for call, _, _ in added:
-            self.has_output = self._has_fragment = True
-            if call.header is not None and call not in self._held:
-                if may_be_unfinished(call):
-                    self._held[call] = ""
-                else:
-                    call.header = None
-        return any(body.get("arguments") or body.get("input") for _, body, _ in added)
-
-    def _release_headers(self) -> None:
-        """Let a call's header go out once a chunk has passed that added nothing to its name."""
-        for call, name in list(self._held.items()):
-            if name and name == call.name:
-                call.header = None
-                del self._held[call]
-            else:
-                self._held[call] = call.name
-        (self.undecided.add if self._held else self.undecided.discard)("a header")
 
     def _add_entry(self, chunk: Json, entry: Json) -> bool:
-        """An entry of `choices` that is not like the last but for its delta."""
+        """Add an entry of `choices`, and return whether it appended text."""
+        index, delta = entry.get("index"), entry.get("delta")
+        if type(index) is int and type(delta) is dict and (choice := self.choices.get(index)):
+            choice.expected["delta"] = delta
+            if entry == choice.expected:
+                return self._add_delta(choice, delta)
+        else:
+            choice = self._choice_of(entry)
+        if type(delta) is not dict or "message" in entry or choice.position != choice.label:
+            mends.misplaced_delta(self, choice, entry)
+        appended = self._add_delta(choice, entry["delta"])
+        is_routine = choice.position == choice.label
+        if entry.get("finish_reason") is not None or "error" in entry:
+            is_routine = False
+            if check_finish(self, chunk, entry, choice.fields["finish_reason"]):
+                self._finish(choice)
+        if "usage" in entry:
+            self.envelope.has_usage = True
+        if keep_fields(choice.fields, entry, self.content) and is_routine:
+            choice.expected = entry.copy()
+        else:
+            choice.expected = NO_CHUNK.copy()
+            if type(entry.get("logprobs")) is dict:
+                mends.null_logprobs(self, entry)
+        return appended
+
+    def _choice_of(self, entry: Json) -> Choice:
         label = label_of(self, entry)
         if (choice := self.choices.get(label)) is None:
             choice = self.choices[label] = Choice(label, len(self.choices))
             self.in_order.append(choice)
             self._unfinished += 1
             self.finished = False
-        if choice.position != label:
-            self.mended("bad-index", "choices")
-            entry["index"] = choice.position
-        if type(entry.get("delta")) is not dict or "message" in entry:
-            mends.missing_delta(self, choice, entry)
-        if not choice.has_role and not choice.position:
-            self._opens_with_role = bool(entry["delta"].get("role"))
-        appended = self._add_delta(choice, entry["delta"])
-        is_routine = choice.position == label
-        if entry.get("finish_reason") is not None or "error" in entry:
-            is_routine = False
-            if check_finish(self, chunk, entry, choice.fields["finish_reason"]):
-                self._finish(choice)
-        is_routine &= keep_fields(choice.fields, entry, self.content) and "usage" not in entry
-        choice.expected = (entry if is_routine else NO_CHUNK).copy()
-        if type(entry.get("logprobs")) is dict:
-            mends.null_logprobs(self, entry)
+        return choice
+
+    def _add_delta(self, choice: Choice, delta: Json) -> bool:
+        if "role" in delta or not choice.has_role:
+            mends.role_once(self, choice, delta)
+        if type(delta.get("content")) is list:
+            mends.content_as_parts(self, delta)
+        message, appended, thinks = choice.message, False, False
+        for key, value in delta.items():
+            if value is None:
+                message.setdefault(key, None)
+                continue
+            if key in TEXT_KEYS:
+                if type(value) is not str:
+                    value = mends.text_of_wrong_type(self, delta, key)
+                if (text := message.get(key)) is None:
+                    text = message[key] = bytearray()
+                if value:
+                    appended = True
+                    if self.content:
+                        text += value.encode()
+                        thinks |= key in PLAIN_THOUGHTS
+            elif key != "role":
+                appended |= self._add_field(choice, delta, key, value)
+                thinks |= key in THOUGHT_LISTS and self.content
+        if thinks:
+            self._thoughts_of(choice).add(delta)
         return appended
+
+    def _add_field(self, choice: Choice, delta: Json, key: str, value: Any) -> bool:
+        """Add a part of a delta that is not plain text. Return whether it appended some."""
+        if key == "tool_calls":
+            return self._add_calls(choice, delta)
+        if key == "function_call":
+            return self._add_legacy_call(choice, delta)
+        message, appended = choice.message, False
+        if key in THOUGHT_LISTS and type(value) is list:
+            appended = mends.has_thought(self, key, value)
+            if self.content:
+                if type(message.get(key)) is not list:
+                    message[key] = []
+                self._thoughts_of(choice).extend(message[key], value)
+        else:
+            if key == "audio" and type(value) is dict:
+                mends.audio_id_once(self, choice, value)
+                appended = bool(value.get("data") or value.get("transcript"))
+            if self.content:
+                merge(message, {key: value})
+        if value and type(value) is list:
+            mends.indexes_in_lists(self, choice, key, value)
+        return appended
+
+    def _thoughts_of(self, choice: Choice) -> Thoughts:
+        choice.thoughts = choice.thoughts or Thoughts(keeps_text=True)
+        return choice.thoughts
+
+    def _add_calls(self, choice: Choice, delta: Json) -> bool:
+        choice.message["tool_calls"] = []  # holds the place of `choice.calls`
+        entries = objects_at(self, delta, "tool_calls", "tool_calls")
+        if delta.get("function_call"):
+            mends.mirrored_call(self, delta)
+        appended, dropped = False, set()
+        for entry in entries:
+            calls = choice.calls = choice.calls or Calls(self.envelope.fields, choice.position)
+            if call := add_fragment(self, calls, entry):
+                appended |= self._note_fragment(call, entry[call.kind])
+            else:
+                dropped.add(id(entry))
+        if dropped:
+            entries[:] = [entry for entry in entries if id(entry) not in dropped]
+        return appended
+
+    def _add_legacy_call(self, choice: Choice, delta: Json) -> bool:
+        mends.mirrored_call(self, delta)
+        if (body := delta["function_call"]) is None:
+            return False
+        calls = choice.calls = choice.calls or Calls(self.envelope.fields, choice.position)
+        call = add_legacy_fragment(self, calls, body)
+        merge(choice.message, {"function_call": without_text(body, "arguments")})
+        return call is not None and self._note_fragment(call, body)
+
+    def _note_fragment(self, call: Call, body: Json) -> bool:
+        """Return whether the fragment has text."""
+        self.has_output, self._last_fragment = True, self.faults.event
+        if call.header is not None:
+            if call in self._held or may_be_unfinished(call):
+                self._held.setdefault(call, "")
+                self.undecided.add(_A_HEADER)
+            else:
+                call.header = None
+        elif self._held:
+            self.undecided.add(_A_HEADER)
+        return bool(body.get(CALL_KEYS[call.kind]))
+
+    def _has_fragment(self) -> bool:
+        return self._last_fragment == self.faults.event
+
+    def _decide(self, appended: bool) -> None:
+        """Let go of what need not wait any longer."""
+        if appended and not self._has_fragment():
+            self.undecided.clear()  # text does not wait behind a call's `{}`
+        for call, name in list(self._held.items()):
+            if name and name == call.name:  # a chunk has passed that added nothing to it
+                call.header = None
+                del self._held[call]
+            else:
+                self._held[call] = call.name
+        (self.undecided.add if self._held else self.undecided.discard)(_A_HEADER)
 
     def _finish(self, choice: Choice) -> None:
         if not choice.fields["finish_reason"]:
@@ -231,11 +252,9 @@ class ChatState(State):
             choice.calls_at_finish = len(calls)
 
     def _starts_another_answer(self, chunk: Json) -> bool:
-        id, retries = chunk.get("id"), self._retries
-        if not id or (id == retries.id and not retries.is_suspicious):
-            return False
-        entries = objects(chunk.get("choices")) if self.has_output else []
-        if self.has_output and not entries:
+        """For a chunk in mid-answer that has a new id, or follows one that had."""
+        id, entries = chunk.get("id"), objects(chunk.get("choices"))
+        if not (id and entries):
             return False  # gateways add usage in a chunk of their own
         may_start = must_start = False
         for entry in entries:
@@ -243,26 +262,30 @@ class ChatState(State):
             index = entry.get("index")
             if choice := self.choices.get(index if type(index) is int else 0):
                 has_role = bool(delta.get("role"))
-                may_start |= has_role == self._opens_with_role and any(delta.values())
-                must_start |= has_role and self._opens_with_role and not choice.repeats_role
-        if retries.is_spliced(
-            id, had_output=self.has_output, may_start=may_start, must_start=must_start
+                may_start |= has_role == choice.opens_with_role and any(delta.values())
+                must_start |= has_role and choice.opens_with_role and not choice.repeats_role
+        if self._retries.is_spliced(
+            id, had_output=True, may_start=may_start, must_start=must_start
         ):
             self.fail_as_blended()
         return self.ended
 
     def end(self, *, done: bool) -> None:
-        if not all(call.name for call in self._held):
+        if self._held and not all(call.name for call in self._held):
             self.retraction = "a call has no name"  # clients would raise before our failure came
-        if done and not self.finished and self._is_doubtful() and self.accept_doubtful_ending():
+        if not self.finished:
+            if not (done and self._is_doubtful() and self.accept_doubtful_ending()):
+                return
             self._finish_all()
-        elif self.finished and any(_is_cut_after_finish(c, done) for c in self.in_order):
-            self.finished, self._last_call_is_cut = False, True
-        if self.finished:
-            if not done:
-                self.faults.add("missing-done")
-            self.envelope.usage_is_final |= done
-            for choice in self.in_order:
+        for choice in self.in_order:
+            if choice.calls and _is_cut_after_finish(choice, done):
+                self.finished, self._last_call_is_cut = False, True
+                return
+        if not done:
+            self.faults.add("missing-done")
+        self.envelope.usage_is_final |= done
+        for choice in self.in_order:
+            if choice.calls or choice.fields["finish_reason"] != "stop":
                 self._check_calls(choice)
 
     def _is_doubtful(self) -> bool:
@@ -276,6 +299,7 @@ class ChatState(State):
         entries = []
         for choice in self.in_order:
             reason = "tool_calls" if choice.calls and choice.calls.all else "stop"
+            self._finish(choice)
             choice.fields["finish_reason"] = reason
             entries.append({"index": choice.position, "delta": {}, "finish_reason": reason})
         self._finish_is_made_up = True
@@ -295,8 +319,8 @@ class ChatState(State):
                 self.check_arguments(call.arguments)
 
     def response(self) -> Json:
-        choices = [entry_of(choice) for _, choice in sorted(self.choices.items())]
-        return self.envelope.response("chat.completion", choices)
+        choices = self.in_order if len(self.in_order) < 2 else sorted(self.in_order, key=_LABEL)
+        return self.envelope.response("chat.completion", list(map(entry_of, choices)))
 
     def summary(self, response: Json) -> Summary:
         choice = self.choices[min(self.choices)] if self.choices else None

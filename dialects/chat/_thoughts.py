@@ -18,30 +18,36 @@ class Thoughts:
         self._keeps_text = keeps_text
         self._reached: dict[str, int] = {}  # how far into the text each field has come
 
-    def add(self, delta: Json) -> bytes:
+    def add(self, delta: Json) -> bytearray:
         """Add a clean delta's reasoning, and return the part that is new."""
         text = self.utf8
         if not self._keeps_text:
             text.clear()
             self._reached.clear()
-        start = len(text)
+        start, reached = len(text), self._reached
         for field, piece in self._pieces(delta).items():
-            for offset in (self._reached.get(field, 0), start, len(text)):
+            # It may go on where its field stopped, mirror another field of this delta, or be new.
+            for offset in (reached.get(field, 0), start, len(text)):
                 if piece.startswith(said := text[offset : offset + len(piece)]):
                     text += piece[len(said) :]
-                    self._reached[field] = offset + len(piece)
+                    reached[field] = offset + len(piece)
                     break
-        return bytes(text[start:])
+        return text[start:]
 
     def is_level(self, delta: Json) -> bool:
         """Whether none of this delta's fields lags behind, so that any more of them is new."""
-        return all(self._reached[field] == len(self.utf8) for field in self._pieces(delta))
+        if len(self._reached) < 2:
+            return True
+        fields = (
+            ["reasoning_content"] if type(delta.get("content")) is list else self._pieces(delta)
+        )
+        return all(self._reached.get(field) == len(self.utf8) for field in fields)
 
     def _pieces(self, delta: Json) -> dict[str, bytes]:
-        pieces = {key: text.encode() for key in PLAIN_THOUGHTS if (text := delta.get(key))}
-        if len(pieces) > 1:  # in the order written
-            pieces = {key: pieces[key] for key in delta if key in pieces}
-        self._has_plain |= bool(pieces)
+        pieces = {}
+        for key, text in delta.items():
+            if key in PLAIN_THOUGHTS and text:
+                pieces[key], self._has_plain = text.encode(), True
         # Beside a plain field, a list only repeats it: in pieces, or whole with the signature.
         if not self._has_plain:
             for key in THOUGHT_LISTS:

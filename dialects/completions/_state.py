@@ -65,7 +65,7 @@ class CompletionsState(State):
             appended |= self._add_entry(id, event, entry)
         envelope.take_usage(self, event, had_output, appended)
         if self._retries.is_suspicious:
-            envelope.expected = NO_CHUNK.copy()
+            envelope.expected |= NO_CHUNK
         self.clean.append(event)
         return appended
 

@@ -15,6 +15,7 @@ class CompletionsWire(Wire):
     name = "completions"
     # Mistral's `fim` and `agents` routes answer in chat's shape.
     route = r"(^|/)(?<!chat/)(?<!fim/)(?<!agents/)completions$"
+    caches = "none"  # the keys of `top_logprobs` are tokens
     ends_with_done = True
     trips_on_empty_blocks = True
 

@@ -134,7 +134,7 @@ def test_a_stream_of_ever_new_shapes_makes_few_tries(monkeypatch):
     monkeypatch.setattr(Learner, "run_after", lambda *given: tries.append(1) or run_after(*given))
     chunks = [e.delta(content="a") | {f"key{n // 2}": 1} for n in range(2000)]
     assert dialects.assemble(e.frames(*e.chat(*chunks))).text == "a" * 2000
-    assert 5 < len(tries) < 30
+    assert 5 < len(tries) < len(chunks) / 50
 
 
 def test_streams_on_threads_share_nothing_that_changes_their_results():
