@@ -1,10 +1,6 @@
 """Neutral deltas: what a stream says, in no dialect. Readers make them and writers take them."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-
-from dialects._base.json import Json
 
 # One is made per token, so they are not frozen, which would take three times as long.
 
@@ -103,14 +99,3 @@ class Retracted(Delta):
     """Deltas that are already out have turned out wrong."""
 
     why: str
-
-
-class Reader(ABC):
-    """Turns well-formed events into deltas. It knows no provider's mistakes."""
-
-    @abstractmethod
-    def read(self, event: Json) -> Iterator[Delta]: ...
-
-    def end(self) -> Iterator[Delta]:
-        """What it still holds when the stream is over."""
-        return iter(())
