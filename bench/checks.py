@@ -26,6 +26,14 @@ def payloads(stream: Stream, found: list[Any]) -> None:
     assert found == list(_payloads_in(stream.frames))
 
 
+def converse_events(stream: Stream, found: list[Any]) -> None:
+    deltas = [
+        event["contentBlockDelta"]["delta"] for event in found if "contentBlockDelta" in event
+    ]
+    assert len(found) == stream.events
+    assert "".join(delta.get("text", "") for delta in deltas) == stream.expect["text"]
+
+
 def text(stream: Stream, found: list[Any]) -> None:
     assert found == [stream.expect["text"]]
 

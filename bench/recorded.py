@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from bench.stream import Stream
+from dialects.testing.turns._frames import split
 from fuzz import cases
 
 _FRAME = re.compile(rb".*?(?:\r?\n\r?\n|\Z)", re.DOTALL)
@@ -16,6 +17,15 @@ def long(dialect: str) -> list[Stream]:
 
 def short() -> list[Stream]:
     return [stream for stream in _all() if stream.events <= 30]
+
+
+def converse(fewest_events: int = 0) -> list[Stream]:
+    return [
+        Stream(case.dialect, "bedrock", split(case.dialect, case.data), case.expect)
+        for case in cases.more_recorded()
+        if case.dialect == "bedrock" and case.about["verbatim"]
+        if case.about["events"] >= fewest_events
+    ]
 
 
 @cache

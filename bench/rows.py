@@ -77,6 +77,12 @@ def _usual(source: str, long: Callable[[str], list[Stream]], short: Workload) ->
     yield row(the.TRANSLATION, SAMPLE, partial(one_per_provider, sound), {the.LITELLM: Target(10)})
 
 
+def _converse() -> Iterator[Row]:
+    row = partial(Row, the.ASSEMBLER, source="recorded")
+    yield row("ConverseStream", recorded.converse, {the.BOTOCORE: Target(3, 10)})
+    yield row("long ConverseStream", partial(recorded.converse, 100), {the.BOTOCORE: None})
+
+
 def _unusual() -> Iterator[Row]:
     yield Row(
         the.ASSEMBLER, "long Gemini", partial(generated.long, "gemini"), {the.HAND_LOOP: None}
@@ -107,6 +113,7 @@ def _ten_megabytes() -> list[Stream]:
 
 ROWS = [
     *_usual("recorded", recorded.long, recorded.short),
+    *_converse(),
     *_usual("generated", generated.long, generated.short),
     *_unusual(),
 ]

@@ -28,6 +28,8 @@ class Stream:
 
     @cached_property
     def events(self) -> int:
+        if self.dialect == "bedrock":
+            return len(self.frames)
         return sum(frame.startswith(b"data:") or b"\ndata:" in frame for frame in self.frames)
 
     def reissued(self, number: int) -> "Stream":
