@@ -1,0 +1,183 @@
+"""Whatever the target, a finish keeps its meaning, a loss is listed, and memory is bounded."""
+
+import itertools
+
+import pytest
+
+import dialects
+from dialects.testing.turns import ALL_DIALECTS, Turn, write
+from fuzz import events as e
+from fuzz import fast_path
+from tests.support.floods import MIB, flooded
+from tests.support.relaying import codes, relayed
+
+each_target = pytest.mark.parametrize("target", ALL_DIALECTS)
+TEXT = [e.start(0), e.add(0, text="a"), e.stop(0)]
+
+
+def responses(*items, ending="completed", **fields):
+    events = [
+        event for n, item in enumerate(items) for event in (e.added(n, item), e.done(n, item))
+    ]
+    return [e.CREATED, *events, e.lifecycle(ending, *items, **fields)]
+
+
+def ending_with(source, reason):
+    match source:
+        case "chat":
+            return e.chat(e.delta(content="a"), finish=reason)
+        case "responses":
+            return responses(
+                e.said("a"), ending="incomplete", incomplete_details={"reason": reason}
+            )
+        case "anthropic":
+            return e.message(*TEXT, reason=reason)
+        case "gemini":
+            return [e.parts({"text": "a"}, finish=reason)]
+
+
+def each_reason(**by_source):
+    pairs = [(source, reason) for source, text in by_source.items() for reason in text.split()]
+    return pytest.mark.parametrize(("source", "reason"), pairs)
+
+
+def translated(events, target, **options):
+    """Upstream's dialect is detected, so that even its own goes through the writer."""
+    out = relayed(e.frames(*events), None, to=target, **options)
+    return out, dialects.assemble(out.data, target, check=False)
+
+
+@each_target
+@each_reason(
+    chat="length",
+    responses="max_output_tokens max_messages reasoning_deadline_exceeded",
+    anthropic="max_tokens model_context_window_exceeded",
+    gemini="MAX_TOKENS",
+)
+def test_a_limit(source, reason, target):
+    out, seen = translated(ending_with(source, reason), target)
+    assert (out.result.finish_reason, seen.finish_reason, seen.text) == ("length", "length", "a")
+
+
+@each_target
+@each_reason(
+    chat="content_filter",
+    responses="content_filter",
+    anthropic="refusal",
+    gemini="""SAFETY RECITATION BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR IMAGE_SAFETY LANGUAGE
+        IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION ESCALATION PUP_LIMITED_DISABLED""",
+)
+def test_a_filter(source, reason, target):
+    out, seen = translated(ending_with(source, reason), target)
+    assert out.result.finish_reason == seen.finish_reason == "content_filter"
+
+
+@each_target
+@pytest.mark.parametrize(
+    "events",
+    [
+        *(ending_with("chat", reason) for reason in ("error", "abort", "network_error")),
+        ending_with("chat", "insufficient_system_resource"),
+        responses(e.said("a"), ending="failed"),
+        responses(e.said("a"), status="cancelled"),
+    ],
+)
+def test_an_interruption(events, target):
+    out, seen = translated(events, target)
+    assert (out.result.status, seen.status, seen.text) == ("error", "error", "a")
+
+
+@each_target
+@each_reason(
+    anthropic="schema_enforcement_failed",
+    gemini="""MALFORMED_FUNCTION_CALL MALFORMED_RESPONSE UNEXPECTED_TOOL_CALL TOO_MANY_TOOL_CALLS
+        MISSING_THOUGHT_SIGNATURE""",
+)
+def test_unusable_output(source, reason, target):
+    out, seen = translated(ending_with(source, reason), target)
+    assert (out.result.status, out.result.finish_reason) == ("complete", "other")
+    if target in ("chat", "responses", "completions"):
+        assert seen.status == "error"
+    else:
+        assert (seen.finish_reason, out.relay.dropped) == ("other", [])
+
+
+@each_target
+@each_reason(
+    responses="steered", anthropic="pause_turn compaction server_timeout", gemini="CONTINUATION"
+)
+def test_a_turn_to_be_resumed(source, reason, target):
+    out, seen = translated(ending_with(source, reason), target)
+    if target in ("anthropic", "bedrock-invoke"):
+        assert (seen.response["stop_reason"], out.relay.dropped) == ("pause_turn", [])
+    else:
+        assert (seen.status, codes(out.relay.dropped)) == ("complete", ["dropped-finish-reason"])
+
+
+@each_target
+@each_reason(chat="novel", responses="novel", anthropic="novel", gemini="NOVEL OTHER NO_IMAGE")
+def test_any_other_reason(source, reason, target):
+    out, seen = translated(ending_with(source, reason), target)
+    assert (out.result.finish_reason, seen.status) == ("other", "complete")
+    assert codes(out.relay.dropped) == ["dropped-finish-reason"]
+
+
+TOOLSET = e.start(0, "tool_use", id="t", name="f", input={}, toolset_name="files")
+MATCHED = e.message_delta("stop_sequence")
+MATCHED["delta"]["stop_sequence"] = "END"
+
+
+@each_target
+@pytest.mark.parametrize(
+    ("code", "events"),
+    [
+        ("namespace", responses(e.called("{}") | {"namespace": "files"})),
+        ("namespace", e.message(TOOLSET, e.stop(0), reason="tool_use")),
+        ("stop-sequence", [e.MESSAGE_START, *TEXT, MATCHED, e.MESSAGE_STOP]),
+        ("cost", [e.ROLE, e.STOP, e.chunk([], usage=e.COUNTS | {"cost": 0.01}), e.DONE]),
+        ("cost", responses(usage={"input_tokens": 1, "output_tokens": 1, "cost": 0.01})),
+        ("cost", [e.MESSAGE_START, e.message_delta(output_tokens=1, cost=0.01), e.MESSAGE_STOP]),
+        ("item", responses({"id": "s", "type": "shell_call", "call_id": "c", "action": {}})),
+    ],
+)
+def test_a_loss_is_listed(code, events, target):
+    out, seen = translated(events, target)
+    assert seen.status == "complete"
+    assert f"dropped-{code}" in codes(out.relay.dropped)
+
+
+@each_target
+def test_the_fast_path_writes_what_the_plain_path_writes(target):
+    words = ["a", " ", "\n", '"', "\u00e9", "\u2028", "/", "\x7f", "\U0001f600", "b c"] * 3
+    pieces = ['{"a":"', *"abcdefghijklmnop", '"}']
+    frames = write("chat", Turn(words, words, [("f", pieces)])).frames
+    out = relayed(frames, "chat", to=target)
+    assert dialects.assemble(out.data, target).text == "".join(words)
+    with fast_path.off():
+        assert relayed(frames, "chat", to=target).early == out.early
+
+
+WORD = "w" * 200
+OPEN_CALL = e.call(0, '{"a', "f", "c")
+FLOODS = {
+    "calls": ([], lambda n: e.call(n, "{}", "f", f"c{n}")),
+    "choices": ([], lambda n: e.delta(n, content="a")),
+    "blocks": ([], lambda n: e.delta(reasoning="a", content="b")),
+    "blocks behind a call": ([OPEN_CALL], lambda n: e.delta(reasoning="a", content="b")),
+    "white space": ([], lambda n: e.delta(content=" " * 200)),
+    "signatures behind a call": (
+        [OPEN_CALL],
+        lambda n: e.delta(extra_content={"google": {"thought_signature": f"{WORD}{n}"}}),
+    ),
+}
+
+
+@pytest.mark.parametrize("target", ["responses", "anthropic", "gemini"])
+@pytest.mark.parametrize("name", FLOODS)
+def test_what_a_writer_holds_counts_against_the_limit(name, target):
+    opening, make = FLOODS[name]
+    events = itertools.chain([e.ROLE, *opening], map(make, range(6000)))
+    result, peak = flooded("chat", events, {"to": target, "carry_signatures": True})
+    assert peak < 10 * MIB
+    if name.endswith("behind a call") and target != "gemini":
+        assert result.error.kind == "limit"
