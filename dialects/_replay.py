@@ -4,8 +4,13 @@ import sys
 from typing import Any
 
 from dialects._assembler import assemble
+from dialects._base.faults import Faults
 from dialects._base.json import dump
+from dialects._base.parts import Parts
+from dialects._base.wire import DONE
 from dialects._dialect import Dialect
+from dialects._framing.choose import frames_in
+from dialects._framing.frame import Kind
 from dialects._registry import get, parts_of
 from dialects._relay import Relay
 
@@ -14,16 +19,26 @@ _NO_LIMITS: dict[str, Any] = {"max_event_size": sys.maxsize, "max_response_size"
 
 
 def replay(
-    response: dict[str, Any], dialect: str | Dialect, *, include_usage: bool = True
+    response: dict[str, Any],
+    dialect: str | Dialect,
+    *,
+    include_usage: bool = True,
+    piece: int | None = None,
 ) -> bytes:
     """A complete response as a well-formed stream, which assembles to that response.
 
-    Raises `ValueError` for one that is cut, failed or in another dialect, since its stream
+    With `piece`, text, reasoning and arguments come in pieces of at most so many characters.
+    Raises `ValueError` for a response that is cut, failed or in another dialect, since its stream
     would look better than it is.
     """
+    if piece is not None and type(piece) is not int:
+        raise TypeError(f"expected piece as a whole number of characters, got {piece!r:.40}")
+    if piece is not None and piece < 1:
+        raise ValueError(f"piece must be at least 1 character, got {piece}")
     # Through a repairing relay, so that a backend's sparse response comes out well-formed too.
     relay = Relay(dialect, repair=True, drop_usage=not include_usage, **_NO_LIMITS)
-    return _streamed(response, dialect, relay, "replayed")
+    stream = _streamed(response, dialect, relay, "replayed")
+    return stream if piece is None else _in_pieces(stream, parts_of(dialect), piece)
 
 
 def translate(
@@ -61,3 +76,10 @@ def _streamed(response: dict[str, Any], dialect: str | Dialect, relay: Relay, ve
     if relay.failure:
         raise ValueError(relay.failure.message)
     return sent + relay.release()
+
+
+def _in_pieces(stream: bytes, parts: Parts, size: int) -> bytes:
+    """Cut after the repair, which has made each field of the type that it should be."""
+    frames = frames_in(stream, sys.maxsize, Faults())
+    events = parts.in_pieces((frame.event for frame in frames if frame.kind is Kind.EVENT), size)
+    return b"".join(map(parts.wire.encode, events)) + DONE * parts.wire.ends_with_done

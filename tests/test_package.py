@@ -236,7 +236,7 @@ assemble(source, dialect=None, *, check=True, strict=False, content=True,
         max_event_size=67108864, max_response_size=268435456)
 for_route(path)
 get(name)
-replay(response, dialect, *, include_usage=True)
+replay(response, dialect, *, include_usage=True, piece=None)
 signatures_in(request)
 translate(response, dialect, *, to, model=None, carry_signatures=False)
 """,

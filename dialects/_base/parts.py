@@ -18,5 +18,7 @@ class Parts:
     state: Callable[[Faults, bool, bool, int], State]
     unfold: Callable[[Json], Iterable[Json]]
     """An unstreamed response, as the events that would have streamed it."""
+    in_pieces: Callable[[Iterable[Json], int], Iterable[Json]]
+    """Such events once they are repaired, with each text in pieces of at most that length."""
     reader: Callable[[Any], Reader[Any]]
     writer: type[Writer]

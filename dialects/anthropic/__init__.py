@@ -3,8 +3,8 @@
 from dialects._base.parts import Parts
 from dialects.anthropic._read import AnthropicReader
 from dialects.anthropic._state import AnthropicState
-from dialects.anthropic._unfold import unfold
+from dialects.anthropic._unfold import in_pieces, unfold
 from dialects.anthropic._wire import AnthropicWire
 from dialects.anthropic._write import AnthropicWriter
 
-PARTS = Parts(AnthropicWire(), AnthropicState, unfold, AnthropicReader, AnthropicWriter)
+PARTS = Parts(AnthropicWire(), AnthropicState, unfold, in_pieces, AnthropicReader, AnthropicWriter)

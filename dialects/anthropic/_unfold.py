@@ -1,10 +1,12 @@
 """A message, as the events that would have streamed it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dialects._base.json import Json, dump, objects, string
+from dialects._base.pieces import copies_in_pieces
 from dialects.anthropic._wire import (
+    PIECES,
     PROSE,
     STOP_FIELDS,
     block_delta,
@@ -32,6 +34,12 @@ def unfold(response: Json) -> Iterator[Json]:
     if response.get("stop_reason"):
         yield {"type": "message_delta", "delta": stop, "usage": response.get("usage")}
         yield {"type": "message_stop"}
+
+
+def in_pieces(events: Iterable[Json], size: int) -> Iterator[Json]:
+    paths = [("delta", key) for key in PIECES.values()]
+    for event in events:
+        yield from copies_in_pieces(event, size, *paths)
 
 
 def start_and_deltas(index: int, block: Any) -> list[Json]:

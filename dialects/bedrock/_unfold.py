@@ -1,10 +1,12 @@
 """A Converse response, as the events that would have streamed it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dialects._base.json import Json, at, dump, mapping
+from dialects._base.pieces import copies_in_pieces
 from dialects.bedrock._events import block_delta, block_start, block_stop
+from dialects.bedrock._wire import PIECES
 
 _STOP_FIELDS = ("stopReason", "additionalModelResponseFields")
 # boto3 adds `ResponseMetadata`, which describes the HTTP exchange.
@@ -24,6 +26,11 @@ def unfold(response: Json) -> Iterator[Json]:
     if response.get("stopReason"):
         yield {"messageStop": {key: response[key] for key in _STOP_FIELDS if key in response}}
         yield {"metadata": {key: response[key] for key in response if key not in _NOT_METADATA}}
+
+
+def in_pieces(events: Iterable[Json], size: int) -> Iterator[Json]:
+    for event in events:
+        yield from copies_in_pieces(event, size, *PIECES)
 
 
 def _start_and_deltas(block: Any) -> tuple[Json | None, list[Any]]:

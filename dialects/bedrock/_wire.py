@@ -5,7 +5,7 @@ from dialects._base.json import Json, Path, at
 from dialects._base.wire import Wire
 from dialects._result import Failure
 
-_PIECES = tuple(
+PIECES = tuple(
     ("contentBlockDelta", "delta", *path)
     for path in (("text",), ("reasoningContent", "text"), ("toolUse", "input"))
 )
@@ -31,7 +31,7 @@ class ConverseWire(Wire):
         return bedrock.asks_for_stream(path)
 
     def is_piece(self, event: Json, path: Path) -> bool:
-        return path in _PIECES
+        return path in PIECES
 
     def closes(self, event: Json) -> bool:
         return "contentBlockStop" in event or "messageStop" in event

@@ -132,7 +132,10 @@ def replay(options: Namespace, capture: Capture) -> int:
     if result.error is None and result.response and result.dialect:
         try:
             stream = dialects.replay(
-                result.response, result.dialect, include_usage=not options.no_usage
+                result.response,
+                result.dialect,
+                include_usage=not options.no_usage,
+                piece=options.piece,
             )
         except ValueError as error:
             complain(str(error))

@@ -111,6 +111,7 @@ def _parser() -> argparse.ArgumentParser:
     add(_commands.repair, "sse repair broken.sse > mended.sse")
     replay = add(_commands.replay, "sse replay response.json")
     replay.add_argument("--no-usage", action="store_true", help="leave the usage out")
+    replay.add_argument("--piece", type=_length, metavar="N", help="at most N characters a token")
     translate = add(_commands.translate, "sse translate --to anthropic chat.sse")
     translate.add_argument("--to", choices=NAMES, required=True, help="the output's dialect")
     _proxy_options.add_commands(commands.add_parser)
@@ -125,6 +126,12 @@ _SUMMARIES = {
     "replay": "write a complete JSON response as a stream",
     "translate": "write the stream in another dialect",
 }
+
+
+def _length(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError("expected a number of characters, 1 or more")
+    return int(text)
 
 
 def _version() -> str:

@@ -1,8 +1,9 @@
 """A completion, as the chunks that would have streamed it: one for each choice, then usage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from dialects._base.json import Json
+from dialects._base.json import Json, objects, string
+from dialects._base.pieces import pieces
 
 
 def unfold(response: Json) -> Iterator[Json]:
@@ -13,3 +14,15 @@ def unfold(response: Json) -> Iterator[Json]:
         yield envelope | {"choices": [entry]}
     if usage:
         yield envelope | {"choices": [], "usage": usage}
+
+
+def in_pieces(events: Iterable[Json], size: int) -> Iterator[Json]:
+    """A choice's finish reason and logprobs come with its last piece."""
+    for chunk in events:
+        for entry in objects(chunk.get("choices")):
+            *early, last = pieces(string(entry.get("text")), size) or [""]
+            blank = dict.fromkeys(entry) | {"index": entry["index"]}
+            yield from (chunk | {"choices": [blank | {"text": text}]} for text in early)
+            yield chunk | {"choices": [entry | {"text": last}]}
+        if not chunk.get("choices"):
+            yield chunk

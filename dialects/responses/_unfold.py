@@ -1,10 +1,11 @@
 """A response, as the events that would have streamed it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dialects._base.failure import has_failed
 from dialects._base.json import Json, objects, string
+from dialects._base.pieces import copies_in_pieces
 from dialects.responses._wire import (
     ADDED,
     ANNOTATION,
@@ -27,8 +28,17 @@ _ENDINGS = {
 
 
 def unfold(response: Json) -> Iterator[Json]:
-    for number, event in enumerate(_events(response)):
-        yield {"type": event["type"], "sequence_number": number} | event
+    return _numbered(_events(response))
+
+
+def in_pieces(events: Iterable[Json], size: int) -> Iterator[Json]:
+    return _numbered(copy for event in events for copy in copies_in_pieces(event, size, ("delta",)))
+
+
+def _numbered(events: Iterable[Json]) -> Iterator[Json]:
+    for number, event in enumerate(events):
+        place = {"sequence_number": number}
+        yield {"type": event["type"], **place} | event | place
 
 
 def opening_of(response: Json) -> Json:

@@ -211,3 +211,11 @@ def test_assemble_and_replay_are_inverses_in_a_pipeline():
     data = STREAMS["anthropic"].data
     response = run("assemble", stdin=data).out
     assert run("assemble", stdin=run("replay", stdin=response).out).out == response
+
+
+def test_a_replay_in_pieces():
+    response = b'{"choices": [{"message": {"content": "Hello"}, "finish_reason": "stop"}]}'
+    deltas = dialects.DeltaReader().feed(run("replay", "--piece", 3, stdin=response).out)
+    assert [delta.text for delta in deltas] == ["Hel", "lo"]
+    refused = run("replay", "--piece", 0, stdin=response)
+    assert refused.status == 2 and "1 or more" in refused.err

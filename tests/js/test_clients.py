@@ -46,9 +46,10 @@ def test_repaired_or_translated(read, case, target):
     [case for case in CASES if case.is_complete],
     ids=lambda case: f"{case.name}-to_{case.dialect}",
 )
-def test_replayed(read, case):
+@pytest.mark.parametrize("piece", [None, 16])
+def test_replayed(read, case, piece):
     result = relaying.assembled(case)
-    data = dialects.replay(result.response, case.dialect)
+    data = dialects.replay(result.response, case.dialect, piece=piece)
     assert assert_read_rightly(read, case.dialect, data, case=case).text == result.text
 
 
