@@ -6,6 +6,7 @@ from typing import Any
 from dialects._base.failure import as_failure
 from dialects._base.json import without_halves
 from dialects._base.size import MAX_RESPONSE_SIZE
+from dialects._base.writer import Writer
 from dialects._dialect import Dialect
 from dialects._engine.outcome import failure_as_forwarded
 from dialects._engine.stream import Stream
@@ -67,8 +68,7 @@ class Relay:
         edits = Edits(model, drop_usage) if model is not None or drop_usage else None
         sender: Sender
         if to is not None and (dialect is None or parts_of(to) is not parts_of(dialect)):
-            target = parts_of(to)
-            writer = target.writer(target.wire, model=model, input_tokens=input_tokens)
+            writer = Writer(parts_of(to), model=model, input_tokens=input_tokens)
             sender = Translate(writer, drop_usage=drop_usage, carry_signatures=carry_signatures)
         else:
             sender = (Repair if repair or to is not None else Forward)(max_response_size, edits)

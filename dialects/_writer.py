@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import get_args
 
+from dialects._base import writer
 from dialects._base.failure import as_failure
 from dialects._base.json import count, without_halves
 from dialects._deltas import (
@@ -47,10 +48,9 @@ class Writer:
         id: str | None = None,
         input_tokens: int | None = None,
     ) -> None:
-        parts = parts_of(dialect)
         start = Start("" if id is None else checked_text("id", id), checked_text("model", model))
         estimate = checked_count("input_tokens", input_tokens)
-        self._writer = parts.writer(parts.wire, input_tokens=estimate)
+        self._writer = writer.Writer(parts_of(dialect), input_tokens=estimate)
         self._closed = self._failed = False
         self._unsent = bytearray()  # goes out with the next output
         self._write(start)
@@ -66,6 +66,8 @@ class Writer:
             for earlier in range(delta.choice):
                 self._write(ChoiceStart(choice=earlier))
         self._write(delta)
+        self._unsent += self._writer.layout.close_whole_call()
+        self._raise_if_given_up()
         return self._take()
 
     def close(self, finish_reason: FinishReason = "stop", usage: Usage | None = None) -> bytes:
@@ -107,7 +109,7 @@ class Writer:
         self._raise_if_given_up()
 
     def _raise_if_given_up(self) -> None:
-        if why := self._writer.why_given_up:
+        if why := self._writer.target.why_given_up:
             raise ValueError(f"cannot write this in {self._writer.wire.name}: {why}")
 
     def _take(self) -> bytes:
@@ -128,9 +130,12 @@ class Writer:
         choice = self._writer.choices.get(delta.choice)
         has_started = choice is not None and delta.index in choice.by_label
         if isinstance(delta, ToolCallArguments):
-            is_dropped = delta.choice > 0 and not self._writer.takes_choices
+            is_dropped = delta.choice > 0 and not self._writer.target.takes_choices
             if not (has_started or is_dropped):
                 raise ValueError(f"call {delta.index} has not started: feed its ToolCallStart")
+            call = choice and choice.by_label[delta.index]
+            if checked_text("a delta's text", delta.text).strip() and call and call.is_over():
+                raise ValueError(f"call {delta.index} has ended: its arguments were whole")
             return _with_text_checked(delta)
         if has_started:
             raise ValueError(f"call {delta.index} has already started: use the next index")
@@ -147,7 +152,7 @@ class Writer:
         for name in _COUNTS:
             checked_count(f"{name}_tokens", getattr(usage, f"{name}_tokens"))
         if usage.input_tokens is None:
-            return replace(usage, input_tokens=self._writer.input_tokens)
+            return replace(usage, input_tokens=self._writer.target.input_tokens)
         return usage
 
 

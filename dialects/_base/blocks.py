@@ -1,14 +1,10 @@
-"""The blocks that a writer puts content in, and a queue for targets that open one at a time."""
+"""A writer's records: the choices, and the blocks that it puts content in."""
 
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from dialects._base.arguments import Arguments
 from dialects._base.json import Json, whole
-from dialects._base.size import RECORD
-from dialects._deltas import Reasoning, Refusal, Text
+from dialects._deltas import Reasoning, Refusal, Signed, Text
 
 Kind = type[Text] | type[Reasoning] | type[Refusal]
 
@@ -26,7 +22,7 @@ class Prose:
     cut: bool = False
     """A limit or a filter stopped the model in it."""
     held: bytearray | None = None
-    """Its text, while it waits in the queue."""
+    """Its text, while it waits for its turn."""
 
 
 @dataclass(slots=True, eq=False)
@@ -69,48 +65,15 @@ class Call:
 Block = Prose | Call
 
 
-class BlockQueue:
-    """Decides which block is open. A call stays open until it is whole, and later blocks wait."""
-
-    __slots__ = ("_takes_blank_blocks", "_waiting", "current", "white_space")
-
-    def __init__(self, *, takes_blank_blocks: bool) -> None:
-        self._takes_blank_blocks = takes_blank_blocks
-        self._waiting: deque[Block] = deque()
-        self.current: Block | None = None
-        self.white_space: dict[Kind, bytearray] = {}
-        """What would have made a blank block. It goes before the next text of its kind."""
-
-    def last(self) -> Block | None:
-        return self._waiting[-1] if self._waiting else self.current
-
-    def unfinished(self, kind: Kind) -> Prose | None:
-        """The last block, if more text of this kind belongs in it."""
-        last = self.last()
-        return last if type(last) is Prose and last.kind is kind and not last.signature else None
-
-    def add(self, block: Block) -> None:
-        self._waiting.append(block)
-
-    def hold(self, kind: Kind, text: str) -> None:
-        """Take text that does not belong in the open block."""
-        if (block := self.unfinished(kind)) and block.held is not None:
-            block.held += text.encode()
-            return
-        held = self.white_space.setdefault(kind, bytearray())
-        held += text.encode()
-        if self._takes_blank_blocks or not text.isspace():
-            self.add(Prose(kind, held=self.white_space.pop(kind)))
-
-    def next(self, *, regardless: bool) -> Block | None:
-        """Take the block whose turn has come. The caller closes `current` and replaces it."""
-        current = self.current
-        if self._waiting and (regardless or type(current) is not Call or current.is_over()):
-            return self._waiting.popleft()
-        return None
-
-    def kept(self) -> Iterator[Any]:
-        yield from self.white_space.values()
-        for block in self._waiting:
-            if isinstance(block, Prose):
-                yield from (RECORD, block.held, block.signature)
+@dataclass(slots=True)
+class Choice:
+    index: int
+    """In the target, where choices count from 0 in the order in which they came."""
+    reason: str = "stop"
+    refused: bool = False
+    """A refusal was written as plain text."""
+    calls: list[Call] = field(default_factory=list)
+    by_label: dict[int, Call | None] = field(default_factory=dict)
+    """The calls by their deltas' index, with `None` for one that the target has no place for."""
+    early_signatures: dict[int, list[Signed]] = field(default_factory=dict)
+    """Of calls that have yet to start."""

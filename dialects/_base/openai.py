@@ -2,9 +2,9 @@
 
 from typing import Any, Final
 
+from dialects._base.counts import reported_only
 from dialects._base.failure import FAILING_REASONS
 from dialects._base.json import Json, at, count, objects
-from dialects._base.writer import reported_only
 from dialects._result import Usage
 
 CHAT_CHUNK: Final = "chat.completion.chunk"

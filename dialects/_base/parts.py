@@ -8,8 +8,8 @@ from dialects._base.faults import Faults
 from dialects._base.json import Json
 from dialects._base.reader import Reader
 from dialects._base.state import State
+from dialects._base.target import Target
 from dialects._base.wire import Wire
-from dialects._base.writer import Writer
 
 
 @dataclass(frozen=True)
@@ -21,4 +21,4 @@ class Parts:
     in_pieces: Callable[[Iterable[Json], int], Iterable[Json]]
     """Such events once they are repaired, with each text in pieces of at most that length."""
     reader: Callable[[Any], Reader[Any]]
-    writer: type[Writer]
+    target: type[Target]

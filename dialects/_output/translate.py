@@ -52,7 +52,7 @@ class Translate(Sender):
     def follow(self, shape: Shape) -> Follower[bytes] | None:
         assert self._reading
         piece, writer = self._reading.piece, self._writer
-        if piece is None or writer.why_given_up:
+        if piece is None or writer.target.why_given_up:
             return None
         return follower(writer.continuing(piece), writer.template(piece))
 
@@ -67,11 +67,11 @@ class Translate(Sender):
         writer, usage = self._writer, result.usage
         writer.dropped.event = self._faults.event
         if result.finish_reason == "other" and any(map(_is_cut_blank, result.tool_calls)):
-            writer.give_up("a call was cut before its arguments")
+            writer.target.give_up("a call was cut before its arguments")
         if self._drop_usage:
             usage = usage if self.wire.needs_usage else None
         elif usage and any(usage.raw.get(key) is not None for key in _COST_KEYS):
-            writer.drop("dropped-cost")
+            writer.target.drop("dropped-cost")
         self._closing = writer.finish(usage)
         return writer.failure
 
@@ -88,7 +88,7 @@ class Translate(Sender):
             return self._writer.keepalive()
         # Withheld events have taken the next numbers, so this repeats one.
         opened = opened or self._has_kept_alive
-        return self.wire.keepalive(self._writer.sequence if opened else None)
+        return self.wire.keepalive(self._writer.target.sequence if opened else None)
 
     def dropped(self) -> list[Fault]:
         return list(self._writer.dropped.found.values())

@@ -5,6 +5,6 @@ from dialects.anthropic._read import AnthropicReader
 from dialects.anthropic._state import AnthropicState
 from dialects.anthropic._unfold import in_pieces, unfold
 from dialects.anthropic._wire import AnthropicWire
-from dialects.anthropic._write import AnthropicWriter
+from dialects.anthropic._write import AnthropicTarget
 
-PARTS = Parts(AnthropicWire(), AnthropicState, unfold, in_pieces, AnthropicReader, AnthropicWriter)
+PARTS = Parts(AnthropicWire(), AnthropicState, unfold, in_pieces, AnthropicReader, AnthropicTarget)

@@ -1,8 +1,9 @@
 """Neutral deltas, as Anthropic's events."""
 
-from dialects._base.blocks import Block, Call
+from dialects._base.blocks import Block, Call, Choice
+from dialects._base.counts import reported_only, within
 from dialects._base.json import Json, dump
-from dialects._base.writer import Writer, made_up_id, reported_only, within
+from dialects._base.target import Target, made_up_id
 from dialects._deltas import Reasoning
 from dialects._result import Usage
 from dialects.anthropic._wire import block_delta, block_start, block_stop, message_start
@@ -17,17 +18,17 @@ _STOP_REASONS = {
 }
 
 
-class AnthropicWriter(Writer):
+class AnthropicTarget(Target):
     takes_reasons = _STOP_REASONS
     takes_blank_blocks = False  # the API refuses one when the client sends it back
     one_block_at_a_time = pieces_are_alike = True
 
     _index = -1  # of the open block
 
-    def opening(self) -> bytes:
+    def opening(self, id: str, model: str, created: int) -> bytes:
         # The counts are not known yet; those in `message_delta` replace these.
         usage = {"input_tokens": self.input_tokens or 0, "output_tokens": 0}
-        return self.wire.encode(message_start(self.id or made_up_id("msg_"), self.model, usage))
+        return self.wire.encode(message_start(id or made_up_id("msg_"), model, usage))
 
     def open_block(self, block: Block) -> bytes:
         content: Json
@@ -60,8 +61,8 @@ class AnthropicWriter(Writer):
             events.insert(0, block_delta(self._index, "signature_delta", block.signature))
         return b"".join(map(self.wire.encode, events))
 
-    def ending(self, usage: Usage | None) -> bytes:
-        [choice] = self.choices.values()
+    def ending(self, choices: list[Choice], usage: Usage | None) -> bytes:
+        [choice] = choices
         delta = {"stop_reason": _STOP_REASONS[choice.reason], "stop_sequence": None}
         last = {"type": "message_delta", "delta": delta, "usage": _usage(usage or Usage())}
         return self.wire.encode(last) + self.wire.encode({"type": "message_stop"})

@@ -5,6 +5,6 @@ from dialects.bedrock._read import ConverseReader
 from dialects.bedrock._state import ConverseState
 from dialects.bedrock._unfold import in_pieces, unfold
 from dialects.bedrock._wire import ConverseWire
-from dialects.bedrock._write import ConverseWriter
+from dialects.bedrock._write import ConverseTarget
 
-PARTS = Parts(ConverseWire(), ConverseState, unfold, in_pieces, ConverseReader, ConverseWriter)
+PARTS = Parts(ConverseWire(), ConverseState, unfold, in_pieces, ConverseReader, ConverseTarget)

@@ -33,7 +33,7 @@ class ConverseReader(Reader[ConverseState]):
             case "contentBlockStop":
                 return _stop(self.state.blocks[payload[INDEX]])
             case "messageStart":
-                return [Start("", "")]
+                return [Start("", "unknown")]  # the stream names no model
             case "messageStop":
                 return _finish(payload)
         return [Dropped("dropped-item", "a trace")] if payload.get("trace") else []

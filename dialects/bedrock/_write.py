@@ -1,8 +1,9 @@
 """Neutral deltas, as ConverseStream's events."""
 
-from dialects._base.blocks import Block, Call
+from dialects._base.blocks import Block, Call, Choice
+from dialects._base.counts import reported_only, within
 from dialects._base.json import Json
-from dialects._base.writer import Writer, reported_only, within
+from dialects._base.target import Target
 from dialects._deltas import Reasoning
 from dialects._result import Usage
 from dialects.bedrock._events import block_delta, block_start, block_stop, message_start
@@ -16,14 +17,14 @@ _STOP_REASONS = {
 }
 
 
-class ConverseWriter(Writer):
+class ConverseTarget(Target):
     takes_reasons = _STOP_REASONS
     takes_blank_blocks = False  # the API refuses one when the client sends it back
     one_block_at_a_time = True
 
     _index = -1  # of the open block
 
-    def opening(self) -> bytes:
+    def opening(self, id: str, model: str, created: int) -> bytes:
         return self.wire.encode(message_start())
 
     def open_block(self, block: Block) -> bytes:
@@ -51,8 +52,8 @@ class ConverseWriter(Writer):
             signature = self._delta({"reasoningContent": {key: block.signature}})
         return signature + self.wire.encode(block_stop(self._index))
 
-    def ending(self, usage: Usage | None) -> bytes:
-        [choice] = self.choices.values()
+    def ending(self, choices: list[Choice], usage: Usage | None) -> bytes:
+        [choice] = choices
         stop = {"stopReason": _STOP_REASONS[choice.reason]}
         metadata = {"usage": self._usage(usage or Usage()), "metrics": {"latencyMs": 0}}
         return self.wire.encode({"messageStop": stop}) + self.wire.encode({"metadata": metadata})
@@ -63,6 +64,8 @@ class ConverseWriter(Writer):
     def _usage(self, usage: Usage) -> Json:
         inputs = (self.input_tokens if usage.input_tokens is None else usage.input_tokens) or 0
         outputs = usage.output_tokens or 0
+        if usage.reasoning_tokens:
+            self.drop("dropped-usage", "reasoning tokens")
         read = within(usage.cache_read_tokens, inputs)
         written = within(usage.cache_write_tokens, inputs - (read or 0))
         return reported_only(

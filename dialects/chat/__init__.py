@@ -6,6 +6,6 @@ from dialects.chat._read import ChatReader
 from dialects.chat._state import ChatState
 from dialects.chat._unfold import unfold
 from dialects.chat._wire import ChatWire
-from dialects.chat._write import ChatWriter
+from dialects.chat._write import ChatTarget
 
-PARTS = Parts(ChatWire(), ChatState, unfold, in_pieces, ChatReader, ChatWriter)
+PARTS = Parts(ChatWire(), ChatState, unfold, in_pieces, ChatReader, ChatTarget)

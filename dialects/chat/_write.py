@@ -1,11 +1,11 @@
 """Neutral deltas, as chat chunks."""
 
-from dialects._base.blocks import Block, Call
+from dialects._base.blocks import Block, Call, Choice
 from dialects._base.json import dump
 from dialects._base.openai import usage_json
 from dialects._base.signatures import signed_id
+from dialects._base.target import Target, made_up_id
 from dialects._base.wire import DONE
-from dialects._base.writer import Writer, made_up_id
 from dialects._deltas import Reasoning, Refusal, Text
 from dialects._result import Usage
 from dialects.chat._wire import CHUNK
@@ -13,17 +13,17 @@ from dialects.chat._wire import CHUNK
 _KEYS = {Text: b"content", Reasoning: b"reasoning_content", Refusal: b"refusal"}
 
 
-class ChatWriter(Writer):
+class ChatTarget(Target):
     takes_reasons = ("stop", "length", "tool_calls", "content_filter")
     takes_choices = takes_custom_calls = takes_refusals = takes_signed_calls = True
     pieces_are_alike = True
 
-    def opening(self) -> bytes:
+    def opening(self, id: str, model: str, created: int) -> bytes:
         envelope = {
-            "id": self.id or made_up_id("chatcmpl-"),
+            "id": id or made_up_id("chatcmpl-"),
             "object": CHUNK,
-            "created": self.created,
-            "model": self.model,
+            "created": created,
+            "model": model,
         }
         self._head = b"data: %b," % dump(envelope)[:-1]
         self._signature_counts: dict[int, int] = {}  # by choice
@@ -50,9 +50,9 @@ class ChatWriter(Writer):
     def close_block(self, block: Block) -> bytes:
         return b""
 
-    def ending(self, usage: Usage | None) -> bytes:
+    def ending(self, choices: list[Choice], usage: Usage | None) -> bytes:
         out = []
-        for choice in self.choices.values():
+        for choice in choices:
             out += [self.piece(call, "{}") for call in choice.calls if call.needs_braces()]
             out.append(self._chunk(choice.index, b"{}", dump(choice.reason)))
         if usage:

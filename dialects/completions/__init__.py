@@ -5,8 +5,8 @@ from dialects.completions._read import CompletionsReader
 from dialects.completions._state import CompletionsState
 from dialects.completions._unfold import in_pieces, unfold
 from dialects.completions._wire import CompletionsWire
-from dialects.completions._write import CompletionsWriter
+from dialects.completions._write import CompletionsTarget
 
 PARTS = Parts(
-    CompletionsWire(), CompletionsState, unfold, in_pieces, CompletionsReader, CompletionsWriter
+    CompletionsWire(), CompletionsState, unfold, in_pieces, CompletionsReader, CompletionsTarget
 )

@@ -5,6 +5,6 @@ from dialects.gemini._read import GeminiReader
 from dialects.gemini._state import GeminiState
 from dialects.gemini._unfold import in_pieces, unfold
 from dialects.gemini._wire import GeminiWire
-from dialects.gemini._write import GeminiWriter
+from dialects.gemini._write import GeminiTarget
 
-PARTS = Parts(GeminiWire(), GeminiState, unfold, in_pieces, GeminiReader, GeminiWriter)
+PARTS = Parts(GeminiWire(), GeminiState, unfold, in_pieces, GeminiReader, GeminiTarget)

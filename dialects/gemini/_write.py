@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from dialects._base.blocks import Block, Call
+from dialects._base.blocks import Block, Call, Choice
+from dialects._base.counts import reported_only, within
 from dialects._base.json import Json, dump
-from dialects._base.writer import Writer, made_up_id, reported_only, within
+from dialects._base.target import Target, made_up_id
 from dialects._deltas import Reasoning
 from dialects._result import Usage
 from dialects.gemini._wire import on_one_line
@@ -34,14 +35,14 @@ class _Candidate:
     """Waits for the next part, as Gemini's own do: clients discard parts that have no text."""
 
 
-class GeminiWriter(Writer):
+class GeminiTarget(Target):
     takes_reasons = _FINISH_REASONS
     takes_choices = takes_signed_calls = pieces_are_alike = True
 
     _candidates: list[_Candidate]
 
-    def opening(self) -> bytes:
-        self._envelope = {"modelVersion": self.model, "responseId": self.id or made_up_id("")}
+    def opening(self, id: str, model: str, created: int) -> bytes:
+        self._envelope = {"modelVersion": model, "responseId": id or made_up_id("")}
         self._tail = dump(self._envelope)[1:]
         self._candidates = []
         return b""
@@ -65,9 +66,9 @@ class GeminiWriter(Writer):
     def close_block(self, block: Block) -> bytes:
         return self._whole_calls(block.choice)
 
-    def ending(self, usage: Usage | None) -> bytes:
+    def ending(self, choices: list[Choice], usage: Usage | None) -> bytes:
         out, entries = [], []
-        for choice, candidate in zip(self.choices.values(), self._candidates, strict=True):
+        for choice, candidate in zip(choices, self._candidates, strict=True):
             out += [*map(self._call, candidate.calls), self._sign_next_part(choice.index, "")]
             finish = _FINISH_REASONS[choice.reason]
             if candidate.has_lost_a_call and finish == "STOP":
@@ -76,14 +77,12 @@ class GeminiWriter(Writer):
             content = {"role": "model", "parts": [{"text": ""}]}
             entries.append({"content": content, "finishReason": finish, "index": choice.index})
         if usage and usage.cache_write_tokens:
-            self.drop("dropped-usage")
+            self.drop("dropped-usage", "cache writes")
         counts = {"usageMetadata": _usage(usage)} if usage else {}
         return b"".join(out) + _frame(dump({"candidates": entries, **counts, **self._envelope}))
 
     def kept(self) -> Iterator[Any]:
-        yield from super().kept()
-        if self.opened:
-            yield from (candidate.signature for candidate in self._candidates)
+        return (candidate.signature for candidate in self._candidates)
 
     def _whole_calls(self, choice: int) -> bytes:
         calls, out = self._candidates[choice].calls, []

@@ -5,6 +5,6 @@ from dialects.responses._read import ResponsesReader
 from dialects.responses._state import ResponsesState
 from dialects.responses._unfold import in_pieces, unfold
 from dialects.responses._wire import ResponsesWire
-from dialects.responses._write import ResponsesWriter
+from dialects.responses._write import ResponsesTarget
 
-PARTS = Parts(ResponsesWire(), ResponsesState, unfold, in_pieces, ResponsesReader, ResponsesWriter)
+PARTS = Parts(ResponsesWire(), ResponsesState, unfold, in_pieces, ResponsesReader, ResponsesTarget)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dialects._base.blocks import Block, Call
+from dialects._base.blocks import Block, Call, Choice
 from dialects._base.building import built
 from dialects._base.json import Json, dump
-from dialects._base.writer import Writer, made_up_id
+from dialects._base.target import Target, made_up_id
 from dialects._deltas import Reasoning, Refusal, Text
 from dialects._result import Usage
 from dialects.responses._unfold import address, text_delta, text_done
@@ -27,26 +27,24 @@ _CHANNELS = {Text: TEXT, Refusal: REFUSAL, Reasoning: SUMMARY}
 _INCOMPLETE_REASONS = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
-class ResponsesWriter(Writer):
+class ResponsesTarget(Target):
     takes_reasons = ("stop", "tool_calls", *_INCOMPLETE_REASONS)
     takes_custom_calls = takes_refusals = one_block_at_a_time = True
+    counts_only_events = True  # Codex's idle timer
 
     _output: list[Json]
 
-    def opening(self) -> bytes:
-        self.id = self.id or made_up_id("resp_")
-        self._output = []
+    def opening(self, id: str, model: str, created: int) -> bytes:
+        self._id, self._output = id or made_up_id("resp_"), []
+        self.rename(model, created)
         kinds = ("response.created", "response.in_progress")
         return b"".join(self._event({"type": kind, "response": self.response()}) for kind in kinds)
 
-    def keepalive(self) -> bytes:
-        """Codex's idle timer counts only events, and the SDKs take none before the opening."""
-        return self.open() or super().keepalive()
+    def rename(self, model: str, created: int) -> None:
+        self._blank = blank_response(self._id, model, created)
 
     def response(self) -> Json:
-        if not self.opened:
-            return {}
-        return blank_response(self.id, self.model, self.created) | {"output": built(self._output)}
+        return self._blank | {"output": built(self._output)}
 
     def open_block(self, block: Block) -> bytes:
         item: Json
@@ -59,7 +57,7 @@ class ResponsesWriter(Writer):
             channel, prefix = _CHANNELS[block.kind], "msg"
             item = {"role": "assistant", "content": []}
         index = len(self._output)
-        id = f"{prefix}_{self.id[-40:]}_{index}"
+        id = f"{prefix}_{self._id[-40:]}_{index}"
         item = {"id": id, "type": channel.item, "status": "in_progress", **item}
         self._output.append(item)
         added = self._event({"type": ADDED, "output_index": index, "item": item})
@@ -82,17 +80,15 @@ class ResponsesWriter(Writer):
         before = b"" if _is_hidden(block) else self._close_text(item)
         return before + self._event({"type": DONE, "output_index": index, "item": item})
 
-    def ending(self, usage: Usage | None) -> bytes:
-        [choice] = self.choices.values()
+    def ending(self, choices: list[Choice], usage: Usage | None) -> bytes:
+        [choice] = choices
         response = self.response() | {"status": "completed", "usage": usage and _usage(usage)}
         if reason := _INCOMPLETE_REASONS.get(choice.reason):
             response |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
         return self._event({"type": f"response.{response['status']}", "response": response})
 
     def kept(self) -> Iterator[Any]:
-        yield from super().kept()
-        if self.opened:
-            yield self._output
+        yield self._output
 
     def _open_text(self, index: int, item: Json, channel: Channel) -> bytes:
         self._channel, self._where = channel, address(index, item)

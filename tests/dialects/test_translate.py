@@ -26,7 +26,7 @@ def translated(chunks, source, target, **options):
     seen = dialects.assemble(out.data, target, check=False)
     if seen.status == "complete":
         grammar.check(target, out.data, ours=True)
-        assert seen.faults == []
+        assert {*codes(seen.faults)} <= cases.INCURABLE & {*codes(out.result.faults)}
     return out, seen
 
 

@@ -108,10 +108,9 @@ def test_unusable_output(source, reason, target):
 )
 def test_a_turn_to_be_resumed(source, reason, target):
     out, seen = translated(ending_with(source, reason), target)
+    assert (seen.status, codes(out.relay.dropped)) == ("complete", ["dropped-finish-reason"])
     if target in ("anthropic", "bedrock-invoke"):
-        assert (seen.response["stop_reason"], out.relay.dropped) == ("pause_turn", [])
-    else:
-        assert (seen.status, codes(out.relay.dropped)) == ("complete", ["dropped-finish-reason"])
+        assert seen.response["stop_reason"] == "pause_turn"
 
 
 @each_target
@@ -144,6 +143,25 @@ def test_a_loss_is_listed(code, events, target):
     out, seen = translated(events, target)
     assert seen.status == "complete"
     assert f"dropped-{code}" in codes(out.relay.dropped)
+
+
+@pytest.mark.parametrize(
+    ("target", "details"),
+    [
+        ("gemini", {"prompt_tokens_details": {"cache_write_tokens": 1}}),
+        ("bedrock", {"completion_tokens_details": {"reasoning_tokens": 1}}),
+    ],
+)
+def test_a_count_that_has_no_place_is_listed(target, details):
+    out, _ = translated([e.ROLE, e.STOP, e.chunk([], usage=e.COUNTS | details), e.DONE], target)
+    assert codes(out.relay.dropped) == ["dropped-usage"]
+
+
+@pytest.mark.parametrize("target", sorted({*ALL_DIALECTS} - {"bedrock"}))
+def test_bedrock_names_no_model_and_has_no_id_so_they_are_made_up(target):
+    data = relayed(write("bedrock", Turn(["a"])).frames, "bedrock", to=target).data
+    seen = dialects.assemble(data)
+    assert seen.id and seen.model == "unknown"
 
 
 @each_target
