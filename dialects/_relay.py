@@ -157,7 +157,7 @@ class Relay:
 
     @property
     def dropped(self) -> list[Fault]:
-        """What a translation has had no place for."""
+        """What the client's stream has had no place for."""
         return self._sender.dropped()
 
     def _interrupt(self, cause: Failure) -> None:

@@ -88,6 +88,14 @@ class Wire(ABC):
         """`sequence` is the last event's number, or `None` if no event is out yet."""
         return KEEPALIVE
 
+    def stand_in_opening(self) -> Json | None:
+        """A first event of our own, where a keepalive must be an event and may not come first."""
+        return None
+
+    def after_stand_in(self, event: Json, id: str) -> Json:
+        """The event as it must read once a stand-in opening with this id has gone out."""
+        return event
+
     def encode(self, event: Json) -> bytes:
         return b"%bdata: %b\n\n" % (self.name_line(event), dump(event))
 

@@ -23,7 +23,7 @@ class Forward(NativeSender):
         self._held: list[bytes] = []
 
     def event(self, raw: bytes, event: Json, intact: bool) -> bytes:
-        if self.edits:
+        if self.edits or self.stand_in_id:
             assert self.state
             if self.state.changed or not intact:  # the edit must not bring a mend with it
                 event = next((frame.event for frame in self.events_in(raw)), event)

@@ -4,7 +4,7 @@ from abc import ABC
 
 from dialects._base.building import detached
 from dialects._base.failure import reported
-from dialects._base.faults import Faults
+from dialects._base.faults import CATALOGUE, Faults
 from dialects._base.json import Json, count
 from dialects._base.parts import Parts
 from dialects._base.state import State
@@ -14,12 +14,14 @@ from dialects._framing.pieces import GAP_STARTS
 from dialects._output.edits import Edits
 from dialects._output.output import Sender
 from dialects._registry import ALL
-from dialects._result import Failure
+from dialects._result import Failure, Fault
 
 
 class NativeSender(Sender, ABC):
     faults: Faults | None = None
     state: State | None = None
+    stand_in_id = ""
+    """The id that the client knows, if a keepalive had to open the stream before upstream did."""
 
     _next_frame = b""  # the first after the ending
     _is_full = False
@@ -41,6 +43,10 @@ class NativeSender(Sender, ABC):
             self.wire = next(parts.wire for parts in ALL if parts.wire.binary)
 
     def edited(self, raw: bytes, event: Json) -> bytes:
+        if self.stand_in_id:
+            renamed = self.wire.after_stand_in(event, self.stand_in_id)
+            if renamed is not event:
+                raw, event = self.wire.encode(renamed), renamed
         return self.edits.apply(self.wire, raw, event) if self.edits else raw
 
     def events_in(self, data: bytes) -> list[Frame]:
@@ -60,7 +66,20 @@ class NativeSender(Sender, ABC):
                 self.after_end += piece
 
     def keepalive(self, *, opened: bool, withholding: bool) -> bytes:
-        return self.wire.keepalive(self.state.sequence if self.state and opened else None)
+        wire = self.wire
+        if opened or self.stand_in_id:
+            return wire.keepalive(self.state.sequence if self.state else 0)
+        # A withheld ending is already written, under upstream's id.
+        if withholding or not (opening := wire.stand_in_opening()):
+            return wire.keepalive(None)
+        frame = self.edited(wire.encode(opening), opening)
+        self.stand_in_id = opening["response"]["id"]
+        return frame
+
+    def dropped(self) -> list[Fault]:
+        if not self.stand_in_id:
+            return []
+        return [Fault("dropped-id", f"{CATALOGUE['dropped-id']} ({self.stand_in_id})", 1)]
 
     def failed_ending(self, failure: Failure, withheld: bytes, *, is_upstreams: bool) -> bytes:
         """In upstream's own words, where clients act on them."""

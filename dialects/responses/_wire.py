@@ -11,6 +11,7 @@ from typing import Final
 from dialects._base.failure import openai_error
 from dialects._base.json import Json, Path, at, mapping, string
 from dialects._base.wire import KEEPALIVE, Wire
+from dialects._base.writer import made_up_id
 from dialects._result import Failure
 
 OPENING: Final = ("response.created", "response.in_progress", "response.queued")
@@ -215,6 +216,19 @@ class ResponsesWire(Wire):
         if sequence is None:
             return KEEPALIVE
         return self.encode({"type": "keepalive", "sequence_number": max(sequence, 0)})
+
+    def stand_in_opening(self) -> Json:
+        response = blank_response(made_up_id("resp_"), "", 0)
+        return {"type": "response.created", "sequence_number": 0, "response": response}
+
+    def after_stand_in(self, event: Json, id: str) -> Json:
+        """The Python SDK raises if the response's id changes."""
+        if type(event.get("response")) is not dict:
+            return event
+        event = event | {"response": event["response"] | {"id": id}}
+        if event.get("type") == "response.created":
+            event["type"] = "response.in_progress"
+        return event
 
     def is_piece(self, event: Json, path: Path) -> bool:
         return path == ("delta",) and string(event.get("type")).endswith(".delta")

@@ -203,12 +203,16 @@ def test_keepalives_are_the_clients(dialect, expected):
     assert dialects.Relay("responses", to=dialect).keepalive() == expected
 
 
-@pytest.mark.parametrize("source", ["responses", "chat"])
-def test_a_responses_keepalive_is_an_event_once_the_response_is_created(source):
-    relay = dialects.Relay(source, to="responses")
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [("responses", {}), ("responses", {"repair": True}), ("chat", {"to": "responses"})],
+    ids=["plain", "repaired", "translated"],
+)
+def test_a_responses_keepalive_is_always_an_event(source, options):
+    relay = dialects.Relay(source, **options)
     sent = relay.keepalive()
-    assert sent == b": keepalive\n"
-    for frame in write(source, TURN).frames:
+    assert payloads(sent)[0]["type"] == "response.created"
+    for frame in (b"", *write(source, TURN).frames):
         sent += relay.feed(frame)
         keepalive = relay.keepalive()
         assert payloads(keepalive)[0]["type"] == "keepalive"
@@ -217,6 +221,42 @@ def test_a_responses_keepalive_is_an_event_once_the_response_is_created(source):
     sent += relay.release()
     numbers = [event["sequence_number"] for event in payloads(sent)]
     assert numbers == sorted(numbers) and dialects.assemble(sent).faults == []
+
+
+@pytest.mark.parametrize("repair", [False, True], ids=["plain", "repaired"])
+@pytest.mark.parametrize("body", ["silent", "cut", "failed", "complete", "unstreamed"])
+def test_a_stream_that_a_keepalive_opened_keeps_that_id_and_says_so(repair, body):
+    stream = write("responses", TURN)
+    failed = stream.events[0] | {"type": "response.failed", "sequence_number": 9}
+    failed["response"] = failed["response"] | {"error": {"code": "server_error", "message": "no"}}
+    chunks = {
+        "silent": [],
+        "cut": stream.frames[:9],
+        "failed": [*stream.frames[:9], e.frame(failed)],
+        "complete": stream.frames,
+        "unstreamed": [json.dumps(stream.response).encode()],
+    }[body]
+    relay = dialects.Relay("responses", repair=repair, model="alias")
+    sent = [relay.keepalive(), *map(relay.feed, chunks)]
+    result = relay.close()
+    data = b"".join(sent) + relay.release()
+
+    assert [event["type"] for event in payloads(data)].count("response.created") == 1
+    responses = [event["response"] for event in payloads(data) if "response" in event]
+    [(id, model)] = {(response["id"], response["model"]) for response in responses}
+    [dropped] = relay.dropped
+    assert (dropped.code, model) == ("dropped-id", "alias") and id in dropped.message
+    assert result == dialects.assemble(chunks, "responses", check=False)
+    seen = dialects.assemble(data, check=False)
+    assert (seen.text, bool(seen.error)) == (result.text, bool(result.error))
+
+
+def test_a_keepalive_after_upstreams_opening_costs_no_id():
+    stream, relay = write("responses", TURN), dialects.Relay("responses")
+    sent = [relay.feed(stream.frames[0]), relay.keepalive(), *map(relay.feed, stream.frames[1:])]
+    relay.close()
+    del sent[1]
+    assert (b"".join(sent) + relay.release(), relay.dropped) == (stream.data, [])
 
 
 @given(turn_streams(well_formed=True), cuts, st.booleans())

@@ -102,7 +102,7 @@ def test_a_cut_at_and_inside_every_event(read, route):
 def failed_at(share, route, failure, *, keepalive=False):
     source, _, options = route
     frames, relay = turns.write(source, TURN).frames, dialects.Relay(source, **options)
-    sent = [relay.keepalive()] * keepalive
+    sent = [relay.keepalive()] if keepalive else []
     sent += [relay.feed(frame) for frame in frames[: int(len(frames) * share)]]
     relay.fail(failure)
     relay.close()

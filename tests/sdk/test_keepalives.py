@@ -49,4 +49,8 @@ def test_faulty_cut_and_failed_streams(case):
         if source == case.dialect:
             without = outcome(target, relaying.sent_by(dialects.Relay(source, **options), frames))
             sent = with_keepalives(dialects.Relay(source, **options), frames)
-            assert outcome(target, sent) == without, options
+            if outcome(target, sent) != without:
+                # A keepalive gives a Responses stream the opening and the steady id that it lacked.
+                assert (target, options, without) == ("responses", {}, RuntimeError)
+                repaired = relaying.sent_by(dialects.Relay(source, repair=True), frames)
+                assert outcome(target, sent) == outcome(target, repaired)
