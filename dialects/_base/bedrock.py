@@ -1,15 +1,16 @@
 """What Bedrock's two streams share: the names of their frames, keepalives, and failures."""
 
+from abc import ABC
 from base64 import b64encode
-from typing import Any, Final
+from typing import Any, ClassVar, Final
 from urllib.parse import unquote
 
 from dialects._base.event_stream import encode_headers, frame_of
 from dialects._base.failure import ErrorClass, classify, error_class, worded
 from dialects._base.json import Json, dump, mapping
+from dialects._base.wire import Wire
 from dialects._result import Failure
 
-CONTENT_TYPE: Final = "application/vnd.amazon.eventstream"
 CONVERSE_EVENTS: Final = (
     *("contentBlockDelta", "contentBlockStart", "contentBlockStop"),
     *("messageStart", "messageStop", "metadata"),
@@ -20,12 +21,6 @@ CHUNK: Final = "chunk"
 # A `Frame.name` for each way in which clients are told of a failure.
 EXCEPTION: Final = "exception"
 ERROR_HEADERS: Final = "error headers"
-
-CONVERSE_EXCEPTIONS: Final = (
-    *("throttlingException", "serviceUnavailableException", "validationException"),
-    *("internalServerException", "modelStreamErrorException"),
-)
-INVOKE_EXCEPTIONS: Final = (*CONVERSE_EXCEPTIONS, "modelTimeoutException")
 
 _NAMES: dict[ErrorClass, str] = {
     "rate_limit": "ThrottlingException",
@@ -62,70 +57,77 @@ def event_frame(name: str, payload: bytes) -> bytes:
     return frame_of(EVENT_HEADERS.get(name) or _headers(name), payload)
 
 
-# Clients skip an event whose name they do not know. A newline would break the next checksum.
-KEEPALIVE: Final = event_frame("keepalive", b"{}")
-
-
-def named_frames(event: Json) -> bytes:
-    """`{name: payload}`, as boto3 has an event or an exception."""
-    return b"".join([event_frame(str(name), dump(payload)) for name, payload in event.items()])
-
-
-def with_base64(value: Any) -> Any:
-    """A copy that is JSON. boto3 decodes each blob to bytes."""
-    if isinstance(value, dict):
-        return {key: with_base64(child) for key, child in value.items()}
-    if isinstance(value, list):
-        return [with_base64(child) for child in value]
-    return b64encode(value).decode() if isinstance(value, (bytes, bytearray)) else value
-
-
-def asks_for_stream(path: str) -> bool:
-    """Only the route says so, and not the request's body."""
-    return unquote(path.partition("?")[0].partition("#")[0]).rstrip("/").endswith("-stream")
-
-
 def failure_of(name: str, payload: Json) -> Failure:
     """What an exception frame reports."""
     texts = (payload.get(key) for key in ("message", "Message", "originalMessage"))
     message = next((text for text in texts if text and type(text) is str), name)
     error: Json = {"code": name, "message": message or "the provider reported an error"}
-    if name == "internalServerException":  # see `exception_event`
+    if name == "internalServerException":  # see `failure_events`
         error["status"] = payload.get("originalStatusCode")
     status = _REQUEST_TIMEOUT if name.lower() == "modeltimeoutexception" else 0
     return classify(error, {name: payload}, status)
 
 
-def is_noticed(report: Json, name: str, listed: tuple[str, ...]) -> bool:
-    """Clients raise on any exception frame, but drop its code and message unless it is listed."""
-    if name != EXCEPTION:
-        return name == ERROR_HEADERS
-    return all(key in listed and "message" in mapping(value) for key, value in report.items())
+class BedrockWire(Wire, ABC):
+    content_type = "application/vnd.amazon.eventstream"
+    binary = needs_usage = True
+    exceptions: ClassVar[tuple[str, ...]] = (
+        *("throttlingException", "serviceUnavailableException", "validationException"),
+        *("internalServerException", "modelStreamErrorException"),
+    )
+    """Those that the operation lists. Clients raise on any other, but drop its code and message."""
+
+    def streaming(self, body: Json, path: str) -> bool:
+        """Only the route says so, and not the request's body."""
+        return unquote(path.partition("?")[0].partition("#")[0]).rstrip("/").endswith("-stream")
+
+    def is_error_body(self, body: Json) -> bool:
+        """Bedrock names the error in an HTTP header, so the body may hold only a message."""
+        return bool(body.keys() & {"message", "Message"}) and len(body.keys() - {"__type"}) == 1
+
+    def error_body(self, failure: Failure) -> Json:
+        """boto3 picks the class of its exception by `__type`."""
+        message = worded(failure, "Input is too long for requested model")
+        return {"__type": _NAMES[error_class(failure)], "message": message}
+
+    def is_noticed(self, report: Json, name: str) -> bool:
+        """To boto3, an exception sent as an event, or Anthropic's `error` in a chunk, is none."""
+        if name != EXCEPTION:
+            return name == ERROR_HEADERS
+        return all(key in self.exceptions and "message" in mapping(report[key]) for key in report)
+
+    def failure_events(self, failure: Failure, response: Json, sequence: int) -> list[Json]:
+        body = self.error_body(failure)
+        name: str = body["__type"][0].lower() + body["__type"][1:]
+        payload = {"message": body["message"]}
+        if failure.code and failure.code in self.exceptions:
+            name = failure.code
+        elif failure.kind in ("interrupted", "malformed"):
+            name = "modelStreamErrorException"
+        elif error_class(failure) == "not_found":
+            name = "validationException"
+        elif name not in self.exceptions:
+            # The stream has no name for this class. Clients ignore the status, but we read it back.
+            name = "internalServerException"
+            payload["originalStatusCode"] = failure.http_status
+        return [{name: payload}]
+
+    def keepalive(self, sequence: int | None) -> bytes:
+        """Clients skip an event whose name they do not know. A newline would break a checksum."""
+        return event_frame("keepalive", b"{}")
+
+    def from_sdk(self, value: Json) -> Json:
+        return {key: _with_base64(child) for key, child in value.items()}
+
+    def encode(self, event: Json) -> bytes:
+        """`{name: payload}`, as boto3 has an event or an exception."""
+        return b"".join([event_frame(str(name), dump(payload)) for name, payload in event.items()])
 
 
-def exception_event(failure: Failure, listed: tuple[str, ...]) -> Json:
-    body = error_body(failure)
-    name: str = body["__type"][0].lower() + body["__type"][1:]
-    payload = {"message": body["message"]}
-    if failure.code and failure.code in listed:
-        name = failure.code
-    elif failure.kind in ("interrupted", "malformed"):
-        name = "modelStreamErrorException"
-    elif error_class(failure) == "not_found":
-        name = "validationException"
-    elif name not in listed:
-        # The stream has no name for this class. Clients ignore the status, but we read it back.
-        name = "internalServerException"
-        payload["originalStatusCode"] = failure.http_status
-    return {name: payload}
-
-
-def error_body(failure: Failure) -> Json:
-    """boto3 picks the class of its exception by `__type`."""
-    message = worded(failure, "Input is too long for requested model")
-    return {"__type": _NAMES[error_class(failure)], "message": message}
-
-
-def is_error_body(body: Json) -> bool:
-    """Bedrock names the error in an HTTP header, so the body may hold only a message."""
-    return bool(body.keys() & {"message", "Message"}) and len(body.keys() - {"__type"}) == 1
+def _with_base64(value: Any) -> Any:
+    """A copy that is JSON. boto3 decodes each blob to bytes."""
+    if isinstance(value, dict):
+        return {key: _with_base64(child) for key, child in value.items()}
+    if isinstance(value, list):
+        return [_with_base64(child) for child in value]
+    return b64encode(value).decode() if isinstance(value, (bytes, bytearray)) else value

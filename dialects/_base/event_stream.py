@@ -29,12 +29,8 @@ class BadFrame(ValueError):
     """The bytes are no frame. Nothing marks where the next one starts, so the stream is over."""
 
 
-def encode_frame(headers: Mapping[str, str], payload: bytes) -> bytes:
-    """Raises `ValueError` for a header that is too long."""
-    return frame_of(encode_headers(headers), payload)
-
-
 def encode_headers(headers: Mapping[str, str]) -> bytes:
+    """Raises `ValueError` for a header that is too long."""
     block = b""
     for name, text in headers.items():
         key, value = name.encode(), text.encode()

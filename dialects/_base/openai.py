@@ -1,11 +1,13 @@
 """The spelling that OpenAI's chat and legacy completions share: finish reasons and usage."""
 
+from abc import ABC
 from typing import Any, Final
 
 from dialects._base.counts import reported_only
-from dialects._base.failure import FAILING_REASONS
-from dialects._base.json import Json, at, count, objects
-from dialects._result import Usage
+from dialects._base.failure import FAILING_REASONS, openai_error
+from dialects._base.json import Json, Path, at, count, mapping, objects
+from dialects._base.wire import Wire
+from dialects._result import Failure, Usage
 
 CHAT_CHUNK: Final = "chat.completion.chunk"
 TEXT_COMPLETION: Final = "text_completion"
@@ -46,16 +48,33 @@ def usage_in(chunk: Json) -> Any:
     return chunk.get("usage") or at(chunk, "x_groq", "usage") or at(chunk, "choices", 0, "usage")
 
 
-def without_usage(chunk: Json) -> Json | None:
-    """As `Wire.without_usage`."""
-    if chunk.get("usage") is None and not usage_in(chunk):
-        return chunk
-    rest: Json = _less_usage(chunk)
-    if "x_groq" in rest:
-        rest["x_groq"] = _less_usage(rest["x_groq"])
-    if type(rest.get("choices")) is list:
-        rest["choices"] = list(map(_less_usage, rest["choices"]))
-    return rest if any(rest.get(key) for key in ("choices", "moderation", "error")) else None
+class ChoicesWire(Wire, ABC):
+    """What the spellings of chat and completions share."""
+
+    ends_with_done = trips_on_empty_blocks = True
+
+    def error_body(self, failure: Failure) -> Json:
+        return {"error": openai_error(failure)}
+
+    def is_noticed(self, report: Json, name: str) -> bool:
+        """The AI SDK does not see an error that stands beside `choices`."""
+        return bool(mapping(report.get("error")).get("message")) and "choices" not in report
+
+    def model_path(self, event: Json) -> Path:
+        return ("model",)
+
+    def closes(self, event: Json) -> bool:
+        return any(choice.get("finish_reason") for choice in objects(event.get("choices")))
+
+    def without_usage(self, event: Json) -> Json | None:
+        if event.get("usage") is None and not usage_in(event):
+            return event
+        rest: Json = _less_usage(event)
+        if "x_groq" in rest:
+            rest["x_groq"] = _less_usage(rest["x_groq"])
+        if type(rest.get("choices")) is list:
+            rest["choices"] = list(map(_less_usage, rest["choices"]))
+        return rest if any(rest.get(key) for key in ("choices", "moderation", "error")) else None
 
 
 def _less_usage(holder: Any) -> Any:

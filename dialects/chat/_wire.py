@@ -6,11 +6,8 @@ perhaps a chunk of usage with no choices; `[DONE]`. So a finish reason is not th
 
 from typing import Final
 
-from dialects._base.failure import openai_error
 from dialects._base.json import Json, Path, mapping, objects, string
-from dialects._base.openai import CHAT_CHUNK, TEXT_COMPLETION, has_chat_entry, without_usage
-from dialects._base.wire import Wire
-from dialects._result import Failure
+from dialects._base.openai import CHAT_CHUNK, TEXT_COMPLETION, ChoicesWire, has_chat_entry
 
 CHUNK: Final = CHAT_CHUNK
 
@@ -48,13 +45,11 @@ def call_kind(call: Json) -> str:
     return "custom" if is_custom else "function"
 
 
-class ChatWire(Wire):
+class ChatWire(ChoicesWire):
     name = "chat"
     route = (
         r"(^|/)chat/completions$|/publishers/(?!anthropic/)[^/]+/models/[^/]+:(streamR|r)awPredict$"
     )
-    ends_with_done = True
-    trips_on_empty_blocks = True
 
     def recognises(self, event: Json) -> bool:
         kind = event.get("object")
@@ -65,22 +60,6 @@ class ChatWire(Wire):
     def is_response(self, body: Json) -> bool:
         return any("message" in choice for choice in objects(body.get("choices")))
 
-    def error_body(self, failure: Failure) -> Json:
-        return {"error": openai_error(failure)}
-
-    def is_noticed(self, report: Json, name: str) -> bool:
-        """The AI SDK does not see an error that stands beside `choices`."""
-        return bool(mapping(report.get("error")).get("message")) and "choices" not in report
-
-    def model_path(self, event: Json) -> Path:
-        return ("model",)
-
     def is_piece(self, event: Json, path: Path) -> bool:
         in_delta = path[:1] == ("choices",) and path[2:3] == ("delta",)
         return in_delta and len(path) > 3 and path[3] in _PIECE_HOMES and path[-1] in _PIECE_KEYS
-
-    def closes(self, event: Json) -> bool:
-        return any(choice.get("finish_reason") for choice in objects(event.get("choices")))
-
-    def without_usage(self, event: Json) -> Json | None:
-        return without_usage(event)

@@ -4,20 +4,15 @@ A chunk has the shape of the unstreamed response, with only the new text. Order:
 choice, the last piece often with its finish reason; perhaps a chunk of usage; `[DONE]`.
 """
 
-from dialects._base.failure import openai_error
-from dialects._base.json import Json, Path, mapping, objects
-from dialects._base.openai import CHAT_CHUNK, TEXT_COMPLETION, has_chat_entry, without_usage
-from dialects._base.wire import Wire
-from dialects._result import Failure
+from dialects._base.json import Json, Path, objects
+from dialects._base.openai import CHAT_CHUNK, TEXT_COMPLETION, ChoicesWire, has_chat_entry
 
 
-class CompletionsWire(Wire):
+class CompletionsWire(ChoicesWire):
     name = "completions"
     # Mistral's `fim` and `agents` routes answer in chat's shape.
     route = r"(^|/)(?<!chat/)(?<!fim/)(?<!agents/)completions$"
     caches = "none"  # the keys of `top_logprobs` are tokens
-    ends_with_done = True
-    trips_on_empty_blocks = True
 
     def recognises(self, event: Json) -> bool:
         """Also a chunk that could be chat's as well, such as Azure's first, with no choices."""
@@ -28,20 +23,5 @@ class CompletionsWire(Wire):
     def is_response(self, body: Json) -> bool:
         return any("text" in choice for choice in objects(body.get("choices")))
 
-    def error_body(self, failure: Failure) -> Json:
-        return {"error": openai_error(failure)}
-
-    def is_noticed(self, report: Json, name: str) -> bool:
-        return bool(mapping(report.get("error")).get("message")) and "choices" not in report
-
-    def model_path(self, event: Json) -> Path:
-        return ("model",)
-
     def is_piece(self, event: Json, path: Path) -> bool:
         return path[0] == "choices" and path[2:] == ("text",)
-
-    def closes(self, event: Json) -> bool:
-        return any(choice.get("finish_reason") for choice in objects(event.get("choices")))
-
-    def without_usage(self, event: Json) -> Json | None:
-        return without_usage(event)

@@ -1,11 +1,9 @@
 """Streams with each place where a provider puts a signature, and what a gateway must get back."""
 
-import json
-from base64 import b64encode
 from dataclasses import dataclass
 
-from dialects._base.event_stream import encode_frame
 from fuzz import events as e
+from fuzz.binary import chunk_frame, event_frame
 
 # The first has base64's two disputed characters and its padding; the second is no base64 at all.
 ONE, TWO = "+/+/c2lnbw==", 'gAAAA-_"\u00e9?>>>???'
@@ -35,25 +33,19 @@ def _google_call(index, signature):
     return call
 
 
-def _binary(name, payload):
-    headers = {":event-type": name, ":content-type": "application/json", ":message-type": "event"}
-    return encode_frame(headers, json.dumps(payload).encode())
-
-
 def _invoked(events):
-    payloads = (b64encode(json.dumps(event).encode()).decode() for event in events)
-    return [_binary("chunk", {"bytes": payload}) for payload in payloads]
+    return list(map(chunk_frame, events))
 
 
 def _conversed(*blocks):
-    frames = [_binary("messageStart", {"role": "assistant"})]
+    frames = [event_frame("messageStart", {"role": "assistant"})]
     for index, deltas in enumerate(blocks):
         place = {"contentBlockIndex": index}
-        frames += [_binary("contentBlockDelta", place | {"delta": delta}) for delta in deltas]
-        frames.append(_binary("contentBlockStop", place))
+        frames += [event_frame("contentBlockDelta", place | {"delta": delta}) for delta in deltas]
+        frames.append(event_frame("contentBlockStop", place))
     usage = {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2}
-    frames.append(_binary("messageStop", {"stopReason": "end_turn"}))
-    return [*frames, _binary("metadata", {"usage": usage, "metrics": {"latencyMs": 1}})]
+    frames.append(event_frame("messageStop", {"stopReason": "end_turn"}))
+    return [*frames, event_frame("metadata", {"usage": usage, "metrics": {"latencyMs": 1}})]
 
 
 _CALL = e.function_call(name="f", args={"a": 1})
