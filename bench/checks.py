@@ -4,18 +4,24 @@ The expected values never come from the product.
 """
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import dialects
-from bench.stream import Stream
+from bench.readers.ours import SECRET
+from bench.stream import Crowd, Stream
 from fuzz.cases import assert_as_expected
 
-Check = Callable[[Stream, list[Any]], None]
+Check = Callable[[Any, list[Any]], None]
 
 
 def frames(stream: Stream, found: list[Any]) -> None:
     assert [bytes(frame) for frame in found] == stream.frames
+
+
+def bare_frames(stream: Stream, found: list[Any]) -> None:
+    assert found == [frame.removesuffix(b"\n\n") for frame in stream.frames]
 
 
 def events(stream: Stream, found: list[Any]) -> None:
@@ -24,6 +30,11 @@ def events(stream: Stream, found: list[Any]) -> None:
 
 def payloads(stream: Stream, found: list[Any]) -> None:
     assert found == list(_payloads_in(stream.frames))
+
+
+def crowd_payloads(crowd: Crowd, found: list[Any]) -> None:
+    expected = _payloads_in(frame for _, frame in crowd.frames)
+    assert all(a == b for a, b in zip(found, expected, strict=True))
 
 
 def converse_events(stream: Stream, found: list[Any]) -> None:
@@ -43,6 +54,11 @@ def result(stream: Stream, found: list[Any]) -> None:
     assert_as_expected(assembled, stream.expect)
 
 
+def crowd_results(crowd: Crowd, found: list[Any]) -> None:
+    for stream, assembled in zip(crowd.streams, found, strict=True):
+        assert_as_expected(assembled, stream.expect)
+
+
 def relayed(stream: Stream, found: list[Any]) -> None:
     [(sent, assembled)] = found
     assert_as_expected(assembled, stream.expect)
@@ -54,6 +70,16 @@ def repaired(stream: Stream, found: list[Any]) -> None:
     [(sent, assembled)] = found
     assert_as_expected(assembled, stream.expect)
     assert_as_expected(dialects.assemble(sent, stream.dialect), stream.expect)
+
+
+def redacted(stream: Stream, found: list[Any]) -> None:
+    [(sent, assembled)] = found
+    assert_as_expected(assembled, stream.expect)
+    edited = {
+        key: re.sub(SECRET, "[redacted]", stream.expect[key])
+        for key in stream.expect.keys() & {"text", "reasoning"}
+    }
+    assert_as_expected(dialects.assemble(sent, stream.dialect), stream.expect | edited)
 
 
 def translated(stream: Stream, found: list[Any]) -> None:

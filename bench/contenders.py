@@ -1,13 +1,15 @@
 """Who is measured: each reader, with its name in the table and the check of its output."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 from bench import checks
-from bench.stream import Chunks, Cut, Stream
+from bench.commits import Copy
+from bench.stream import Chunks, Crowd, Cut, Stream
 
 Reader = Callable[[Chunks, str], Iterable[Any]]
 
@@ -19,6 +21,8 @@ class Contender:
     """In `bench.readers`. A peer's has the name of the package that it needs."""
     function: str
     check: checks.Check
+    copy: Copy | None = None
+    """Another commit's library, to be used instead of the working tree's."""
 
     @property
     def is_peer(self) -> bool:
@@ -28,12 +32,20 @@ class Contender:
     def is_installed(self) -> bool:
         return not self.is_peer or find_spec(self.module) is not None
 
-    def load(self) -> Reader:
-        reader: Reader = getattr(import_module(f"bench.readers.{self.module}"), self.function)
-        return reader
+    @property
+    def may_be_wrong(self) -> bool:
+        """Then a stream that it misreads is left out, and the run goes on."""
+        return self.is_peer or self.copy is not None or self == BYTES_SPLIT
 
-    def verify(self, stream: Stream, cut: Cut) -> None:
-        self.check(stream, list(self.load()(cut(stream.frames), stream.dialect)))
+    @contextmanager
+    def loaded(self) -> Iterator[Reader]:
+        with self.copy.imported() if self.copy else nullcontext():
+            yield getattr(import_module(f"bench.readers.{self.module}"), self.function)
+
+    def verify(self, stream: Stream | Crowd, cut: Cut) -> None:
+        with self.loaded() as read:
+            found = list(read(cut(stream.frames), stream.dialect))
+        self.check(stream, found)
 
 
 SPLITTER = Contender("Splitter", "ours", "split", checks.frames)
@@ -42,8 +54,12 @@ ASSEMBLER = Contender("Assembler", "ours", "assemble", checks.result)
 RELAY = Contender("Relay", "ours", "relay", checks.relayed)
 REPAIR = Contender("Repair", "ours", "repair", checks.repaired)
 TRANSLATION = Contender("Translation to Anthropic", "ours", "translate", checks.translated)
+REDACT = Contender("Redact", "ours", "redact", checks.redacted)
+ASSEMBLERS = Contender("Assembler", "ours", "assemble_crowd", checks.crowd_results)
 
 HAND_LOOP = Contender("hand loop", "baselines", "hand_loop", checks.payloads)
+HAND_LOOPS = Contender("hand loop", "baselines", "hand_loop_crowd", checks.crowd_payloads)
+BYTES_SPLIT = Contender("bytes.split", "baselines", "bytes_split", checks.bare_frames)
 REGEX_LOOP = Contender("regex loop", "baselines", "regex_loop", checks.frames)
 
 HTTPX_SSE = Contender("httpx-sse", "httpx_sse", "decode", checks.events)

@@ -11,36 +11,41 @@ from fuzz import cases
 _FRAME = re.compile(rb".*?(?:\r?\n\r?\n|\Z)", re.DOTALL)
 
 
-def long(dialect: str) -> list[Stream]:
-    return [stream for stream in _all() if stream.dialect == dialect and stream.events >= 100]
-
-
 def short() -> list[Stream]:
-    return [stream for stream in _all() if stream.events <= 30]
+    return [stream for stream in _usual() if stream.events <= 30]
 
 
-def converse(fewest_events: int = 0) -> list[Stream]:
-    return [
-        Stream(case.dialect, "bedrock", split(case.dialect, case.data), case.expect)
-        for case in cases.more_recorded()
-        if case.dialect == "bedrock" and case.about["verbatim"]
-        if case.about["events"] >= fewest_events
-    ]
+def middling() -> list[Stream]:
+    return [stream for stream in _usual() if 30 < stream.events < 100]
+
+
+def long(dialect: str) -> list[Stream]:
+    return [stream for stream in _usual() if stream.dialect == dialect and stream.events >= 100]
+
+
+def every_length(dialect: str) -> list[Stream]:
+    """Of Bedrock or legacy completions, which have too few recordings to sort by length."""
+    return [stream for stream in _streams(cases.more_recorded()) if stream.dialect == dialect]
 
 
 @cache
-def _all() -> list[Stream]:
+def _usual() -> list[Stream]:
+    return _streams(cases.recorded())
+
+
+def _streams(recordings: list[cases.Case]) -> list[Stream]:
     """Those that are complete, and byte for byte as the provider sent them."""
     return [
-        Stream(
-            case.dialect,
-            case.about["provider"],
-            [frame for frame in _FRAME.findall(case.data) if frame],
-            _without_ids(case.expect),
-        )
-        for case in cases.recorded()
+        Stream(case.dialect, case.about["provider"], _frames(case), _without_ids(case.expect))
+        for case in recordings
         if case.about["verbatim"] and case.is_complete
     ]
+
+
+def _frames(case: cases.Case) -> list[bytes]:
+    if case.dialect.startswith("bedrock"):
+        return split(case.dialect, case.data)
+    return [frame for frame in _FRAME.findall(case.data) if frame]
 
 
 def _without_ids(expect: dict[str, Any]) -> dict[str, Any]:

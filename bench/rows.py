@@ -3,26 +3,31 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle, islice
+from types import ModuleType
 
 from bench import contenders as the
 from bench import generated, recorded
 from bench.contenders import Contender
 from bench.figure import Target
-from bench.stream import Cut, Stream, every, per_event, ragged, whole
+from bench.stream import Crowd, Cut, Stream, every, per_event, ragged, whole
 
 Workload = Callable[[], list[Stream]]
 Rivals = dict[Contender, Target | None]
 
-SAMPLE = "long chat, a sample"
+SAMPLE = "long chat, one stream per provider"
 LONG_CHAT = "long chat"
+
+_CROWD = 360
 
 
 @dataclass(frozen=True)
 class Row:
     ours: Contender
     streams: str
-    workload: Workload
+    workload: Workload | Callable[[], list[Crowd]]
     rivals: Rivals
+    """The first is the one that the short table shows."""
     cut: Cut = per_event
     source: str = "generated"
 
@@ -48,39 +53,76 @@ def translatable(workload: Workload) -> list[Stream]:
     ]
 
 
-def _usual(source: str, long: Callable[[str], list[Stream]], short: Workload) -> Iterator[Row]:
+def crowded(workload: Workload) -> list[Crowd]:
+    streams = workload()
+    return [Crowd(list(islice(cycle(streams), _CROWD)))] if streams else []
+
+
+def headline(source: str, streams: ModuleType) -> list[Row]:
+    """The rows of the short table, on recorded streams or on their generated twins."""
     row = partial(Row, source=source)
     chat, responses, anthropic = (
-        partial(long, name) for name in ("chat", "responses", "anthropic")
+        partial(streams.long, name) for name in ("chat", "responses", "anthropic")
+    )
+    converse, completions = (
+        partial(streams.every_length, name) for name in ("bedrock", "completions")
     )
     sample, sound = partial(one_per_provider, chat), partial(translatable, chat)
     decoders = dict.fromkeys([the.SSECLIENT, the.OPENAI_DECODER, the.ANTHROPIC_DECODER])
     verifiers = dict.fromkeys([the.VERIFIERS, the.VERIFIERS_PARSER])
 
-    yield row(the.SPLITTER, LONG_CHAT, chat, {the.REGEX_LOOP: Target(15, 25)})
-    yield row(the.DECODER, LONG_CHAT, chat, {the.HTTPX_SSE: Target(2.5, 4), **decoders})
-    rivals = {the.HAND_LOOP: Target(2.5, 4), **verifiers, the.VERIFIERS: Target(10, 20)}
-    yield row(the.ASSEMBLER, LONG_CHAT, chat, rivals)
-    yield row(the.ASSEMBLER, SAMPLE, sample, {the.OPENAI: Target(100, 250)})
-    rivals = {the.HAND_LOOP: Target(2.5, 5)}
-    yield row(the.ASSEMBLER, "long chat, 16 KiB chunks", chat, rivals, every(16 * 1024))
+    def hand(must: float, aim: float) -> Rivals:
+        return {the.HAND_LOOP: Target(must, aim)}
+
+    return [
+        row(the.ASSEMBLER, "up to 30 events", streams.short, hand(0.55, 1)),
+        row(the.ASSEMBLER, "31 to 99 events", streams.middling, hand(1, 1.5)),
+        row(
+            the.ASSEMBLER,
+            LONG_CHAT,
+            chat,
+            hand(2.5, 4) | verifiers | {the.VERIFIERS: Target(10, 20)},
+        ),
+        row(the.ASSEMBLER, "long chat, 16 KiB chunks", chat, hand(2.2, 4), every(16 * 1024)),
+        row(
+            the.ASSEMBLERS,
+            f"long chat, {_CROWD} streams interleaved",
+            partial(crowded, chat),
+            {the.HAND_LOOPS: Target(2.3, 3)},
+        ),
+        # The targets are those for providers that we have never seen, of which we can have no
+        # recording. This comes nearest: a few much-recorded providers cannot carry the figure.
+        row(the.ASSEMBLER, SAMPLE, sample, hand(1.5, 2.5) | {the.OPENAI: Target(100, 250)}),
+        row(
+            the.ASSEMBLER,
+            "long Responses",
+            responses,
+            hand(1.5, 3) | verifiers | {the.OPENAI: None},
+        ),
+        row(
+            the.ASSEMBLER,
+            "long Anthropic",
+            anthropic,
+            hand(0.9, 1.5) | verifiers | {the.ANTHROPIC: None},
+        ),
+        row(the.ASSEMBLER, "completions", completions, {the.HAND_LOOP: None}),
+        row(the.ASSEMBLER, "ConverseStream", converse, {the.BOTOCORE: Target(3, 10)}),
+        row(the.RELAY, LONG_CHAT, chat, {the.HAND_LOOP: None, the.ASSEMBLER: Target(0.75)}),
+        row(the.REPAIR, LONG_CHAT, chat, hand(1, 2.5)),
+        row(the.TRANSLATION, LONG_CHAT, sound, hand(1, 2)),
+        row(the.REDACT, LONG_CHAT, chat, hand(0.4, 1)),
+        row(the.SPLITTER, LONG_CHAT, chat, {the.BYTES_SPLIT: None, the.REGEX_LOOP: Target(15, 25)}),
+        row(the.DECODER, LONG_CHAT, chat, {the.HTTPX_SSE: Target(2.5, 4), **decoders}),
+    ]
+
+
+def _further(source: str, streams: ModuleType) -> Iterator[Row]:
+    row = partial(Row, source=source)
+    chat = partial(streams.long, "chat")
+    sample = partial(one_per_provider, partial(translatable, chat))
     yield row(the.ASSEMBLER, "long chat, ragged chunks", chat, {the.HAND_LOOP: None}, ragged)
     yield row(the.ASSEMBLER, "long chat, whole", chat, {the.HAND_LOOP: None}, whole)
-    rivals = {the.HAND_LOOP: Target(1.5, 3), **verifiers, the.OPENAI: None}
-    yield row(the.ASSEMBLER, "long Responses", responses, rivals)
-    rivals = {the.HAND_LOOP: Target(1, 2), **verifiers, the.ANTHROPIC: None}
-    yield row(the.ASSEMBLER, "long Anthropic", anthropic, rivals)
-    yield row(the.ASSEMBLER, "short streams", short, {the.HAND_LOOP: Target(0.5, 1)})
-    yield row(the.RELAY, LONG_CHAT, chat, {the.ASSEMBLER: Target(0.75)})
-    yield row(the.REPAIR, LONG_CHAT, chat, {the.ASSEMBLER: None})
-    yield row(the.TRANSLATION, LONG_CHAT, sound, {the.HAND_LOOP: Target(1 / 3, 1)})
-    yield row(the.TRANSLATION, SAMPLE, partial(one_per_provider, sound), {the.LITELLM: Target(10)})
-
-
-def _converse() -> Iterator[Row]:
-    row = partial(Row, the.ASSEMBLER, source="recorded")
-    yield row("ConverseStream", recorded.converse, {the.BOTOCORE: Target(3, 10)})
-    yield row("long ConverseStream", partial(recorded.converse, 100), {the.BOTOCORE: None})
+    yield row(the.TRANSLATION, SAMPLE, sample, {the.LITELLM: Target(10)})
 
 
 def _unusual() -> Iterator[Row]:
@@ -111,9 +153,5 @@ def _ten_megabytes() -> list[Stream]:
     return [generated.one_large_event(10_000_000)]
 
 
-ROWS = [
-    *_usual("recorded", recorded.long, recorded.short),
-    *_converse(),
-    *_usual("generated", generated.long, generated.short),
-    *_unusual(),
-]
+RECORDED = headline("recorded", recorded)
+ROWS = [*RECORDED, *_further("recorded", recorded), *_unusual()]

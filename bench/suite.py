@@ -4,10 +4,8 @@ Rivals run in each round's setup. So they alternate with us, and pytest-benchmar
 statistics and profiles describe our side alone.
 """
 
-import gc
 import re
 import statistics
-import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -18,7 +16,6 @@ from bench import cold, contenders, generated, memory
 from bench.contenders import Contender
 from bench.figure import Figure, Lap, compare
 from bench.growth import GROWTHS, LINEAR, Growth
-from bench.interleaved import Crowd
 from bench.race import Race
 from bench.rows import ROWS, Row
 from dialects.testing.turns import Turn
@@ -27,7 +24,6 @@ from fuzz.cases import NO_RECORDINGS
 Report = Callable[[Figure], None]
 
 _SECONDS_A_ROW = 2
-_FEWEST_ROUNDS, _MOST_ROUNDS = 5, 25
 
 
 def _slug(text: str) -> str:
@@ -46,17 +42,6 @@ def test_speed(benchmark: BenchmarkFixture, report: Report, row: Row) -> None:
         ours, theirs = race.laps(row.ours), race.laps(rival)
         report(compare(row.work, row.source, ours, rival.name, theirs, row.rivals[rival]))
     _say_who_is_absent(row.rivals)
-
-
-def test_interleaved(benchmark: BenchmarkFixture, report: Report) -> None:
-    crowd = Crowd()
-
-    def setup() -> None:
-        crowd.next_round()
-        crowd.run_hand_loops()
-
-    benchmark.pedantic(crowd.run_assemblers, setup=setup, teardown=crowd.check, rounds=5)
-    report(crowd.figure())
 
 
 def test_cold_process(benchmark: BenchmarkFixture, report: Report) -> None:
@@ -124,15 +109,9 @@ def _run(benchmark: BenchmarkFixture, race: Race, ours: Contender, rivals: list[
 
     for contender in (ours, *rivals):
         race.enter(contender)
-    # The collector stays on, but should not walk the workloads and the peers' modules.
-    gc.collect()
-    gc.freeze()
-    start = time.process_time()
-    setup()
-    race.run(ours)
-    affordable = int(_SECONDS_A_ROW / (time.process_time() - start))
-    rounds = max(_FEWEST_ROUNDS, min(affordable, _MOST_ROUNDS))
-    benchmark.pedantic(lambda: race.run(ours), setup=setup, rounds=rounds - 1)
+        assert race.times[contender], f"{contender.name} read none of the streams rightly"
+    rounds = race.warm_up(_SECONDS_A_ROW)
+    benchmark.pedantic(lambda: race.run(ours), setup=setup, rounds=rounds)
 
 
 def _installed(rivals: Iterable[Contender]) -> list[Contender]:

@@ -10,9 +10,13 @@ _NUMERIC = {"ns/event", "MB/s", "Its ns/event", "Result", "Median stream"}
 
 
 def render(figures: list[Figure]) -> str:
-    lines = [_HEADINGS, *map(_cells, figures)]
+    return aligned([_HEADINGS, *map(_cells, figures)], _NUMERIC)
+
+
+def aligned(lines: list[tuple[str, ...]], numeric: set[str]) -> str:
+    """The first line has the headings. The columns named in `numeric` are set to the right."""
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    columns = [(width, name in _NUMERIC) for width, name in zip(widths, _HEADINGS, strict=True)]
+    columns = [(width, name in numeric) for width, name in zip(widths, lines[0], strict=True)]
     rule = tuple("-" * (width - right) + ":" * right for width, right in columns)
 
     def padded(cells: tuple[str, ...]) -> str:
@@ -30,19 +34,19 @@ def _cells(figure: Figure) -> tuple[str, ...]:
     return (
         figure.work,
         figure.source,
-        _number(figure.ns_per_event),
-        _number(figure.megabytes_per_second),
+        number(figure.ns_per_event),
+        number(figure.megabytes_per_second),
         figure.against + (f" ({figure.left_out} left out)" if figure.left_out else ""),
-        _number(figure.rival_ns_per_event),
-        _number(figure.value, figure.unit),
-        _number(figure.median, figure.unit),
-        f"{_number(worst[1], figure.unit)} {worst[0]}" if worst else "",
-        _verdict(figure, target.must if target else None),
-        _verdict(figure, target.aim if target else None),
+        number(figure.rival_ns_per_event),
+        number(figure.value, figure.unit),
+        number(figure.median, figure.unit),
+        f"{number(worst[1], figure.unit)} {worst[0]}" if worst else "",
+        verdict(figure, target.must if target else None),
+        verdict(figure, target.aim if target else None),
     )
 
 
-def _verdict(figure: Figure, bound: float | None) -> str:
+def verdict(figure: Figure, bound: float | None) -> str:
     if figure.target is None or bound is None:
         return ""
     sign = "≤" if figure.target.is_ceiling else ""
@@ -50,7 +54,7 @@ def _verdict(figure: Figure, bound: float | None) -> str:
     return f"{sign}{round(bound, 2):.3g}{figure.unit} {outcome}"
 
 
-def _number(value: float | None, unit: str = "") -> str:
+def number(value: float | None, unit: str = "") -> str:
     if value is None:
         return ""
     decimals = 0 if value >= 100 else 1 if value >= 10 else 2

@@ -1,7 +1,8 @@
-"""The two loops that proxies write for themselves."""
+"""The loops that proxies write for themselves."""
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,6 +23,27 @@ def hand_loop(chunks: list[bytes], dialect: str) -> Iterator[Any]:
             for line in frame.split(b"\n"):
                 if line.startswith(b"data: {"):
                     yield from_json(line[6:])
+
+
+def hand_loop_crowd(arrivals: list[tuple[int, bytes]], dialect: str) -> Iterator[Any]:
+    """The hand loop, with a tail for each stream."""
+    tails: dict[int, bytes] = defaultdict(bytes)
+    for place, chunk in arrivals:
+        *frames, tails[place] = (tails[place] + chunk).replace(b"\r\n", b"\n").split(b"\n\n")
+        for frame in frames:
+            for line in frame.split(b"\n"):
+                if line.startswith(b"data: {"):
+                    yield from_json(line[6:])
+
+
+def bytes_split(chunks: list[bytes], dialect: str) -> Iterator[bytes]:
+    """Finds no frame where lines end in CR or CRLF, and searches an unfinished one again."""
+    tail = b""
+    for chunk in chunks:
+        *frames, tail = (tail + chunk).split(b"\n\n")
+        yield from frames
+    if tail:
+        yield tail
 
 
 def regex_loop(chunks: list[bytes], dialect: str) -> Iterator[bytes]:

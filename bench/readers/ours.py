@@ -1,7 +1,12 @@
+"""Other commits run this file too, so at the top it imports only what they all have."""
+
+from collections import defaultdict
 from collections.abc import Iterator
 
 import dialects
 import sse
+
+SECRET = r"sk-\w{20,}"
 
 Relayed = tuple[list[bytes], dialects.Result]
 
@@ -28,6 +33,14 @@ def assemble(chunks: list[bytes], dialect: str) -> Iterator[dialects.Result]:
     yield built(assembler.close())
 
 
+def assemble_crowd(arrivals: list[tuple[int, bytes]], dialect: str) -> Iterator[dialects.Result]:
+    assemblers = defaultdict(lambda: dialects.Assembler(dialect))
+    for place, chunk in arrivals:
+        assemblers[place].feed(chunk)
+    for assembler in assemblers.values():
+        yield built(assembler.close())
+
+
 def relay(chunks: list[bytes], dialect: str) -> Iterator[Relayed]:
     yield _through(dialects.Relay(dialect), chunks)
 
@@ -38,6 +51,12 @@ def repair(chunks: list[bytes], dialect: str) -> Iterator[Relayed]:
 
 def translate(chunks: list[bytes], dialect: str) -> Iterator[Relayed]:
     yield _through(dialects.Relay(dialect, to="anthropic"), chunks)
+
+
+def redact(chunks: list[bytes], dialect: str) -> Iterator[Relayed]:
+    from dialects.edit import Redact
+
+    yield _through(dialects.Relay(dialect, edit=[Redact(SECRET)]), chunks)
 
 
 def built(result: dialects.Result) -> dialects.Result:

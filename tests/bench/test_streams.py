@@ -2,13 +2,15 @@ import pytest
 
 import dialects
 from bench import contenders, generated, growth
-from bench.stream import every, per_event, ragged, whole
+from bench.stream import Crowd, every, per_event, ragged, whole
 from dialects.testing.turns import Turn
 
+ON_CROWDS = [contenders.ASSEMBLERS, contenders.HAND_LOOPS]
 OUR_OWN = [
     contender
     for contender in vars(contenders).values()
     if isinstance(contender, contenders.Contender) and not contender.is_peer
+    if contender not in (*ON_CROWDS, contenders.REDACT)
 ]
 
 
@@ -41,6 +43,23 @@ def test_each_check_notices_a_lost_event(contender):
     contender.verify(stream, ragged)
     with pytest.raises(AssertionError):
         contender.verify(stream, lambda frames: frames[:5] + frames[6:])
+
+
+@pytest.mark.parametrize("contender", ON_CROWDS, ids=lambda contender: contender.name)
+def test_a_crowd_takes_turns_and_its_check_notices_a_lost_event(contender):
+    crowd = Crowd([stream_of(seed=0), stream_of(seed=1)])
+    assert [place for place, _ in crowd.frames[:4]] == [0, 1, 0, 1]
+    contender.verify(crowd, per_event)
+    with pytest.raises(AssertionError):
+        contender.verify(crowd, lambda frames: frames[:5] + frames[6:])
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_bytes_split_finds_no_frames_where_the_splitter_does(line_end):
+    stream = generated.write("chat", "openai", Turn(text=["a", "b"]), line_end=line_end)
+    contenders.SPLITTER.verify(stream, whole)
+    with contenders.BYTES_SPLIT.loaded() as split:
+        assert list(split(stream.frames, "chat")) == whole(stream.frames)
 
 
 @pytest.mark.parametrize("shape", growth.GROWTHS, ids=lambda shape: shape.work)
