@@ -55,7 +55,7 @@ def sniff(start: bytes) -> Failure | None:
     if start.lstrip().startswith(b"<"):
         return not_a_stream(f"HTML or XML: {excerpt(start)}")
     if any(byte < 9 for byte in start[:5]):
-        return not_a_stream(BINARY_DATA)
+        return not_a_stream(f"{BINARY_DATA}, or else a Bedrock frame that fails its CRC checksum")
     return None
 
 
