@@ -188,6 +188,7 @@ DeltaReader(dialect=None, *, strict=False, content=True, max_event_size=67108864
     close()
     ended
     feed(chunk)
+    feed_dict(event)
     remaining
 Dialect
     content_type
@@ -209,6 +210,7 @@ Relay(dialect, *, to=None, repair=False, model=None, drop_usage=False, input_tok
     fail(error)
     failure
     feed(chunk)
+    feed_dict(event)
     has_output
     keepalive()
     release()
@@ -246,6 +248,25 @@ Stream
     async start(timeout=None)
 relay(upstream, relay, *, on_result=None, keepalive=10.0, idle_timeout=None,
         first_output_timeout=None)
+""",
+    "dialects.edit": """
+Editor()
+    allows(text)
+    close()
+    feed(delta)
+Redact(pattern, replacement='[redacted]', *, window=256, reasoning=True, calls=True)
+    allows(text)
+    close()
+    feed(delta)
+ReviewCalls(decide)
+    allows(text)
+    close()
+    feed(delta)
+Stop is Exception
+ThinkTags(*, tag='think', opened=False)
+    allows(text)
+    close()
+    feed(delta)
 """,
     "dialects.testing": """
 Finding(scenario, message, chunks)

@@ -10,8 +10,8 @@ from typing import Final
 
 from dialects._base.failure import openai_error
 from dialects._base.json import Json, Path, at, mapping, string
+from dialects._base.target import made_up_id
 from dialects._base.wire import KEEPALIVE, Wire
-from dialects._base.writer import made_up_id
 from dialects._result import Failure
 
 OPENING: Final = ("response.created", "response.in_progress", "response.queued")

@@ -23,6 +23,13 @@ import dialects
 DROPPED = {"host", "connection", "keep-alive", "transfer-encoding", "date", "server"}
 DROPPED |= {"accept-encoding", "content-encoding", "content-length"}
 UNBUFFERED = {"cache-control": "no-cache", "x-accel-buffering": "no"}
+UNSTREAMED = {
+    ":streamGenerateContent": ":generateContent",
+    "alt=sse": "alt=json",
+    ":streamRawPredict": ":rawPredict",
+    "/converse-stream": "/converse",
+    "/invoke-with-response-stream": "/invoke",
+}
 SESSION = web.AppKey("session", aiohttp.ClientSession)
 
 
@@ -37,8 +44,9 @@ def forwarded(headers: Mapping[str, str], ours: Mapping[str, str] = {}) -> list[
 
 
 def without_streaming(path: str, body: bytes) -> tuple[str, bytes]:
-    """The same request for one JSON body. Gemini asks by its path, and the others by a field."""
-    path = path.replace(":streamGenerateContent", ":generateContent").replace("alt=sse", "alt=json")
+    """The same request for one JSON body. Some APIs ask by the path, and the others by a field."""
+    for streamed, whole in UNSTREAMED.items():
+        path = path.replace(streamed, whole)
     fields = {k: v for k, v in json.loads(body).items() if k not in ("stream", "stream_options")}
     return path, json.dumps(fields).encode()
 

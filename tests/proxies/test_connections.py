@@ -14,7 +14,6 @@ from pathlib import Path
 import pytest
 
 import dialects
-from dialects import testing
 from fuzz import events
 from tests.proxies.clients import post, read_until
 from tests.proxies.servers import running, wait_for_port
@@ -129,18 +128,6 @@ def test_a_path_and_query_reach_upstream_as_they_were_written(name, escaped):
     ):
         response.read()
     assert (upstream.requests[0].path, proxy.result.text) == (path, "Hello")
-
-
-@pytest.mark.parametrize("name", ALL)
-def test_a_stream_gets_its_dialects_media_type(name):
-    path = "/model/arn%3Aaws%3Abedrock%3Aprofile%2Fus.toy/converse-stream"
-    with (
-        scripted(Reply([testing.generate("bedrock")], headers={})) as upstream,
-        running(name, upstream.url) as proxy,
-        post(proxy.url, path, b"{}") as response,
-    ):
-        assert response.getheader("content-type") == "application/vnd.amazon.eventstream"
-        assert dialects.assemble(response.read(), "bedrock").text == proxy.result.text
 
 
 @pytest.mark.parametrize("status", [400, 401, 404, 413, 429, 500, 503, 529])
