@@ -13,13 +13,12 @@ from dialects._base.event_stream import BadFrame, decode_headers, open_frame
 from dialects._base.faults import Faults
 from dialects._framing.binary import BinaryFraming
 from dialects.testing.turns import ALL_DIALECTS
-from fuzz import binary, fast_path, grammar, reference
+from fuzz import binary, fast_path, reference
+from fuzz.outputs import check_repair, check_replay, check_translation
 
 _BOTOCORES_LARGEST = 24 * 1024 * 1024
 # botocore takes what there is of a header that is cut, and does not check one length by the other.
 _ONLY_WE_REFUSE = ("runs past the end", "gives its length as", "max_event_size")
-# What a repair must leave as it is.
-_INCURABLE = {"late-delta", "invalid-arguments", "missing-call"}
 
 
 def frames(data):
@@ -87,12 +86,9 @@ def check(dialect, chunks, dice):
     with fast_path.eager():
         _check_assembly(dialect, chunks, result, dice)
         _check_relay(dialect, chunks, result)
-        _check_repair(dialect, chunks, result)
-        _check_translation(dialect, chunks, result, dice)
-    if result.status == "complete" and result.finish_reason:
-        replayed = dialects.replay(result.response, dialect)
-        grammar.check(dialect, replayed)
-        assert _said(_assemble([replayed], dialect)) == _said(result)
+    check_repair(dialect, chunks)
+    check_translation(dialect, chunks, dice.choice([n for n in ALL_DIALECTS if n != dialect]))
+    check_replay(result)
 
 
 def _check_assembly(dialect, chunks, result, dice):
@@ -120,45 +116,6 @@ def _check_relay(dialect, chunks, result):
         assert sent == b"".join(chunks)
 
 
-def _check_repair(dialect, chunks, result):
-    """It is grammatical, says the same, and needs no second one. It hides no failure."""
-    mended, relay = _relay(chunks, dialect, result, repair=True)
-    again = _assemble([mended], dialect)
-    if result.status != "complete" or relay.failure:
-        assert again.status == "error" and (result.error or result.faults)
-        return
-    grammar.check(dialect, mended)
-    assert (again.status, _said(again)) == ("complete", _said(result))
-    # A second `messageStop` stays if it takes back a clean stop that has gone out.
-    left = [fault for fault in again.faults if "a second `messageStop`" not in fault.message]
-    assert {fault.code for fault in left} <= _INCURABLE
-    assert _relay([mended], dialect, again, repair=True)[0] == mended
-
-
-def _check_translation(dialect, chunks, result, dice):
-    """It is strictly grammatical and says the same, or else it fails."""
-    target = dice.choice([name for name in ALL_DIALECTS if name not in (dialect, "completions")])
-    sent, relay = _relay(chunks, dialect, result, to=target)
-    again = _assemble([sent], target)
-    if result.status != "complete" or relay.failure:
-        assert again.status == "error"
-        return
-    grammar.check(target, sent, ours=True)
-    assert again.status == "complete"
-    dropped = {fault.code for fault in relay.dropped}
-    # Anthropic's blocks may interleave, and then deltas come in another order than the text.
-    if "dropped-white-space" not in dropped and not _may_interleave(dialect, result):
-        assert (again.text, again.reasoning) == (result.text, result.reasoning)
-    if "dropped-call" not in dropped and all(type(c.input) is dict for c in result.tool_calls):
-        assert _said(again)[2] == _said(result)[2]
-
-
-def _may_interleave(dialect, result):
-    content = result.response.get("content", ())
-    kinds = [block.get("type") for block in content] if dialect == "bedrock-invoke" else []
-    return kinds.count("text") > 1 or kinds.count("thinking") > 1
-
-
 def _assemble(chunks, dialect, **options):
     result = dialects.assemble(chunks, dialect, check=False, **options)
     assert "internal-error" not in [fault.code for fault in result.faults], result.faults
@@ -170,7 +127,3 @@ def _relay(chunks, dialect, expected, **options):
     sent = b"".join(map(relay.feed, chunks))
     assert relay.close() == expected
     return sent + relay.release(), relay
-
-
-def _said(result):
-    return result.text, result.reasoning, [(call.name, call.input) for call in result.tool_calls]

@@ -77,6 +77,15 @@ def messages(data):
     return found
 
 
+def split(data):
+    """Each whole frame's bytes."""
+    frames = []
+    while 0 < (length := int.from_bytes(data[:4], "big")) <= len(data):
+        frames.append(data[:length])
+        data = data[length:]
+    return frames
+
+
 @cache
 def shape(dialect):
     model = botocore.session.get_session().get_service_model("bedrock-runtime")

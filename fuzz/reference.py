@@ -1,5 +1,6 @@
 """The standard's rules, written slowly and obviously. Shares no code with the product."""
 
+import json
 from itertools import pairwise
 
 
@@ -60,3 +61,23 @@ def cut(data, offsets):
 
 def pieces(data, size):
     return [data[at : at + size] for at in range(0, len(data), size)]
+
+
+def canonical(arguments):
+    """A call's arguments in one spelling: some dialects carry the object, and not its text."""
+    try:
+        return json.dumps(json.loads(arguments.strip() or "{}"), sort_keys=True)
+    except (ValueError, RecursionError):
+        return arguments
+
+
+def is_object(arguments):
+    try:
+        return type(json.loads(arguments, parse_constant=int)) is dict  # `int` refuses NaN
+    except (ValueError, RecursionError):
+        return False
+
+
+def values(data):
+    """Each event's name and payload, however its JSON is spelled."""
+    return [(name, canonical(payload)) for name, payload, _ in events(data)]

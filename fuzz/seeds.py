@@ -26,7 +26,8 @@ def seeds(target):
         return found + [e.stream(*events) for _, events, _ in bedrock.CASES]
     if target == "bedrock-invoke":
         return found + seeds("anthropic")
-    streams = [(case.dialect, case.data) for case in (*cases.field(), *cases.written())]
+    known = (*cases.field(), *cases.reported(), *cases.written())
+    streams = [(case.dialect, case.data) for case in known]
     for dialect in SSE_DIALECTS:
         streams.append((dialect, write(dialect, _CALLS).data))
         whole = write(dialect, _CALLS).response

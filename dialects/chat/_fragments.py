@@ -192,9 +192,9 @@ def _take_body(state: State, call: Call, body: Json, first_body: Json | None) ->
     key = CALL_KEYS[call.kind]
     if text := body.get(key):
         call.has_text = True
-        if call.kind == "function" and (call.id or call.name):
+        if call.kind == "function":
             add_arguments(state, call.arguments, body, key)
-        else:  # free text, or all that shows that there is a call
+        else:  # free text
             call.arguments.add(text)
 
 

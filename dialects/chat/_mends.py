@@ -8,6 +8,7 @@ from typing import Any
 from dialects._base.json import Json, mapping, objects, string
 from dialects._base.mends import objects_at, text_at, wrong_type
 from dialects._base.state import State
+from dialects.chat._calls import Calls
 from dialects.chat._choice import Choice
 from dialects.chat._wire import THOUGHT_LISTS, thought_key
 
@@ -127,6 +128,16 @@ def mirrored_call(state: State, delta: Json) -> None:
     elif legacy in functions and any(legacy.values()):
         state.mended("repeated-field", "function_call")
         delta["function_call"] = None
+
+
+def call_mirrored_apart(state: State, choice: Choice, calls: Calls) -> None:
+    """A mirror whose fragments are not the call's own shows only when both are whole."""
+    assert calls.legacy
+    said = calls.legacy.name, calls.legacy.arguments.utf8
+    if any((call.name, call.arguments.utf8) == said for call in calls.all):
+        state.faults.add("repeated-field", "function_call")
+        state.retraction = "a call had gone out a second time, as `function_call`"
+        calls.legacy = choice.message["function_call"] = None
 
 
 def audio_id_once(state: State, choice: Choice, audio: Json) -> None:

@@ -307,6 +307,8 @@ class ChatState(State):
 
     def _check_calls(self, choice: Choice) -> None:
         reason = neutral_reason(choice.fields["finish_reason"])
+        if choice.calls and choice.calls.legacy:
+            mends.call_mirrored_apart(self, choice, choice.calls)
         calls = choice.calls.with_legacy() if choice.calls else []
         if reason == "tool_calls" and not calls:
             self.faults.add("missing-call")
