@@ -1,5 +1,6 @@
 """What must hold of any stream's repair, replay and translations, in any dialect."""
 
+import json
 from dataclasses import replace
 
 import dialects
@@ -16,6 +17,7 @@ _UNTRANSLATABLE = (
     "not a whole JSON object",  # the target's calls have an object, and not text
     "passes the limit",
 )
+_REASONINGS = ("reasoning", "reasoning_content", "reasoning_text")
 _WITH_REFUSALS = ("chat", "responses")
 
 
@@ -37,10 +39,11 @@ def check_repair(dialect, chunks):
         return
     assert result.status == again.status == "complete"
     grammar.check(dialect, out.sent)
-    assert not [fault for fault in again.faults if not _stays_after_repair(fault)]
+    stays = {"text-mismatch"} if _restates_a_summary(data, result) else set()
+    assert codes_of(fault for fault in again.faults if not _stays_after_repair(fault)) <= stays
     assert twice.sent == out.sent
-    answers = _answers(data, result)
-    assert _in_any_order(_answers(out.sent, again)) == _in_any_order(answers)
+    came, sent = _in_any_order(_answers(data, result)), _in_any_order(_answers(out.sent, again))
+    assert sent == came, "the repair says something else"
     if _choices(result) < 2:
         assert again.finish_reason == result.finish_reason or result.finish_reason is None
         _check_call_ids(result, again)
@@ -52,6 +55,14 @@ def _stays_after_repair(fault):
     """A repair cannot put anything before an event that has gone out."""
     is_late = fault.code == "late-delta" or "a second `messageStop`" in fault.message
     return is_late or fault.code in INCURABLE
+
+
+def _restates_a_summary(data, result):
+    """OpenAI itself may close a reasoning summary with another text than it streamed.
+
+    A summary is only shown, and never sent back, so the turn is flagged and goes on.
+    """
+    return "text-mismatch" in codes_of(result.faults) and b"summary_text" in data
 
 
 def _up_to_the_end(dialect, data):
@@ -86,7 +97,16 @@ def check_replay(result):
     again = assembled(stream, result.dialect)
     assert again.status == "complete"
     assert codes_of(again.faults) <= INCURABLE
-    assert answer_in(again) == answer_in(result)
+    said = answer_in(result)
+    if result.dialect == "chat" and _has_two_reasonings(result.response):
+        said.reasoning = again.reasoning  # a message has each whole, and not how they alternated
+    assert answer_in(again) == said
+
+
+def _has_two_reasonings(completion):
+    message = completion["choices"][0]["message"]
+    texts = {json.dumps(value) for key, value in message.items() if key in _REASONINGS and value}
+    return len(texts) > 1
 
 
 def check_translation(dialect, chunks, target):
@@ -123,7 +143,13 @@ def check_translation(dialect, chunks, target):
     if target not in _WITH_REFUSALS and any(answer.refusal for answer in sources):
         as_text = [dialects.Text(d.text, choice=d.choice) if _refuses(d) else d for d in deltas]
         sources = list(answers_in(as_text).values())
-    _check_choices(sources, _answers(out.sent, again), out.dropped)
+    got = _answers(out.sent, again)
+    for answer in (*sources, *got):
+        if _restates_a_summary(data, result):
+            answer.reasoning = ""
+        if "unstreamed-item" in codes_of(result.faults):
+            answer.calls.sort()  # one that only the terminal event has can only go out last
+    _check_choices(sources, [answer for answer in got if answer != Answer()], out.dropped)
     if _choices(result) < 2 and result.finish_reason in ("length", "content_filter"):
         assert again.finish_reason == result.finish_reason
 

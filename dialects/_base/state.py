@@ -62,6 +62,8 @@ class State(ABC):
     ended = False
     """The terminal event has come, or a failure."""
     doubtful = False
+    implied_finish: Json | None = None
+    """Where only usage has shown that the model finished: the event that upstream left out."""
     is_cut = False
     """The framing has shown that more was to come, which leaves no ending in doubt."""
     has_output = False

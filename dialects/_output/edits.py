@@ -17,11 +17,11 @@ class Edits:
 
     def __init__(self, model: str | None, drop_usage: bool) -> None:
         self._model = model
-        self._drop_usage = drop_usage
+        self.drop_usage = drop_usage
 
     def apply(self, wire: Wire, frame: bytes, event: Json) -> bytes:
         """The frame to send, or none. The event is left as it is."""
-        edited = wire.without_usage(event) if self._drop_usage else event
+        edited = wire.without_usage(event) if self.drop_usage else event
         self._can_repeat, self._old = edited is event, b""
         if edited is None:
             return b""

@@ -39,6 +39,10 @@ class Forward(NativeSender):
         return self._release() + frame.raw
 
     def end(self) -> bytes:
+        """Without its usage, a stream that has no finish reason would look cut."""
+        finish = self.state and self.state.implied_finish
+        if finish and self.edits and self.edits.drop_usage:
+            return self.edited(self.wire.encode(finish), finish)
         return b""
 
     def follow(self, shape: Shape) -> Follower[bytes] | None:

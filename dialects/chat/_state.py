@@ -44,7 +44,6 @@ class ChatState(State):
     pinned = (("id",),)
 
     _unfinished = 0
-    _finish_is_made_up = False
     _last_call_is_cut = False  # it began after the finish reason, and did not end
     _last_fragment = -1  # the number of the last event that had a part of a call
 
@@ -296,14 +295,15 @@ class ChatState(State):
         return not any(call.kind == "function" and call.arguments.unfinished() for call in calls)
 
     def _finish_all(self) -> None:
-        entries = []
+        entries: list[Json] = []
         for choice in self.in_order:
             reason = "tool_calls" if choice.calls and choice.calls.all else "stop"
             self._finish(choice)
             choice.fields["finish_reason"] = reason
             entries.append({"index": choice.position, "delta": {}, "finish_reason": reason})
-        self._finish_is_made_up = True
         self.clean.append(self.envelope.last_chunk(entries))
+        labelled = [entry | {"index": self.in_order[entry["index"]].label} for entry in entries]
+        self.implied_finish = self.envelope.last_chunk(labelled)
 
     def _check_calls(self, choice: Choice) -> None:
         reason = neutral_reason(choice.fields["finish_reason"])
@@ -329,7 +329,7 @@ class ChatState(State):
         summary = summarise(
             response, choice, self.envelope.usage_is_final, self._last_call_is_cut, self.limit
         )
-        if self._finish_is_made_up:
+        if self.implied_finish:
             summary.finish_reason = None
         return summary
 

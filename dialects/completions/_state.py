@@ -33,7 +33,6 @@ class CompletionsState(State):
     pinned = (("id",),)
 
     _unfinished = 0
-    _finish_is_made_up = False
 
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         super().__init__(faults, strict, content, limit)
@@ -123,12 +122,12 @@ class CompletionsState(State):
                 self.faults.add("missing-done")
 
     def _finish_all(self) -> None:
-        self._finish_is_made_up = True
         for choice in self.choices.values():
             choice.fields["finish_reason"] = "stop"
         last = {"text": "", "logprobs": None, "finish_reason": "stop"}
         entries = [{"index": label} | last for label in self.choices]
-        self.clean.append(self.envelope.last_chunk(entries))
+        self.implied_finish = self.envelope.last_chunk(entries)
+        self.clean.append(self.implied_finish)
 
     def response(self) -> Json:
         choices = [
@@ -143,7 +142,7 @@ class CompletionsState(State):
             summary.usage = usage_of(usage, self.envelope.usage_is_final)
         if choices := response["choices"]:
             summary.text = choices[0]["text"]
-            if not self._finish_is_made_up:
+            if not self.implied_finish:
                 reason = neutral_reason(choices[0]["finish_reason"])
                 summary.finish_reason = finish_reason(reason, has_calls=False)
         return summary

@@ -173,8 +173,12 @@ def _is_blank(item: Item, fields: Json) -> bool:
 
 def _close_items(state: State, pairs: Pairs, *, is_cut: bool) -> None:
     finals = {item: fields for fields, item in pairs if item}
+    final_ids = {item.upstream_id for item in finals} - {""}
     for item in state.items.all:
         final = finals.get(item)
+        if item.kind == "reasoning" and not final and item.upstream_id in final_ids:
+            if item.has_text:  # it was streamed twice
+                closing.retract(state, item.all_parts())
         if not item.is_open:
             if final:
                 _check_done_item(state, item, final)

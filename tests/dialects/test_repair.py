@@ -7,61 +7,35 @@ from hypothesis import strategies as st
 import dialects
 from dialects.testing.strategies import turn_streams
 from dialects.testing.turns import Turn, write
-from fuzz import cases, fast_path, grammar, reference
+from fuzz import cases, fast_path, reference
 from fuzz import events as e
+from fuzz.outputs import check_repair
 from tests.support.relaying import codes, relayed, said
 from tests.support.sse_strategies import cuts
 
-SMALL = [*cases.field(), *cases.written()]
+SMALL = [*cases.field(), *cases.reported(), *cases.written()]
 
 
 def repaired(chunks, dialect):
     return relayed(chunks, dialect, repair=True)
 
 
-def assert_repairs(data, dialect):
-    out = repaired(data, dialect)
-    again = repaired(out.data, dialect)
-    if out.result.status != "complete":
-        assert again.result.status == "error"
-        return
-    grammar.check(dialect, out.data)
-    assert set(codes(again.result.faults)) <= {"late-delta", *cases.INCURABLE}
-    assert again.data == out.data
-    if not any(fault.message.endswith("(choices)") for fault in out.result.faults):
-        assert said(again.result)[:2] == said(out.result)[:2]
-        ids = {None}
-        for sent, came in zip(again.result.tool_calls, out.result.tool_calls, strict=True):
-            assert (sent.name, sent.input) == (came.name, came.input)
-            assert sent.id == came.id or came.id in ids  # a missing or repeated id is replaced
-            ids.add(came.id)
-    if not out.result.faults:
-        assert _up_to_the_end(out.data, dialect) == _up_to_the_end(data, dialect)
-
-
-def _up_to_the_end(data, dialect):
-    frames = reference.frames(data)[0]
-    ends = (n for n, frame in enumerate(frames, 1) if dialects.get(dialect).is_terminal(frame))
-    return frames[: next(ends, None)]
-
-
 @pytest.mark.parametrize("case", SMALL, ids=repr)
 def test_small_cases(case):
-    assert_repairs(case.data, case.dialect)
-    bytewise = repaired(reference.pieces(case.data, 1), case.dialect).data
-    assert reference.events(bytewise) == reference.events(repaired(case.data, case.dialect).data)
+    check_repair(case.dialect, case.chunks)
+    check_repair(case.dialect, reference.pieces(case.data, 1))
 
 
 @pytest.mark.skipif(not cases.recorded(), reason=cases.NO_RECORDINGS)
 def test_recorded_streams():
     for case in cases.recorded():
-        assert_repairs(case.data, case.dialect)
+        check_repair(case.dialect, case.chunks)
 
 
 @given(turn_streams(), cuts)
 def test_generated_streams_on_either_path(example, offsets):
     stream = example[1]
-    assert_repairs(stream.data, stream.dialect)
+    check_repair(stream.dialect, stream.frames)
     with fast_path.off():
         expected = repaired(stream.data, stream.dialect).data
     assert repaired(reference.cut(stream.data, offsets), stream.dialect).data == expected
@@ -77,7 +51,7 @@ def test_any_starts_and_stops_may_be_missing(dialect, data):
         for frame, event in zip(stream.frames, stream.events, strict=True)
         if not (_is_dispensable(event) and data.draw(st.booleans()))
     ]
-    assert_repairs(b"".join(frames), dialect)
+    check_repair(dialect, frames)
     assert said(repaired(frames, dialect).result) == said(dialects.assemble(stream.data))
 
 
@@ -122,6 +96,18 @@ def test_a_comment_keeps_its_place_behind_held_braces():
 def test_content_after_the_terminal_event_is_dropped():
     stream = e.stream(e.CREATED, e.lifecycle("completed"))
     assert repaired(stream + e.stream(e.says("late"), e.DONE), "responses").data == stream + e.DONE
+
+
+@pytest.mark.parametrize("repair", [False, True])
+@pytest.mark.parametrize("dialect", ["chat", "completions"])
+def test_a_doubtful_ending_is_still_complete_without_its_usage(dialect, repair):
+    events = (e.ROLE, e.delta(content="a"), e.USAGE)
+    if dialect == "completions":
+        events = (e.legacy("a"), e.LEGACY_USAGE)
+    out = relayed(e.frames(*events, e.DONE), dialect, drop_usage=True, repair=repair)
+    assert "doubtful-ending" in codes(out.result.faults)
+    seen = dialects.assemble(out.data)
+    assert (seen.text, seen.finish_reason, seen.usage, seen.faults) == ("a", "stop", None, [])
 
 
 def test_a_missing_done_is_added_to_the_withheld_ending():
