@@ -186,30 +186,31 @@ def renumber(state: AnthropicState, event: Json, block: Block) -> None:
 # Deltas
 
 
-def unusual_delta(state: AnthropicState, event: Json) -> bool:
-    """Apply a delta that is not just a string for the open block at its index."""
+def unusual_delta(state: AnthropicState, event: Json) -> Block | None:
+    """Mend a delta that is not just a string for the open block at its index.
+
+    Return the block to add it to, unless nothing is left to add.
+    """
     delta, index = event.get("delta"), event.get("index")
     label = index if type(index) is int else state.label
+    block = state.labelled.get(label)
     if type(delta) is not dict:
         wrong_type(state, "delta", delta, "an object")
-        return False
+        return None
     if string(delta.get("type")) not in DELTAS and not _mend_type(state, delta):
-        _unknown_delta(state, event, state.labelled.get(label))
-        return False
+        _unknown_delta(state, event, block)
+        return None
     key, kind = DELTAS[delta["type"]]
     if kind == "thinking" and string(delta.get("thinking" if key == "signature" else "signature")):
         _signature_beside_thinking(state, event, label)
-        return False
+        return None
     if type(delta.get(key)) is not str and not _mend_value(state, delta, key):
-        return False
-    block = state.labelled.get(label)
-    is_at_home = block is not None and block.is_open and block.kind == kind
-    if not is_at_home:
+        return None
+    if not (block and block.is_open and block.kind == kind):
         block = _block_for_stray(state, delta, label)
-    if block is None:
-        return False
-    renumber(state, event, block)
-    return state.add_delta(block, event, key) and is_at_home
+    if block:
+        renumber(state, event, block)
+    return block
 
 
 def _mend_type(state: AnthropicState, delta: Json) -> bool:

@@ -49,11 +49,23 @@ class AnthropicState(State):
                 key, home = DELTAS[delta["type"]]
                 block = self.labelled[index]
                 is_plain = type(delta[key]) is str and len(delta) == 2 and type(index) is int
+                is_at_home = block.is_open and block.kind == home and block.position == index
             except (KeyError, TypeError):
                 is_plain = False
-            if is_plain and block.is_open and block.kind == home and block.position == index:
-                return self.add_delta(block, event, key)
-            return mends.unusual_delta(self, event)
+            if not (is_plain and is_at_home):
+                if (found := mends.unusual_delta(self, event)) is None:
+                    return False
+                block, delta = found, event["delta"]
+                key = DELTAS[delta["type"]][0]
+            if key != block.kind:
+                return self._add_other_delta(block, event, key)
+            self.clean.append(event)
+            if not (text := delta[key]):
+                return False
+            if self.content:
+                block.text += text.encode()
+            block.is_empty, self.has_output = False, True
+            return True
         if kind == "content_block_start":
             self._block_start(event)
         elif kind == "content_block_stop":
@@ -119,18 +131,10 @@ class AnthropicState(State):
             self.message["incomplete_content"] = []
         return block
 
-    def add_delta(self, block: Block, event: Json, key: str) -> bool:
-        """`key` is that of the delta's value. Return whether it appended some text."""
+    def _add_other_delta(self, block: Block, event: Json, key: str) -> bool:
+        """For all but text and thinking. `key` is that of the delta's value."""
         delta = event["delta"]
         value = delta.get(key)
-        if key == block.kind:  # text or thinking
-            self.clean.append(event)
-            if not value:
-                return False
-            if self.content:
-                block.text += value.encode()
-            block.is_empty, self.has_output = False, True
-            return True
         if key == "signature" and not value and block.fields.get(key):
             self.faults.add("erased-field", "signature")
             return False
@@ -314,7 +318,12 @@ class AnthropicState(State):
     # For the fast path
 
     def token(self, event: Json) -> Token | None:
-        return _TOKENS.get(string(event["delta"].get("type")))
+        name, index = string(event["delta"].get("type")), event.get("index")
+        if name == "input_json_delta":  # where stray input goes depends on what came before it
+            call = self.labelled.get(index if type(index) is int else self.label)
+            if not (call and call.is_open and call.kind == "tool"):
+                return None
+        return _TOKENS.get(name)
 
     def may_vary(self, path: Path) -> bool:
         return path[0] not in ("type", "index", "delta") or path == ("delta", "estimated_tokens")
