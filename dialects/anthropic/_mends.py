@@ -155,6 +155,7 @@ def start_beside_open_block(state: AnthropicState, kind: str) -> None:
     """The last block may go on beside the new one, unless nothing could be added to it."""
     last = state.blocks[-1]
     last.overtaken_at = state.faults.event
+    state.undecided.discard("held_stop")
     if last.kind == "tool":
         is_whole = last.arguments.closed() and not last.arguments.is_braces()
     else:
@@ -172,8 +173,24 @@ def missing_stop(state: AnthropicState, block: Block) -> None:
 
 
 def missing_stops(state: AnthropicState, *, before: int) -> None:
+    release_stop(state)
     while state.stops_sent < before:
         missing_stop(state, state.blocks[state.stops_sent])
+
+
+def hold_early_stop(state: AnthropicState, call: Block) -> None:
+    """Some gateways stop a call in mid-input, and agents run a call when it stops."""
+    if call.arguments.unfinished():
+        release_stop(state)
+        state.held_stop = call.position
+        # If the token limit has cut the call, nothing is wrong, and the stop must keep its bytes.
+        state.undecided.add("held_stop")
+
+
+def release_stop(state: AnthropicState) -> None:
+    state.held_stop = None
+    state.undecided.discard("held_stop")
+    state.send_stops()
 
 
 def renumber(state: AnthropicState, event: Json, block: Block) -> None:
@@ -263,11 +280,19 @@ def _mend_value(state: AnthropicState, delta: Json, key: str) -> bool:
     return False
 
 
-def blanks_before_input(state: AnthropicState, call: Block, delta: Json) -> None:
-    """The SDK raises on input that so far is only blanks, and a `{}` may yet be taken out."""
-    if call.arguments.blank or call.arguments in state.undecided:
-        state.mended("missing-field", "partial_json is only blanks")
-        delta["partial_json"] = ""
+def drops_blank(state: AnthropicState, block: Block, delta: Json) -> bool:
+    """For a delta whose value is empty or white space. Return whether it would harm a client."""
+    if block.kind == "tool" and (block.arguments.blank or block.arguments in state.undecided):
+        if block.arguments.blank and block.fields["input"]:
+            state.faults.add("erased-field", "input")  # Node's SDK would forget the start's
+            return True
+        if delta["partial_json"]:  # Python's raises on blanks alone, and a `{}` may yet be removed
+            state.faults.add("missing-field", "partial_json is only blanks")
+            return True
+    elif block.kind == "thinking" and block.fields.get("signature"):
+        state.faults.add("erased-field", "signature")
+        return True
+    return False
 
 
 def _block_for_stray(state: AnthropicState, delta: Json, label: int) -> Block | None:
@@ -284,6 +309,8 @@ def _block_for_stray(state: AnthropicState, delta: Json, label: int) -> Block | 
     # Agents no longer read a stopped block, so whatever can open a new one does.
     if block and (block.is_open or kind == "tool" or key not in PROSE):
         state.faults.add("wrong-block" if block.is_open else "late-delta")
+        if kind == "tool" and block.position < state.stops_sent and delta[key].strip():
+            state.retraction = "a call had stopped before all its input came"
         return block
     if key in PROSE and not delta[key]:
         state.faults.add("missing-block-start")

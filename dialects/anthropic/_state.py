@@ -38,6 +38,7 @@ class AnthropicState(State):
         self.last_of: dict[str, Block] = {}  # the latest of each kind
         self.stops_sent = 0
         self.waiting_stops: dict[int, Json] = {}  # by position, until the earlier blocks stop
+        self.held_stop: int | None = None  # the position of a call that stopped before its input
         self.call_ids: dict[str, str | None] = {}  # upstream's, by the id that clients get
         self.owed_delta: Json = {}  # a `message_delta` that must go out before `message_stop`
 
@@ -77,6 +78,8 @@ class AnthropicState(State):
         elif kind == "message_stop":
             self._message_stop(event)
         elif kind and type(kind) is str and kind.isprintable():
+            if "held_stop" in self.undecided:  # so that a ping does not overtake it
+                mends.release_stop(self)
             self.clean.append(event)
         else:
             mends.untyped_event(self, event)
@@ -135,14 +138,13 @@ class AnthropicState(State):
         """For all but text and thinking. `key` is that of the delta's value."""
         delta = event["delta"]
         value = delta.get(key)
-        if key == "signature" and not value and block.fields.get(key):
-            self.faults.add("erased-field", "signature")
+        if type(value) is str and not value.strip() and mends.drops_blank(self, block, delta):
             return False
         self.clean.append(event)
         if key == "partial_json":
-            if value.isspace():
-                mends.blanks_before_input(self, block, delta)
             add_arguments(self, block.arguments, delta, key)
+            if block.position == self.held_stop and block.arguments.closed():
+                mends.release_stop(self)
             return bool(delta[key]) and block.arguments not in self.undecided
         block.is_empty = False
         if self.content or key == "signature":
@@ -159,6 +161,8 @@ class AnthropicState(State):
         if index is not block.position:
             mends.renumber(self, event, block)
         if not event.get("incomplete"):
+            if block.kind == "tool" and type(block.input(self.limit)) is str:
+                mends.hold_early_stop(self, block)
             self.close_block(block, event)
         elif block is self.blocks[-1]:
             self._take_back(block, event, label)
@@ -170,13 +174,13 @@ class AnthropicState(State):
         block.is_open = False
         if block.kind == "tool":
             self.undecided.discard(block.arguments)
-        if block.position == self.stops_sent:
-            self.clean.append(stop)
-            self.stops_sent += 1
-        else:
-            self.waiting_stops[block.position] = stop
-            self.faults.add("missing-block-stop", event=self.blocks[self.stops_sent].overtaken_at)
-        while self.stops_sent in self.waiting_stops:
+        if (first := self.blocks[self.stops_sent]).is_open:
+            self.faults.add("missing-block-stop", event=first.overtaken_at)
+        self.waiting_stops[block.position] = stop
+        self.send_stops()
+
+    def send_stops(self) -> None:
+        while self.stops_sent in self.waiting_stops and self.stops_sent != self.held_stop:
             self.clean.append(self.waiting_stops.pop(self.stops_sent))
             self.stops_sent += 1
 

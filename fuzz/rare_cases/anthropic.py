@@ -75,6 +75,7 @@ case(
 case(
     "anthropic-input-in-the-start",
     e.message(e.tool(0, input=A), e.add(0, partial_json=""), e.stop(0)),
+    faults=["erased-field"],
     tool_calls=calls(A),
 )
 case(
@@ -356,12 +357,6 @@ case(
     faults=["missing-block-stop", "repeated-call-id", "bad-index"],
     tool_calls=[{"name": "f", "arguments": A}, {"name": "g", "arguments": B}],
 )
-case(
-    "anthropic-call-starts-again-after-its-stop",
-    e.message(e.tool(0), e.stop(0), e.tool(0), _A, e.stop(0)),
-    faults=["repeated-start", "late-delta", "stray-stop"],
-    tool_calls=calls(A),
-)
 _ZEROS = e.MESSAGE_START | {
     "message": e.MESSAGE | {"usage": {"input_tokens": 0, "output_tokens": 0}}
 }
@@ -533,8 +528,11 @@ case(
 # Content in a start
 
 _THOUGHT = {"type": "thinking", "thinking": "t", "signature": "s"}
-_CITED = {"type": "text", "text": "a", "citations": [{"cited_text": "q"}]}
+_SOURCE = {"type": "web_search_result_location", "cited_text": "q", "url": "https://example.com"}
+_SOURCE |= {"title": "t", "encrypted_index": "x"}
+_CITED = {"type": "text", "text": "a", "citations": [_SOURCE]}
 _CALL = {"type": "tool_use", "id": "t1", "name": "f", "input": A}
+_NO_TOKENS = {"input_tokens": 0, "output_tokens": 0}
 
 
 def _opening(**fields):
@@ -555,7 +553,7 @@ case(
 )
 case(
     "anthropic-call-from-code-execution",
-    [_opening(content=[_CALL], stop_reason="tool_use"), e.MESSAGE_STOP],
+    [_opening(content=[_CALL], stop_reason="tool_use", usage=_NO_TOKENS), e.MESSAGE_STOP],
     tool_calls=calls(A),
     finish_reason="tool_calls",
     final=True,
@@ -621,6 +619,7 @@ case(
 )
 _PASS = {"input_tokens": 100, "cache_creation_input_tokens": 20, "output_tokens": 10}
 _PASSES = [_PASS | {"type": kind} for kind in ("compaction", "advisor_message", "compaction")]
+_PASSES.append({"type": "message", "input_tokens": 5, "output_tokens": 2})
 case(
     "anthropic-compactions-beside-an-advisor",
     _ending(usage={"output_tokens": 2, "iterations": _PASSES}),

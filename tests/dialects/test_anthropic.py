@@ -29,6 +29,28 @@ def test_missing_stops_come_in_the_order_of_the_starts():
     assert [(fault.code, fault.event) for fault in out.result.faults] == [("missing-block-stop", 4)]
 
 
+def test_a_repair_stops_a_call_only_after_input_that_comes_late():
+    head, rest = e.add(0, partial_json='{"a":'), e.add(0, partial_json="1}")
+    came = e.message(e.tool(0), head, e.stop(0), e.start(1), e.stop(1), rest)
+    sent = e.message(e.tool(0), head, e.start(1), rest, e.stop(0), e.stop(1))
+    assert relayed(e.frames(*came), "anthropic", repair=True).data == e.stream(*sent)
+
+
+def test_a_repair_fails_if_a_call_went_out_as_having_no_input():
+    blocks = e.tool(0), e.stop(0), *_call(0, '{"a":1}')
+    out = relayed(e.frames(*e.message(*blocks)), "anthropic", repair=True)
+    assert [call.input for call in out.result.tool_calls] == [{"a": 1}]
+    assert codes(out.result.faults) == ["repeated-start", "late-delta", "stray-stop"]
+    assert dialects.assemble(out.data, check=False).status == "error"
+
+
+@pytest.mark.parametrize("between", [(), ({"type": "ping"},)])
+def test_a_call_that_the_limit_cuts_keeps_its_bytes(between):
+    events = e.message(*_call(0, '{"a":'), *between, reason="max_tokens")
+    frames = [frame.replace(b"}\n\n", b"  }\n\n") for frame in e.frames(*events)]
+    assert relayed(frames, "anthropic", repair=True).data == b"".join(frames)
+
+
 def test_a_call_with_no_input_is_not_held_back():
     frames = e.frames(*e.message(e.tool(0), e.add(0, partial_json=""), e.stop(0)))
     assert relayed(frames, "anthropic", repair=True).early[:-1] == frames[:-1]
