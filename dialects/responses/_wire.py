@@ -207,6 +207,8 @@ class ResponsesWire(Wire):
         ]
 
     def is_noticed(self, report: Json, name: str) -> bool:
+        if type(report.get("sequence_number")) is not int:  # without which the AI SDK refuses it
+            return False
         if report.get("type") == FAILED:
             return type(at(report, "response", "error", "code")) is str
         return report.get("type") == "error" and bool(mapping(report.get("error")))
