@@ -6,15 +6,15 @@ sent as one more. Where it says something else, what has gone out is wrong and i
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from dialects._base.json import Json, string
 from dialects.responses import _mends as mends
+from dialects.responses._identity import keep_identity
 from dialects.responses._items import Item, Part, unsent
 from dialects.responses._unfold import text_delta, text_done
 from dialects.responses._wire import (
     ARGUMENTS,
-    CALLS,
     DONE,
     PROSE,
     READ_FROM_DELTAS,
@@ -27,19 +27,17 @@ from dialects.responses._wire import (
 if TYPE_CHECKING:
     from dialects.responses._state import ResponsesState as State
 
-# Other items' `call_id` may change: a `tool_search_call` is added with a provisional one.
-_PAIRED_BY_CALL_ID = (*CALLS, "shell_call", "shell_call_output")
+NO_ARGUMENTS: Final = "{} \t\r\n"
+"""Arguments of these characters alone say nothing."""
 
 
 # Texts
 
 
-def check_part(state: State, item: Item, part: Part, holder: Json) -> None:
-    """For a text's `.done` or a `part.done`, whose `holder` has the whole text."""
-    channel = part.channel
+def other_text(state: State, part: Part, holder: Json) -> None:
+    """The `holder` of a text's `.done` or of a `part.done` does not say what the deltas did."""
+    channel, item = part.channel, state.items.all[part.output_index]
     text = holder[channel.key]
-    if text.encode() == part.utf8 and len(part.utf8) == part.size and not part.given:
-        return
     if is_blank(text, [part]):
         state.mended("empty-output", "a text's closing event")
         holder[channel.key] = part.so_far()[channel.key]
@@ -54,9 +52,9 @@ def is_blank(text: str, parts: list[Part]) -> bool:
     """Whether a closing event has nothing where these parts have text. `{}` counts as nothing."""
     if not text:
         return any(part.size or part.given for part in parts)
-    if not parts or parts[0].channel is not ARGUMENTS or text.strip("{} \t\r\n"):
+    if not parts or parts[0].channel is not ARGUMENTS or text.strip(NO_ARGUMENTS):
         return False
-    return bool((parts[0].given or parts[0].utf8).strip(b"{} \t\r\n"))
+    return bool((parts[0].given or parts[0].utf8).strip(NO_ARGUMENTS.encode()))
 
 
 def _catch_up(state: State, item: Item, channel: Channel, parts: list[Part], text: str) -> None:
@@ -85,10 +83,10 @@ def _catch_up(state: State, item: Item, channel: Channel, parts: list[Part], tex
     if had_deltas or not item.is_implied:
         state.faults.add("text-mismatch", "the deltas lack its end")
     part = part or mends.start_part(state, item, channel, None)
-    delta = text_delta(mends.place(item, part), channel, rest)
+    delta = text_delta(part.address(), channel, rest)
     state.has_output = True
     state.append(part, delta)
-    mends.insert(state, delta)
+    state.insert(delta)
 
 
 def retract(state: State, sent: list[Part]) -> None:
@@ -131,37 +129,7 @@ def item_done_by(state: State, event: Json, fields: Json) -> Item | None:
     return mends.announce(state, label, fields)
 
 
-def close_item(state: State, item: Item, event: Json) -> None:
-    if item.parts or item.kind in PROSE:
-        _check_texts(state, item, event["item"])
-    _send_done(state, item, event)
-
-
-def _send_done(state: State, item: Item, event: Json) -> None:
-    fields = event["item"]
-    if item in state.held:
-        settle_identity(state, item, fields)
-    keep_identity(state, item, fields)
-    if item.kind in CALLS:
-        state.undecided.discard(item.parts[""][0].arguments)
-        if not fields.get("status"):  # which the AI SDK needs to see the call
-            mends.fill(state, fields, "status", "completed")
-    mends.renumber(state, event, "output_index", item.position)
-    event["item"] = for_clients(state, item, fields)
-    state.clean.append(event)
-    item.close(fields, content=state.content, limit=state.limit)
-
-
-def close_blank_call(state: State, call: Item, *, is_too_early: bool = False) -> None:
-    """Apply the blank `done` that was held, unless it came before the call's arguments."""
-    done, state.blank_call = mends.let_go(state, call.position), None
-    if is_too_early or call.has_text:
-        state.faults.add("stray-stop", "a call is done before its arguments")
-    else:
-        close_item(state, call, done)
-
-
-def _check_texts(state: State, item: Item, fields: Json) -> None:
+def check_texts(state: State, item: Item, fields: Json) -> None:
     """Against an open item's final fields, which may divide a text into other parts."""
     texts, parts = texts_by_channel(fields), item.all_parts()
     whole = "".join(texts.values())
@@ -197,7 +165,7 @@ def copy_texts(source: Json, target: Json) -> None:
 def revise(state: State, item: Item, fields: Json) -> None:
     """An item that has gone out as done turns out to have another text."""
     retract(state, item.all_parts())
-    item.close(fields, content=state.content, limit=state.limit)
+    item.close(fields, content=state.content)
     item.has_late_text = False
 
 
@@ -206,18 +174,18 @@ def close_for_upstream(
 ) -> None:
     """Insert the closing events of an item, since Codex reads only `output_item.done`."""
     if final:
-        _check_texts(state, item, final)
+        check_texts(state, item, final)
     else:
         _stream_given_text(state, item)
         final = _as_streamed(item, is_cut=is_cut)
     for part in item.all_parts():
-        channel, place, so_far = part.channel, mends.place(item, part), part.so_far()
+        channel, place, so_far = part.channel, part.address(), part.so_far()
         if channel.key and not part.text_is_done:
-            mends.insert(state, text_done(place, channel, so_far[channel.key]))
+            state.insert(text_done(place, channel, so_far[channel.key]))
         if channel.parts and not part.is_done:
-            mends.insert(state, {"type": f"{channel.part_event}.done", **place, "part": so_far})
+            state.insert({"type": f"{channel.part_event}.done", **place, "part": so_far})
     done = {"type": DONE, "output_index": item.position, "item": final}
-    _send_done(state, item, mends.numbered(state, done))
+    state.close_item(item, state.numbered(done))
 
 
 def _as_streamed(item: Item, *, is_cut: bool) -> Json:
@@ -227,48 +195,6 @@ def _as_streamed(item: Item, *, is_cut: bool) -> Json:
         is_cut = is_cut or (arguments is not None and arguments.unfinished())
         if not (is_cut or item.has_text):
             final["arguments"] = item.fields.get("arguments", "")  # `{}`, if it was added so
-    if is_cut or "status" in final or item.kind in CALLS:
+    if is_cut or "status" in final:
         final["status"] = "incomplete" if is_cut else "completed"
     return final
-
-
-# An item's ids and name
-
-
-def keep_identity(state: State, item: Item, fields: Json) -> None:
-    """SDKs raise if an item is done under another id than it was added under."""
-    if fields.get("id") != item.id and not item.has_stand_in_id:
-        state.mended("id-changed" if fields.get("id") else "missing-field", "an item's id")
-        fields["id"], item.is_renamed = item.id, True
-    if item.kind in _PAIRED_BY_CALL_ID and item.call_id and fields.get("call_id") != item.call_id:
-        state.mended("id-changed", "an item's call_id")
-        fields["call_id"] = item.call_id
-    if item.kind in CALLS and (not item.name or fields.get("name") != item.name):
-        if string(fields.get("name")):
-            state.faults.add("id-changed", "a call's name")
-            state.retraction = state.retraction or "a call had gone out under another name"
-        elif item.name:
-            mends.fill(state, fields, "name", item.name)
-        else:
-            state.lost("nameless-call")
-
-
-def settle_identity(state: State, item: Item, fields: Json) -> None:
-    """Let a held `added` go, now that the item's final fields have come."""
-    mends.learn_identity(state, item, fields)
-    if item in state.held:
-        added = mends.let_go(state, item)
-        if item.kind not in CALLS and added["item"].get("call_id") != fields.get("call_id"):
-            state.mended("id-changed", "a provisional call_id")
-            added["item"] = added["item"] | {"call_id": fields.get("call_id")}
-
-
-def for_clients(state: State, item: Item, fields: Json) -> Json:
-    """The fields, with the ids that we have made up. The `Result` has none of those."""
-    if item.has_stand_in_id:
-        state.mended("id-changed" if fields.get("id") else "missing-field", "an item's id")
-        fields = fields | {"id": item.id}
-    if item.stand_in_call_id:
-        state.mended("repeated-call-id" if item.call_id else "missing-call-id")
-        fields = fields | {"call_id": item.stand_in_call_id}
-    return fields

@@ -2,52 +2,50 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from zlib import crc32
 
 from dialects._base.arguments import Arguments
 from dialects._base.building import built
 from dialects._base.json import Json, string, whole
-from dialects.responses._wire import BY_ITEM, PROSE, Channel, channel_of, text_of
+from dialects.responses._wire import ARGUMENTS, BY_ITEM, PROSE, Channel, channel_of, text_of
 
-_KEPT_WITHOUT_CONTENT = ("type", "id", "call_id", "name", "status")
-_sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
-
-
-@dataclass(frozen=True, slots=True)
-class Fingerprint:
-    """Of a call's arguments. Spacing and key order leave no trace, since gateways respell them."""
-
-    digest: int
-    is_object: bool
+_KEPT_WITHOUT_CONTENT = ("type", "id", "call_id", "name", "arguments", "status")
 
 
+@dataclass(slots=True, eq=False)
 class Part:
     """One text of an item: an entry of its `content` or `summary`, or a call's arguments."""
 
-    is_announced = False
-    """Upstream has sent its `part.added`."""
-    text_is_done = is_done = False
-    given = b""
+    channel: Channel
+    item_id: str
+    output_index: int
+    index: int | None
+    """In its item's list. A call's text is in none."""
+    fields: Json
+    given: bytes
     """Text that it was added with, until the deltas show whether they repeat or continue it."""
+    utf8: bytearray = field(default_factory=bytearray)
+    """What its deltas have said, since the last `forget`."""
+    lists: dict[str, list[Any]] = field(default_factory=dict)
+    """Annotations and logprobs, which grow as the text does."""
     arguments: Arguments | None = None
-    _forgotten = _checksum = 0
-
-    def __init__(self, channel: Channel, position: int, fields: Json) -> None:
-        self.channel = channel
-        self.position = position
-        self.fields = fields
-        self.utf8 = bytearray()
-        """What its deltas have said, since the last `forget`."""
-        self.lists: dict[str, list[Any]] = {}
-        """Annotations and logprobs, which grow as the text does."""
-        if given := fields.get(channel.key):
-            self.given = string(given).encode()
+    is_announced: bool = False
+    """Upstream has sent its `part.added`."""
+    text_is_done: bool = False
+    is_done: bool = False
+    _forgotten: int = 0
+    _checksum: int = 0
 
     @property
     def size(self) -> int:
         return self._forgotten + len(self.utf8)
+
+    def address(self) -> Json:
+        """The fields by which an event names it."""
+        index = {} if self.index is None else {self.channel.index: self.index}
+        return {"item_id": self.item_id, "output_index": self.output_index, **index}
 
     def forget(self) -> None:
         """Keep only a checksum of the text so far, which is enough to compare another with."""
@@ -60,6 +58,12 @@ class Part:
         if self.arguments:
             self.arguments.reset()
             self.arguments.add(text)
+
+    def says(self, text: str) -> bool:
+        """Whether its deltas have said just this."""
+        if self._forgotten:
+            return unsent([self], text) == ""
+        return text.encode() == self.utf8 and not self.given
 
     def stands_in(self, utf8: bytes, start: int) -> bool:
         """Whether what its deltas have said stands at this offset."""
@@ -89,84 +93,92 @@ def unsent(parts: Iterable[Part], text: str) -> str | None:
 
 
 class Item:
-    is_open = True
-    is_implied = False
-    """Upstream has not sent its `added`."""
-    is_renamed = False
-    """Clients know it by another id than some event gave it."""
-    continues: "Item | None" = None
-    """The item that its deltas were meant for, which was done before they came."""
-    has_stand_in_id = False
-    """It was added with no id, so its `id` is for clients alone."""
-    stand_in_call_id = ""
-    """For clients alone, where upstream's `call_id` is missing or is another call's."""
-    fingerprint: Fingerprint | None = None
-    """Of the arguments that a function call was done with."""
-    is_added_again = False
-    """Its `added` has come again since its `done`."""
-    has_late_text = False
-    """Arguments came after its `done`, and no closing event has accounted for them."""
+    __slots__ = (
+        *("call_id", "continues", "fields", "has_late_text", "id", "is_added_again", "is_implied"),
+        *("is_open", "kind", "labels", "name", "parts", "position", "stand_ins", "upstream_id"),
+    )
 
-    def __init__(self, position: int, fields: Json) -> None:
+    def __init__(self, position: int, id: str, fields: Json) -> None:
         self.position = position
-        self.fields = fields
-        """As it was added, and then as it was done."""
+        self.id = self.upstream_id = id  # `id` is the one that clients get
+        self.call_id = self.name = ""
+        self.stand_ins: dict[str, str] = {}  # ids of ours, which the `Result` does not have
+        self.fields = fields  # as it was added, and then as it was done
         self.kind: str = fields["type"]
-        self.id = self.upstream_id = string(fields.get("id"))
-        self.call_id = string(fields.get("call_id"))
-        self.name = string(fields.get("name"))
-        self.parts: dict[str, list[Part]] = {}
-        """By the list that they are in. A call's one text is under ""."""
-        self.labels: dict[tuple[Channel, int], Part] = {}
-        """By the index that upstream gave them."""
+        self.is_open = True
+        self.is_implied = False  # upstream has not sent its `added`
+        self.is_added_again = False  # its `added` has come again since its `done`
+        self.has_late_text = False  # arguments came after its `done`, and nothing explains them
+        self.continues: Item | None = None  # the done item that its deltas were meant for
+        self.labels: dict[tuple[Channel, int], Part] = {}  # by the index that upstream gave them
+        self.parts: dict[str, list[Part]]  # by the list that they are in; a call's text is under ""
+        if self.kind in PROSE:
+            self.parts = {"summary": [], "content": []}
+            for key in self.parts:
+                for entry in fields.get(key) or ():
+                    self.add_part(channel_of(self.kind, key, entry["type"]), None, entry)
+            return
+        self.call_id, self.name = string(fields.get("call_id")), string(fields.get("name"))
+        self.parts = {}
         if channel := BY_ITEM.get(self.kind):
-            part = self.add_part(channel, 0, {channel.key: fields.get(channel.key)})
-            if self.kind == "function_call":
+            part = Part(channel, id, position, None, {}, string(fields.get(channel.key)).encode())
+            self.parts[""] = [part]
+            if channel is ARGUMENTS:
                 part.arguments = Arguments()
                 if part.given == b"{}":  # a placeholder, like Anthropic's `input`
                     part.given = b""
-        elif self.kind in PROSE:
-            for key in ("summary", "content"):
-                for entry in fields.get(key) or ():
-                    self.add_part(channel_of(self.kind, key, entry["type"]), None, entry)
         elif self.kind.startswith("shell_call"):  # its commands or output grow in place
             self.fields = built(fields)
 
     def add_part(self, channel: Channel, label: Any, fields: Json) -> Part:
-        parts = self.parts.setdefault(channel.parts, [])
-        part = Part(channel, len(parts), fields)
+        parts = self.parts[channel.parts]
+        index, given = len(parts), fields[channel.key].encode() if channel.key else b""
+        part = Part(channel, self.id, self.position, index, fields, given)
         parts.append(part)
-        self.labels[channel, label if type(label) is int else part.position] = part
+        self.labels[channel, label if type(label) is int else index] = part
         return part
 
     def find_part(self, channel: Channel, label: Any) -> Part | None:
         """Without an index it is the last, if that is of this kind."""
         if type(label) is int:
             return self.labels.get((channel, label))
-        parts = self.parts.get(channel.parts)
+        parts = self.parts[channel.parts]
         return parts[-1] if parts and parts[-1].channel is channel else None
 
     def all_parts(self) -> list[Part]:
-        return [part for key in ("summary", "content", "") for part in self.parts.get(key, ())]
+        return [part for parts in self.parts.values() for part in parts]
 
     def parts_in(self, channel: Channel) -> list[Part]:
-        return [part for part in self.parts.get(channel.parts, ()) if part.channel is channel]
+        return [part for part in self.parts[channel.parts] if part.channel is channel]
 
     @property
     def has_text(self) -> bool:
         return any(part.size or part.given for part in self.all_parts())
 
-    def was_done_with(self, fields: Json, limit: int) -> bool:
-        """Whether these fields have the same text as its `done` had."""
-        if self.fingerprint:
-            return self.fingerprint == fingerprint(fields, limit)
-        return unsent(self.all_parts(), text_of(fields)) == ""
+    def was_streamed_as(self, fields: Json) -> bool:
+        """Whether these usable fields have its parts, each with what its deltas have said."""
+        for key, parts in self.parts.items():
+            if not key:
+                return parts[0].says(string(fields.get(parts[0].channel.key)))
+            entries = fields.get(key) or ()
+            if len(entries) != len(parts):
+                return False
+            for index, part in enumerate(parts):
+                entry, channel = entries[index], part.channel
+                if entry["type"] != channel.part or not part.says(entry[channel.key]):
+                    return False
+        return True
 
-    def close(self, fields: Json, *, content: bool, limit: int) -> None:
+    def was_done_with(self, fields: Json, limit: int) -> bool:
+        """Whether these fields have the text that its `done` had. Gateways respell arguments."""
+        if self.kind != "function_call":
+            return unsent(self.all_parts(), text_of(fields)) == ""
+        old, new = self.fields["arguments"], fields["arguments"]
+        return bool(old == new or _respelled(old, limit) == _respelled(new, limit))
+
+    def close(self, fields: Json, *, content: bool) -> None:
         """From now on `fields` has the text, so the parts need not."""
         self.is_open = False
-        if self.kind == "function_call":
-            self.fingerprint = fingerprint(fields, limit)
         self.fields = fields if content else without_content(fields)
         for parts in self.parts.values():
             for part in parts:
@@ -179,23 +191,25 @@ class Item:
             return self.fields
         fields: Json = built(self.fields)
         for key, parts in self.parts.items():
-            fields |= {key: [part.so_far() for part in parts]} if key else parts[0].so_far()
+            if parts:
+                fields |= {key: [part.so_far() for part in parts]} if key else parts[0].so_far()
         return fields
 
 
 def without_content(fields: Json) -> Json:
+    """A call's arguments stay, to be compared and judged."""
     return {key: fields[key] for key in _KEPT_WITHOUT_CONTENT if key in fields}
 
 
-def fingerprint(call: Json, limit: int) -> Fingerprint:
-    text = call["arguments"]
-    value = whole(text, limit) if text.strip() else {}
-    is_object = type(value) is dict
-    return Fingerprint(hash(_sorted_json(value) if is_object else text), is_object)
+def _respelled(arguments: str, limit: int) -> str:
+    value = whole(arguments.strip() or "{}", limit)
+    return json.dumps(value, sort_keys=True) if type(value) is dict else arguments
 
 
 class Items:
     """The items in order, and by what upstream calls them. Its indexes are only labels."""
+
+    __slots__ = ("all", "calls", "ids", "known")
 
     def __init__(self) -> None:
         self.all: list[Item] = []
@@ -207,10 +221,10 @@ class Items:
         """By kind, and by index or id. `None` is the last of the kind."""
 
     def know_as(self, item: Item, label: Any, id: Any) -> None:
-        known = self.known
-        known[item.kind, None] = known[item.kind, label if type(label) is int else None] = item
+        known, kind = self.known, item.kind
+        known[kind, None] = known[kind, label if type(label) is int else None] = item
         if id and type(id) is str:
-            known[item.kind, id] = item
+            known[kind, id] = item
 
     def at(self, kind: str, label: Any) -> Item | None:
         return self.known.get((kind, label)) if type(label) is int else None

@@ -1,14 +1,16 @@
 """Mends for Responses events that are malformed, misaddressed, repeated or out of order.
 
-Those for an event that disagrees with what it closes are in `_closing.py`.
+Those for an item's ids are in `_identity.py`, and those for an event that disagrees with what it
+closes are in `_closing.py` and `_terminal.py`.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Any
 
 from dialects._base.json import Json, mapping, string
-from dialects._base.mends import arguments_at, objects_at, stand_in_id, wrong_type
+from dialects._base.mends import arguments_at, objects_at, wrong_type
+from dialects.responses._identity import is_nameless, learn_identity
 from dialects.responses._items import Item, Part
 from dialects.responses._unfold import opened, opening_of, unused_item_id
 from dialects.responses._wire import (
@@ -19,42 +21,11 @@ from dialects.responses._wire import (
     PROSE,
     Channel,
     blank_response,
-    channel_of,
     with_start_fields,
 )
 
 if TYPE_CHECKING:
     from dialects.responses._state import ResponsesState as State
-
-HOLDING: Final = "held"
-"""Stands in `state.undecided` for all of `state.held`."""
-
-
-# Inserting and holding
-
-
-def insert(state: State, event: Json) -> None:
-    state.clean.append(numbered(state, event))
-
-
-def numbered(state: State, event: Json) -> Json:
-    """An event of ours shares the number of the one being read, so that no other need change."""
-    if state.sequence >= 0:
-        event["sequence_number"] = state.sequence
-    return event
-
-
-def hold(state: State, about: object, event: Json) -> None:
-    """Keep this event, and all behind it, from going out until `let_go`."""
-    state.held[about] = event
-    state.undecided.add(HOLDING)
-
-
-def let_go(state: State, about: object) -> Json:
-    event = state.held.pop(about)
-    if not state.held:
-        state.undecided.discard(HOLDING)
-    return event
 
 
 # Shapes
@@ -85,15 +56,16 @@ def usable_item(state: State, item: Any) -> Json | None:
         return None
     if kind in PROSE:
         if item.get(PROSE[kind]) is None:
-            fill(state, item, PROSE[kind], [])
+            state.fill(item, PROSE[kind], [])
         if kind == "message" and not item.get("role"):
-            fill(state, item, "role", "assistant")
+            state.fill(item, "role", "assistant")
         for key in ("content", "summary"):
-            if key in item and (parts := objects_at(state, item, key, key)):
+            if key in item and item[key] != []:
+                parts = objects_at(state, item, key, key)
                 parts[:] = [part for part in parts if is_usable_part(state, part)]
     elif kind in CALLS and type(item.get(CALLS[kind])) is not str:
         if item.get(CALLS[kind]) is None:
-            fill(state, item, CALLS[kind], "")
+            state.fill(item, CALLS[kind], "")
         arguments_at(state, item, CALLS[kind])
     return mapping(item)
 
@@ -109,19 +81,10 @@ def is_usable_part(state: State, part: Any) -> bool:
     return True
 
 
-def fill(state: State, holder: Json, key: str, value: Any) -> None:
-    state.mended("missing-field", key)
-    holder[key] = value
-
-
-def channel_of_part(state: State, event: Json, parts: str) -> Channel:
-    """Of a `part.added` or `part.done`. vLLM and Bedrock have their own names for reasoning's."""
-    if event["type"].startswith("response.reasoning_part."):
-        state.mended("stray-event", "`reasoning_part` for `content_part`")
-        event["type"] = event["type"].replace("reasoning_part", "content_part")
-    kind = event["part"]["type"]
-    is_reasoning = parts == "summary" or kind == "reasoning_text"
-    return channel_of("reasoning" if is_reasoning else "message", parts, kind)
+def rename_reasoning_part(state: State, event: Json) -> None:
+    """vLLM and Bedrock have their own name for the `content_part` events of reasoning."""
+    state.mended("stray-event", "`reasoning_part` for `content_part`")
+    event["type"] = event["type"].replace("reasoning_part", "content_part")
 
 
 # The start of the response
@@ -133,7 +96,7 @@ def make_up_start(state: State, event: Json) -> None:
     response = opening_of(blank_response("", "", 0) | mapping(event.get("response")))
     state.id = state.client_id = response["id"] = string(response["id"])
     state.start_is_made_up = True
-    insert(state, {"type": "response.created", "response": with_start_fields(response)})
+    state.insert({"type": "response.created", "response": with_start_fields(response)})
 
 
 def response_in(state: State, event: Json) -> Json:
@@ -153,24 +116,19 @@ def keep_response_id(state: State, response: Json) -> None:
 
 def is_start_repeated(state: State, event: Json) -> bool:
     """The JavaScript SDK takes a late `in_progress` as all that there is, and loses the items."""
-    output = event["response"].get("output")
-    is_up_to_date = type(output) is list and len(output) == len(state.items.all)
+    output, items = event["response"].get("output"), state.items.all
+    is_up_to_date = not items or (type(output) is list and len(output) == len(items))
     if event["type"] != "response.created" and is_up_to_date:
         return False
     state.faults.add("repeated-start", event["type"])
     return True
 
 
-def send_opening(state: State, event: Json) -> None:
-    """Send it with what clients need. Items in `response.created` get events of their own."""
-    response, early = event["response"], []
-    if response.get("output") and not state.items.all:
-        state.mended("repeated-start", f"output in {event['type']}")
-        early, response["output"] = objects_at(state, response, "output", "output"), []
-    if (whole := with_start_fields(response)) is not response:
-        state.mended("missing-field", "created_at, model or output")
-        event["response"] = whole
-    state.clean.append(event)
+def items_in_opening(state: State, event: Json) -> None:
+    """They get events of their own."""
+    response = event["response"]
+    state.mended("repeated-start", f"output in {event['type']}")
+    early, response["output"] = objects_at(state, response, "output", "output"), []
     for label, fields in enumerate(early):
         if usable_item(state, fields):
             imply_item(state, label, fields)
@@ -185,12 +143,11 @@ def address(state: State, event: Json, item: Item, part: Part | None = None) -> 
     if event.get("item_id") != item.id:
         if event.get("item_id"):  # Copilot gives each event another
             state.mended("id-changed", "item_id")
-            item.is_renamed = True
         else:
             state.mended("missing-field", "item_id")
         event["item_id"] = item.id
-    if part and part.channel.parts:
-        renumber(state, event, part.channel.index, part.position)
+    if part and part.index is not None:
+        renumber(state, event, part.channel.index, part.index)
 
 
 def renumber(state: State, event: Json, key: str, position: int) -> None:
@@ -200,7 +157,7 @@ def renumber(state: State, event: Json, key: str, position: int) -> None:
 
 
 def find_part(state: State, event: Json, channel: Channel, text: str) -> Part | None:
-    """The part for an event that does not name the last one rightly. `None` drops the event."""
+    """The part for an event that does not name the current one. `None` drops the event."""
     part = None
     if not channel.parts:
         item = _open_call(state, event, channel, text)
@@ -223,7 +180,7 @@ def open_item(state: State, event: Json, kind: str, *, has_news: bool) -> Item |
         state.faults.add("stray-stop")
         return None
     state.faults.add("missing-block-start")
-    fields: Json = {"id": id, "type": kind, PROSE[kind]: []}
+    fields: Json = {"id": id or (item and item.upstream_id), "type": kind, PROSE[kind]: []}
     if kind == "message":
         fields |= {"role": "assistant", "status": "in_progress"}
     implied = imply_item(state, label, fields)
@@ -239,7 +196,7 @@ def find_item(state: State, kind: str, label: Any, id: Any) -> Item | None:
         is_anonymous = last.is_implied and not last.upstream_id
         if (is_anonymous and id) or not (id or last.has_text):
             last.upstream_id = last.upstream_id or string(id)
-            state.items.know_as(last, label, id)
+            state.know_as(last, label, id)
             return last
     return item
 
@@ -272,25 +229,22 @@ def _imply_part(state: State, event: Json, item: Item, channel: Channel) -> Part
 
 def start_part(state: State, item: Item, channel: Channel, label: Any) -> Part:
     part = item.add_part(channel, label, channel.blank_part())
-    insert(state, {"type": f"{channel.part_event}.added", **place(item, part), "part": part.fields})
+    state.insert({"type": f"{channel.part_event}.added", **part.address(), "part": part.fields})
+    state.part = None
     return part
-
-
-def place(item: Item, part: Part) -> Json:
-    """The fields by which an event names this part."""
-    index = {part.channel.index: part.position} if part.channel.parts else {}
-    return {"item_id": item.id, "output_index": item.position, **index}
 
 
 def imply_item(state: State, label: Any, fields: Json) -> Item:
     """Insert the `output_item.added` that upstream has not sent."""
     id = string(fields.get("id"))
-    if not id or id in state.items.ids:
+    if not id:
         fields = fields | {"id": unused_item_id(len(state.items.all), state.items.ids)}
     added = {"type": ADDED, "output_index": len(state.items.all), "item": fields}
-    item = state.add_item(numbered(state, added))
+    item = state.add_item(state.numbered(added))
     item.is_implied, item.upstream_id = True, id
-    state.items.know_as(item, label, id)
+    if not id:
+        item.stand_ins["id"] = item.id
+    state.know_as(item, label, id)
     return item
 
 
@@ -319,9 +273,8 @@ def is_added_again(state: State, event: Json, fields: Json) -> bool:
     if is_repeat:
         if not is_nameless(item):
             state.faults.add("repeated-start", "output_item.added")
-        state.items.know_as(item, label, id)
-        if item in state.held:
-            learn_identity(state, item, fields)
+        state.know_as(item, label, id)
+        learn_identity(state, item, fields)
         item.is_implied = False
     return is_repeat
 
@@ -348,7 +301,7 @@ def repeat_or_continue(state: State, part: Part, delta: Json) -> None:
     piece, start = delta["delta"].encode(), len(part.utf8)
     part.utf8 += piece
     if part not in state.held:
-        hold(state, part, delta)
+        state.hold(part, delta)
     if not piece.startswith(part.given[start : start + len(piece)]):
         state.mended("text-mismatch", "deltas continue the text that was added")
         first = state.held[part]
@@ -361,74 +314,6 @@ def repeat_or_continue(state: State, part: Part, delta: Json) -> None:
 def stop_waiting_for_deltas(state: State, part: Part) -> None:
     part.given = b""
     if part in state.held:
-        let_go(state, part)
+        state.let_go(part)
     if part.arguments:
         part.arguments.add(part.utf8.decode())
-
-
-# Ids and names
-
-
-def give_item_id(state: State, item: Item, added: Json) -> None:
-    """The JavaScript SDK wants each item to have an id of its own."""
-    id = unused_item_id(item.position, state.items.ids)
-    if item.id:
-        state.mended("id-changed", "two items share one")
-        item.fields["id"], item.is_renamed = id, True
-    else:
-        state.mended("missing-field", "an item's id")
-        item.has_stand_in_id = True
-    item.id, added["item"] = id, added["item"] | {"id": id}
-
-
-def is_nameless(item: Item) -> bool:
-    """Whether it is a call of which only arguments have come."""
-    return item.is_implied and not item.name and item.kind in CALLS
-
-
-def hold_until_identified(state: State, item: Item, added: Json) -> None:
-    """SDKs raise if a call's `call_id` changes, so its `added` waits until that is certain."""
-    if item.kind == "tool_search_call":  # whose first `call_id` may be provisional
-        if item.fields.get("execution") != "server":
-            hold(state, item, added)
-    elif not _has_own_call_id(state, item) or not item.name:
-        hold(state, item, added)
-        _show_identity(state, item, added)
-
-
-def learn_identity(state: State, item: Item, fields: Json) -> None:
-    """Take the name and `call_id` of a held call from a later event about it."""
-    name, call_id = string(fields.get("name")), string(fields.get("call_id"))
-    if item.kind not in CALLS:
-        return
-    if name and not item.name:
-        if item.is_implied:
-            state.faults.add("missing-block-start")
-        item.name = name
-        item.fields = item.fields | {"name": name}
-    if call_id and not item.call_id:
-        if not item.is_implied:
-            state.faults.add("missing-field", "call_id")
-        item.call_id = call_id
-        item.fields = item.fields | {"call_id": call_id}
-    added = state.held[item]
-    if "namespace" in fields:
-        added["item"] = added["item"] | {"namespace": fields["namespace"]}
-    if _has_own_call_id(state, item) and item.name:
-        let_go(state, item)
-    _show_identity(state, item, added)
-
-
-def _has_own_call_id(state: State, item: Item) -> bool:
-    return item.call_id != "" and state.items.calls.setdefault(item.call_id, item) is item
-
-
-def _show_identity(state: State, item: Item, added: Json) -> None:
-    """Write what is known into a held `added`, which a cut would send as it stands."""
-    if _has_own_call_id(state, item):
-        item.stand_in_call_id = ""
-    elif not item.stand_in_call_id:
-        item.stand_in_call_id = stand_in_id("call_", state.id, item.position)
-    call_id = item.stand_in_call_id or item.call_id
-    added["item"] = added["item"] | {"name": item.name, "call_id": call_id}
-    state.changed = True

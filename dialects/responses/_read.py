@@ -93,7 +93,7 @@ class ResponsesReader(Reader[ResponsesState]):
                 yield FreeText()
             # A stand-in is for clients of this dialect. A writer makes up its own.
             known = self.state.items.all[index]
-            is_made_up = known.stand_in_call_id and not known.call_id
+            is_made_up = "call_id" in known.stand_ins and not known.call_id
             yield ToolCallStart(call, None if is_made_up else item["call_id"], item["name"])
 
     def _finish(self, index: int, item: Json) -> Iterator[Delta]:

@@ -13,12 +13,15 @@ from dialects._base.json import Json, Path, count, mapping, objects, string
 from dialects._base.mends import add_arguments
 from dialects._base.size import RECORD
 from dialects._base.state import State, Summary, Token
+from dialects._result import Usage
 from dialects.responses import _closing as closing
+from dialects.responses import _identity as identity
 from dialects.responses import _mends as mends
 from dialects.responses._items import Item, Items, Part, without_content
 from dialects.responses._shell import add_to_shell
-from dialects.responses._summary import summarise
+from dialects.responses._summary import neutral_usage, summarise
 from dialects.responses._terminal import close_response
+from dialects.responses._unfold import unused_item_id
 from dialects.responses._wire import (
     ADDED,
     ANNOTATION,
@@ -37,37 +40,34 @@ from dialects.responses._wire import (
     TEXT,
     Channel,
     blank_response,
+    channel_of,
     text_of,
+    with_start_fields,
 )
 
 _ROUTING_KEYS = ("type", "item_id", "output_index", "content_index", "summary_index", "logprobs")
 _REQUIRED = ("object", "created_at", "model", "parallel_tool_calls", "tool_choice", "tools")
 # What an opening event says of these is out of date by the end.
 _OUTCOME = ("status", "usage", "error", "incomplete_details", "completed_at", "output_text")
+_HOLDING = "held"  # stands in `undecided` for all of `held`
+_TEXT, _ARGUMENTS = Token(("delta",)), Token(("delta",), is_arguments=True)
 
 
 class ResponsesState(State):
     usually_varying = (("sequence_number",), ("obfuscation",))
 
-    id = ""
-    """The first that upstream gave the response."""
-    client_id: str | None = None
-    """The id in the clean `response.created`, once there is one."""
-    start_is_made_up = False
-    opening: Json | None = None
-    """What upstream's opening events said of the response."""
-    early_usage: Json | None = None
-    final: Json | None = None
-    """The terminal event's response."""
-    blank_call: Item | None = None
-    """A call that was just done with no arguments. It stays open, since they may yet come."""
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         super().__init__(faults, strict, content, limit)
+        self.id = ""  # the first that upstream gave the response
+        self.client_id: str | None = None  # in the clean `response.created`, once there is one
+        self.start_is_made_up = False
+        self.opening: Json = {}  # what upstream's opening events said of the response
+        self.final: Json | None = None  # the terminal event's response
+        self.usage: Usage | None = None
         self.items = Items()
-        self.held: dict[object, Json] = {}
-        """Events that a later one may yet change: an `added` by its item, a first delta by its
-        part, and a blank call's `done` by its position."""
+        self.part: Part | None = None  # the open part that the next event is most likely about
+        # Events that a later one may yet change: an item's `added`, or a part's first delta.
+        self.held: dict[Item | Part, Json] = {}
 
     def apply(self, event: Json) -> bool:
         kind = event.get("type")
@@ -79,20 +79,20 @@ class ResponsesState(State):
             self.sequence = number
         if self.client_id is None and kind != "response.created":
             mends.make_up_start(self, event)
-        if channel := DELTA_EVENTS.get(kind):
-            return self._delta(event, channel)
-        if kind in OPENING:
-            self._open(event, starts_over=self.sequence < previous)
+        if kind in DELTA_EVENTS:
+            return self._delta(event, DELTA_EVENTS[kind])
+        if kind in PART_EVENTS:
+            self._part(event, kind)
+        elif kind in OPENING:
+            self._open(event, starts_over=kind == "response.created" or self.sequence < previous)
         elif kind == ADDED:
             fields = mends.usable_item(self, event.get("item"))
             if fields and not (self.items.all and mends.is_added_again(self, event, fields)):
                 self.add_item(event)
         elif kind == DONE:
             self._item_done(event)
-        elif kind in PART_EVENTS:
-            self._part(event, kind)
-        elif channel := DONE_EVENTS.get(kind):
-            self._text_done(event, channel)
+        elif kind in DONE_EVENTS:
+            self._text_done(event, DONE_EVENTS[kind])
         elif kind in ENDINGS:
             self._finish(event)
         elif kind == ANNOTATION:
@@ -105,99 +105,114 @@ class ResponsesState(State):
 
     # Texts
 
+    def _part_for(self, event: Json, channel: Channel, text: str) -> Part | None:
+        """The open part that an event is about. `None` drops the event."""
+        part = self.part
+        # `is` tells 1 from `true` and 1.0. An index too large for it just takes the longer way.
+        if (
+            part
+            and part.channel is channel
+            and part.item_id == event.get("item_id")
+            and part.output_index is event.get("output_index")
+            and part.index is event.get(channel.index)
+        ):
+            return part
+        return mends.find_part(self, event, channel, text)
+
     def _delta(self, event: Json, channel: Channel) -> bool:
         text = event.get("delta")
         if type(text) is not str and (text := mends.as_text(self, event, channel, "delta")) is None:
             return False
-        part = self._last_part(event, channel) or mends.find_part(self, event, channel, text)
-        if part is None:
+        if (part := self._part_for(event, channel, text)) is None:
             return False
         if event.get("logprobs") and self.content:
             part.list_at("logprobs").extend(objects(event["logprobs"]))
-        if text:
-            self.has_output = True
-            self.append(part, event)
         self.clean.append(event)
-        return text != ""
+        if not text:
+            return False
+        self.append(part, event)
+        return True
 
     def append(self, part: Part, delta: Json) -> None:
+        self.has_output = True
         if part.given:
             mends.repeat_or_continue(self, part, delta)
         elif part.arguments:
             add_arguments(self, part.arguments, delta, "delta")
             part.utf8 = part.arguments.utf8
             if self.held:  # real arguments empty `undecided`
-                self.undecided.add(mends.HOLDING)
+                self.undecided.add(_HOLDING)
         else:
             part.utf8 += delta["delta"].encode()
             if not self.content:
                 part.forget()
-
-    def _last_part(self, event: Json, channel: Channel) -> Part | None:
-        """The last item's last part, if it is open and the event names it rightly."""
-        if items := self.items.all:
-            item, index = items[-1], event.get("output_index")
-            if item.id == event.get("item_id") and item.position == index and type(index) is int:
-                if item.is_open and (parts := item.parts.get(channel.parts)):
-                    label = event.get(channel.index) if channel.parts else 0
-                    part = parts[-1]
-                    if type(label) is int and label == part.position:
-                        return part if item.labels.get((channel, label)) is part else None
-        return None
 
     def _text_done(self, event: Json, channel: Channel) -> None:
         key = channel.key
         text = event.get(key)
         if type(text) is not str and (text := mends.as_text(self, event, channel, key)) is None:
             return
-        part = self._last_part(event, channel) or mends.find_part(self, event, channel, text)
-        if part is None:
+        if (part := self._part_for(event, channel, text)) is None:
             return
         if part.text_is_done:
             self.faults.add("stray-stop")
             return
-        item = self.items.all[event["output_index"]]
-        if item in self.held:
-            mends.learn_identity(self, item, event)
-        closing.check_part(self, item, part, event)
+        if self.held:
+            identity.learn_identity(self, self.items.all[part.output_index], event)
+        if not part.says(text):
+            closing.other_text(self, part, event)
         part.text_is_done = True
         self.clean.append(event)
 
     def _part(self, event: Json, kind: str) -> None:
-        if not mends.is_usable_part(self, event.get("part")):
+        fields: Any = event.get("part")
+        if not mends.is_usable_part(self, fields):
             return
-        fields = event["part"]
-        channel = mends.channel_of_part(self, event, PART_EVENTS[kind])
+        if ".reasoning_part." in kind:
+            mends.rename_reasoning_part(self, event)
+        parts = PART_EVENTS[kind]
+        is_reasoning = parts == "summary" or fields["type"] == "reasoning_text"
+        channel = channel_of("reasoning" if is_reasoning else "message", parts, fields["type"])
         if kind.endswith("added"):
             self._add_part(event, channel)
+        else:
+            self._part_done(event, channel)
+
+    def _add_part(self, event: Json, channel: Channel) -> None:
+        item = self._last_item(channel.item, event.get("item_id"))
+        item = item or mends.open_item(self, event, channel.item, has_news=True)
+        if item is None or (item.labels and mends.is_part_added_again(self, event, item, channel)):
             return
+        label = event.get(channel.index)
+        part = item.add_part(channel, label, event["part"])
+        part.is_announced = True
+        if part.given:
+            self.has_output = True
+        is_in_place = label is part.index and event.get("output_index") is item.position
+        if is_in_place and event.get("item_id") == item.id:
+            self.part = part
+        else:
+            self.part = None
+            mends.address(self, event, item, part)
+        self.clean.append(event)
+
+    def _part_done(self, event: Json, channel: Channel) -> None:
+        fields = event["part"]
         text = fields[channel.key] if channel.key else ""
-        part = self._last_part(event, channel) or mends.find_part(self, event, channel, text)
-        if part is None:
+        if (part := self._part_for(event, channel, text)) is None:
             return
         if part.is_done:
             self.faults.add("stray-stop")
             return
-        if channel.key:
-            closing.check_part(self, self.items.all[event["output_index"]], part, fields)
+        if not part.says(text):
+            closing.other_text(self, part, fields)
         part.text_is_done = part.is_done = True
         if self.content:
             part.fields, part.lists = fields, {}
         self.clean.append(event)
 
-    def _add_part(self, event: Json, channel: Channel) -> None:
-        item = mends.open_item(self, event, channel.item, has_news=True)
-        if item is None or (item.parts and mends.is_part_added_again(self, event, item, channel)):
-            return
-        part = item.add_part(channel, event.get(channel.index), event["part"])
-        part.is_announced = True
-        if part.given:
-            self.has_output = True
-        mends.address(self, event, item, part)
-        self.clean.append(event)
-
     def _annotation(self, event: Json) -> None:
-        if part := self._last_part(event, TEXT) or mends.find_part(self, event, TEXT, ""):
+        if part := self._part_for(event, TEXT, ""):
             if annotation := event.get("annotation"):
                 annotations = part.list_at("annotations")
                 mends.renumber(self, event, "annotation_index", len(annotations))
@@ -206,41 +221,66 @@ class ResponsesState(State):
 
     # Items
 
+    def _last_item(self, kind: str, id: Any) -> Item | None:
+        """The last item, if it is open and this is its type and id."""
+        item = self.items.all[-1] if self.items.all else None
+        return item if item and item.id == id and item.kind == kind and item.is_open else None
+
+    def know_as(self, item: Item, label: Any, id: Any) -> None:
+        """From now on, this index and id mean this item."""
+        self.items.know_as(item, label, id)
+        self.part = None
+
     def add_item(self, event: Json) -> Item:
         fields, label, items = event["item"], event.get("output_index"), self.items
-        if self.blank_call:
-            closing.close_blank_call(self, self.blank_call)
-        item = Item(len(items.all), fields)
+        position, id = len(items.all), string(fields.get("id"))
+        if id and id not in items.ids:
+            item = Item(position, id, fields)
+        else:  # the JavaScript SDK wants each item to have an id of its own
+            item = Item(position, unused_item_id(position, items.ids), fields)
+            item.upstream_id, item.stand_ins["id"] = id, item.id
+            event["item"] = identity.for_clients(self, item, fields)
         items.all.append(item)
-        items.know_as(item, label, item.id)
-        if not item.id or item.id in items.ids:
-            mends.give_item_id(self, item, event)
         items.ids.add(item.id)
-        if item.kind in CALLS or item.kind == "tool_search_call":
-            mends.hold_until_identified(self, item, event)
-        if not self.has_output:
-            self.has_output = item.kind not in PROSE or text_of(fields) != ""
+        self.know_as(item, label, id)
+        if label is not position:
+            mends.renumber(self, event, "output_index", position)
+        if item.kind not in PROSE:
+            self.has_output = True
+            if "" in item.parts and not item.stand_ins:
+                self.part = item.parts[""][0]
+            if item.kind in CALLS or item.kind == "tool_search_call":
+                identity.hold_until_identified(self, item, event)
+        elif item.labels and text_of(fields):
+            self.has_output = True
         if not self.content:
             item.fields = without_content(fields)
-        mends.renumber(self, event, "output_index", item.position)
         self.clean.append(event)
         return item
 
     def _item_done(self, event: Json) -> None:
         if fields := mends.usable_item(self, event.get("item")):
-            item = self.items.all[-1] if self.items.all else None
-            is_last = item and item.id == fields.get("id") and item.kind == fields["type"]
-            if not (item and is_last and item.is_open):
-                item = closing.item_done_by(self, event, fields)
-            if self.blank_call:
-                closing.close_blank_call(
-                    self, self.blank_call, is_too_early=item is self.blank_call
-                )
-            if item and item.kind in CALLS and not (fields[CALLS[item.kind]] or item.has_text):
-                self.blank_call = item
-                mends.hold(self, item.position, event)
-            elif item:
-                closing.close_item(self, item, event)
+            item = self._last_item(fields["type"], fields.get("id"))
+            if item := item or closing.item_done_by(self, event, fields):
+                if not item.was_streamed_as(fields):
+                    closing.check_texts(self, item, fields)
+                self.close_item(item, event)
+
+    def close_item(self, item: Item, done: Json) -> None:
+        fields = done["item"]
+        identity.keep_identity(self, item, fields)
+        if item.stand_ins:
+            done["item"] = identity.for_clients(self, item, fields)
+        if item.kind in CALLS:
+            self.undecided.discard(item.parts[""][0].arguments)
+            if not fields.get("status"):  # without which the AI SDK does not see the call
+                self.mended("missing-field", "a call's status")
+                done["item"] = done["item"] | {"status": "completed"}
+        if done.get("output_index") is not item.position:
+            mends.renumber(self, done, "output_index", item.position)
+        item.close(fields, content=self.content)
+        self.part = None
+        self.clean.append(done)
 
     def _progress(self, event: Json, kind: str) -> None:
         """An event that only shows that something is happening, or streams a shell's text."""
@@ -262,33 +302,37 @@ class ResponsesState(State):
     # The response
 
     def _open(self, event: Json, *, starts_over: bool) -> None:
-        is_created = event["type"] == "response.created"
         response = mends.response_in(self, event)
-        id = response.get("id")
-        # Copilot gives each event a new id, but it starts only once.
-        if (is_created or starts_over) and self.id and id != self.id and string(id):
-            self.fail_as_blended()
-            return
-        is_first = self.client_id is None
+        id, is_first = response.get("id"), self.client_id is None
         if is_first:
             self.id = self.client_id = string(id)
         if id != self.client_id:
+            # Copilot gives each event a new id, but it starts only once.
+            if starts_over and self.id and string(id) not in ("", self.id):
+                self.fail_as_blended()
+                return
             mends.keep_response_id(self, response)
-        if self.opening is None:
+        if not self.opening:
             self.opening = response
         elif response != self.opening:
             self.opening = self.opening | _without_blanks(response)
         if (usage := response.get("usage")) and any(map(count, mapping(usage).values())):
-            self.early_usage = usage
-        if not is_first and (is_created or self.items.all):
-            if mends.is_start_repeated(self, event):
-                return
-        mends.send_opening(self, event)
+            self.usage = neutral_usage(usage, is_final=False)
+        if not is_first and mends.is_start_repeated(self, event):
+            return
+        self.clean.append(event)
+        if response.get("output") and not self.items.all:
+            mends.items_in_opening(self, event)
+        if (whole := with_start_fields(response)) is not response:
+            self.mended("missing-field", "created_at, model or output")
+            event["response"] = whole
 
     def _finish(self, event: Json) -> None:
         response = mends.response_in(self, event)
         if response.get("id") != self.client_id:
             mends.keep_response_id(self, response)
+        if (usage := response.get("usage")) and type(usage) is dict:
+            self.usage = neutral_usage(usage, is_final=True)
         self.ended = True
         self.finished = event["type"] != FAILED and not (event.get("error") or has_failed(response))
         close_response(self, event)
@@ -302,23 +346,21 @@ class ResponsesState(State):
 
     def _with_settings(self, sparse: Json) -> Json:
         """A terminal response that lacks required fields takes what the opening events said."""
-        opening = _without_blanks(self.opening or {})
+        opening = _without_blanks(self.opening)
         settings = {key: value for key, value in opening.items() if key not in _OUTCOME}
         lacking = [key for key in _REQUIRED if key in settings and sparse.get(key) in (None, "")]
         return settings | sparse | {key: settings[key] for key in lacking} if lacking else sparse
 
     def end(self, *, done: bool) -> None:
         """Without its terminal event a response is not finished, however whole it looks."""
-        if self.blank_call:
-            closing.close_blank_call(self, self.blank_call)
 
     def response(self) -> Json:
         response = self.final
         if response is None:
             start = blank_response("", "", 0) if self.start_is_made_up else {}
-            response = start | (self.opening or {}) | {"output": []}
+            response = start | self.opening | {"output": []}
         output = response["output"] or [
-            item.so_far() for item in self.items.all if not mends.is_nameless(item)
+            item.so_far() for item in self.items.all if not identity.is_nameless(item)
         ]
         return response | {"id": self.id, "output": output}
 
@@ -326,7 +368,7 @@ class ResponsesState(State):
         return summarise(self, response)
 
     def kept(self) -> Iterator[Any]:
-        yield from (self.opening, self.early_usage, self.final)
+        yield from (self.opening, self.usage and self.usage.raw, self.final)
         yield from self.held.values()
         yield RECORD // 4 * len(self.items.known)
         for item in self.items.all:
@@ -334,13 +376,39 @@ class ResponsesState(State):
             for part in item.all_parts():
                 yield from (RECORD, part.fields, part.lists, part.given, part.utf8)
 
-    # The fast path
+    # For mends
+
+    def fill(self, holder: Json, key: str, value: Any) -> None:
+        self.mended("missing-field", key)
+        holder[key] = value
+
+    def insert(self, event: Json) -> None:
+        self.clean.append(self.numbered(event))
+
+    def numbered(self, event: Json) -> Json:
+        """An event of ours shares the number of the one being read, so no other need change."""
+        if self.sequence >= 0:
+            event["sequence_number"] = self.sequence
+        return event
+
+    def hold(self, about: Item | Part, event: Json) -> None:
+        """Keep this event, and all behind it, from going out until `let_go`."""
+        self.held[about] = event
+        self.undecided.add(_HOLDING)
+
+    def let_go(self, about: Item | Part) -> Json:
+        event = self.held.pop(about)
+        if not self.held:
+            self.undecided.discard(_HOLDING)
+        return event
+
+    # For the fast path
 
     def token(self, event: Json) -> Token | None:
         channel = DELTA_EVENTS.get(event["type"])
         if channel is None or self.held or type(event["delta"]) is not str or event.get("logprobs"):
             return None
-        return Token(("delta",), channel is ARGUMENTS)
+        return _ARGUMENTS if channel is ARGUMENTS else _TEXT
 
     def may_vary(self, path: Path) -> bool:
         return path[0] not in _ROUTING_KEYS

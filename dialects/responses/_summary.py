@@ -10,9 +10,7 @@ from dialects._base.state import Summary
 from dialects._result import Usage
 from dialects.responses._wire import (
     CALLS,
-    REFUSAL,
     SUMMARY,
-    TEXT,
     THOUGHT,
     is_client_call,
     neutral_reason,
@@ -27,38 +25,42 @@ _CLIENT_ACTIONS = ("shell_call", "local_shell_call", "apply_patch_call", "comput
 
 
 def summarise(state: ResponsesState, response: Json) -> Summary:
-    summary = Summary(response["id"], string(response.get("model")))
     reason = neutral_reason(response) if state.finished else None
     output, has_actions = response["output"], False
-    text, refusal, reasoning = [], [], []
+    text, refusal, reasoning, calls = [], [], [], []
     done = () if reason else {id(item.fields) for item in state.items.all if not item.is_open}
     for item in output:
-        kind, is_done = item["type"], reason is not None or id(item) in done
+        kind = item["type"]
         if kind == "message":
-            texts = texts_by_channel(item)
-            text.append(texts.get(TEXT, ""))
-            refusal.append(texts.get(REFUSAL, ""))
-        elif kind == "reasoning":
-            reasoning.append(reasoning_of(item, is_done=is_done))
+            for part in item.get("content", ()):
+                if part["type"] == "output_text":
+                    text.append(part["text"])
+                elif part["type"] == "refusal":
+                    refusal.append(part["refusal"])
+            continue
+        is_done = reason is not None or id(item) in done
+        if kind == "reasoning":
+            if item.get("summary") or item.get("content"):
+                reasoning.append(reasoning_of(item, is_done=is_done))
         elif is_client_call(item):
             is_cut = reason is not None and cuts_short(reason) and item is output[-1]
             finished = is_done and not is_cut and item.get("status") != "incomplete"
-            name, arguments = string(item.get("name")), string(item.get(CALLS[kind]))
-            summary.tool_calls.append(
-                tool_call(
-                    item.get("call_id"), name, arguments, finished=finished, limit=state.limit
-                )
-            )
+            call_id, name = item.get("call_id"), string(item.get("name"))
+            arguments = string(item.get(CALLS[kind]))
+            calls.append(tool_call(call_id, name, arguments, finished=finished, limit=state.limit))
         elif kind in _CLIENT_ACTIONS:
             has_actions = True
-    summary.text, summary.refusal = "".join(text), "".join(refusal)
-    summary.reasoning = "".join(reasoning)
-    has_calls = bool(summary.tool_calls) or (has_actions and _waits_for_client(output))
-    summary.finish_reason = finish_reason(reason, has_calls=has_calls)
-    usage = mapping(response.get("usage"))
-    if raw := usage or state.early_usage:
-        summary.usage = _usage(raw, is_final=bool(usage and state.final))
-    return summary
+    has_calls = bool(calls) or (has_actions and _waits_for_client(output))
+    return Summary(
+        state.id,
+        string(response.get("model")),
+        finish_reason(reason, has_calls=has_calls),
+        state.usage,
+        "".join(text),
+        "".join(reasoning),
+        "".join(refusal),
+        calls,
+    )
 
 
 def reasoning_of(item: Json, *, is_done: bool) -> str:
@@ -80,7 +82,7 @@ def _waits_for_client(output: list[Json]) -> bool:
     )
 
 
-def _usage(raw: Json, *, is_final: bool) -> Usage:
+def neutral_usage(raw: Json, *, is_final: bool) -> Usage:
     input_details = mapping(raw.get("input_tokens_details"))
     return Usage(
         count(raw.get("input_tokens")),

@@ -11,11 +11,13 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from dialects._base.building import cuts_short
-from dialects._base.json import Json, count, mapping, string
+from dialects._base.json import Json, count, mapping, string, whole
 from dialects._base.mends import objects_at
+from dialects._result import Usage
 from dialects.responses import _closing as closing
 from dialects.responses import _mends as mends
-from dialects.responses._items import Item, fingerprint, unsent
+from dialects.responses._identity import for_clients, is_nameless, keep_identity
+from dialects.responses._items import Item, unsent
 from dialects.responses._wire import (
     CALLS,
     FAILED,
@@ -33,27 +35,38 @@ if TYPE_CHECKING:
 
 Pairs = list[tuple[Json, Item | None]]
 
+_ENCRYPTED: Json = {"encrypted_content": None}
 _DETAILS = {"input_tokens_details": "cached_tokens", "output_tokens_details": "reasoning_tokens"}
 
 
 def close_response(state: State, event: Json) -> None:
     """Leave the `Result`'s output in `event["response"]`, and send what clients should get."""
-    response, items = event["response"], state.items.all
-    _name_ending(state, event)
-    is_as_streamed = response.get("output") == [item.fields for item in items]
-    if not (is_as_streamed and state.content) or any(map(_needs_care, items)):
+    response = event["response"]
+    if event["type"] != "response.completed" or response.get("status") != "completed":
+        _name_ending(state, event)
+    if not (state.content and _is_as_streamed(response.get("output"), state.items.all)):
         pairs = _reconcile(state, response)
-        output = [closing.for_clients(state, item, one) if item else one for one, item in pairs]
+        output = [for_clients(state, item, fields) if item else fields for fields, item in pairs]
         event["response"] = response | {"output": output}
     if state.finished:
-        _judge_calls(state, is_cut=cuts_short(neutral_reason(response)))
-        if response.get("usage") is not None:
+        _judge_calls(state, response)
+        if response.get("usage") is not None and not _has_all_counts(state.usage):
             _fill_usage(state, event, response)
     state.clean.append(event)
 
 
-def _needs_care(item: Item) -> bool:
-    return item.is_open or item.has_stand_in_id or item.stand_in_call_id != ""
+def _is_as_streamed(output: object, items: list[Item]) -> bool:
+    """Fast path: such an output needs no pairing, which is a tenth of a long stream's time."""
+    if type(output) is not list or len(output) != len(items):
+        return False
+    for item in items:
+        fields = output[item.position]
+        if item.is_open or item.stand_ins:
+            return False
+        # OpenAI encrypts reasoning anew for each event.
+        if fields != item.fields and mapping(fields) | _ENCRYPTED != item.fields | _ENCRYPTED:
+            return False
+    return True
 
 
 def _name_ending(state: State, event: Json) -> None:
@@ -66,16 +79,13 @@ def _name_ending(state: State, event: Json) -> None:
     ending = event["type"].removeprefix("response.")
     if state.finished and status not in (ending, "incomplete"):
         if status is not None or ending == "incomplete":
-            mends.fill(state, response, "status", ending)
+            state.fill(response, "status", ending)
 
 
 def _reconcile(state: State, response: Json) -> Pairs:
     given = objects_at(state, response, "output", "output")
     pairs = _pair(state, [fields for fields in given if mends.usable_item(state, fields)])
     left_out = _left_out(state, pairs)
-    if call := state.blank_call:
-        has_text = any(item is call and text_of(fields).strip("{} ") for fields, item in pairs)
-        closing.close_blank_call(state, call, is_too_early=has_text and state.finished)
     if state.finished:
         said = [texts_by_channel(fields) for fields, _ in pairs if fields["type"] == "message"]
         blank = {item for fields, item in pairs if item and _is_blank(item, fields)}
@@ -88,7 +98,7 @@ def _reconcile(state: State, response: Json) -> Pairs:
             state.mended("empty-output", "an item")
             closing.copy_texts(item.so_far(), fields)
     if not pairs and state.finished:
-        left_out = [item for item in state.items.all if not mends.is_nameless(item)]
+        left_out = [item for item in state.items.all if not is_nameless(item)]
         if left_out or response.get("output") is None:
             state.mended("empty-output")
     elif pairs and left_out:
@@ -102,13 +112,13 @@ def _reconcile(state: State, response: Json) -> Pairs:
 
 def _pair(state: State, output: list[Json]) -> Pairs:
     """By the surest likeness first, since ids may change or be shared. Equals pair in order."""
-    marks = [_marks_of(fields, state.limit) for fields in output]
+    marks = [_marks_of(fields) for fields in output]
     found: list[Item | None] = [None] * len(output)
     free = dict.fromkeys(state.items.all)
     for rank in range(_RANKS if output else 0):
         alike: dict[Hashable, deque[Item]] = defaultdict(deque)
         for item in free:
-            text = item.fingerprint or item.has_text
+            text = item.fields["arguments"] if item.kind == "function_call" else item.has_text
             mark = _marks(item.upstream_id, item.call_id, item.name, text)[rank]
             # Prose that was done with no text can take none: that needs an item of its own.
             is_spent = item.kind in PROSE and not (item.is_open or text)
@@ -124,9 +134,8 @@ def _pair(state: State, output: list[Json]) -> Pairs:
     return list(zip(output, found, strict=True))
 
 
-def _marks_of(fields: Json, limit: int) -> tuple[Hashable, ...]:
-    is_function = fields["type"] == "function_call"
-    text = fingerprint(fields, limit) if is_function else text_of(fields) != ""
+def _marks_of(fields: Json) -> tuple[Hashable, ...]:
+    text = fields["arguments"] if fields["type"] == "function_call" else text_of(fields) != ""
     id, call_id, name = (string(fields.get(key)) for key in ("id", "call_id", "name"))
     return _marks(id, call_id, name, text)
 
@@ -147,7 +156,7 @@ def _left_out(state: State, pairs: Pairs) -> list[Item]:
         for item in state.items.all
         if item not in paired
         and (
-            (item.kind in CALLS and not mends.is_nameless(item))
+            (item.kind in CALLS and not is_nameless(item))
             or (item.kind == "message" and item.has_text and not has_text)
         )
     ]
@@ -166,8 +175,8 @@ def _interleave(pairs: Pairs, left_out: list[Item]) -> Pairs:
 def _is_blank(item: Item, fields: Json) -> bool:
     """Whether the terminal event has nothing, or a call's `{}`, where the item had text."""
     text = text_of(fields)
-    if item.kind == "function_call" and text and not text.strip("{} \t\r\n"):
-        return item.has_text and item.fingerprint != fingerprint(fields, len(text))
+    if item.kind == "function_call" and text and not text.strip(closing.NO_ARGUMENTS):
+        return bool(item.so_far()["arguments"].strip(closing.NO_ARGUMENTS))
     return not text and item.has_text
 
 
@@ -182,22 +191,21 @@ def _close_items(state: State, pairs: Pairs, *, is_cut: bool) -> None:
         if not item.is_open:
             if final:
                 _check_done_item(state, item, final)
-        elif final is None and mends.is_nameless(item):
+        elif final is None and is_nameless(item):
             state.lost("nameless-call", "its output_item.added never came")
         elif final is None or item.kind in PROSE or item.kind in CALLS:
             state.faults.add("missing-block-stop")
             is_last = item is state.items.all[-1]
             closing.close_for_upstream(state, item, final, is_cut=is_cut and is_last)
         else:  # OpenAI itself leaves some of its own tools' items open
-            if item in state.held:
-                closing.settle_identity(state, item, final)
-            closing.keep_identity(state, item, final)
+            keep_identity(state, item, final)
 
 
 def _check_done_item(state: State, item: Item, final: Json) -> None:
-    if item.is_renamed or item.kind in CALLS or not string(final.get("id")):
+    # A message that has another id only here harms no client.
+    if item.kind in CALLS or "id-changed" in state.faults.found or not string(final.get("id")):
         item.call_id = item.call_id or string(final.get("call_id"))
-        closing.keep_identity(state, item, final)
+        keep_identity(state, item, final)
     if item.kind == "reasoning":
         for channel, text in texts_by_channel(final).items():
             if text and (parts := item.parts_in(channel)) and unsent(parts, text) != "":
@@ -236,16 +244,24 @@ def _check_messages(state: State, said: list[dict[Channel, str]], blank: set[Ite
             closing.close_for_upstream(state, item, tail | {"id": item.id, "content": content})
 
 
-def _judge_calls(state: State, *, is_cut: bool) -> None:
-    for item in state.items.all:
+def _judge_calls(state: State, response: Json) -> None:
+    items = state.items.all
+    for item in items:
         if item.has_late_text and item.kind in CALLS:
             state.lost("late-delta", "a call's arguments")
-        if (
-            item.fingerprint
-            and not item.fingerprint.is_object
-            and not (is_cut and item is state.items.all[-1])
-        ):
-            state.faults.add("invalid-arguments")
+        if item.kind == "function_call" and not item.is_open:
+            arguments = item.fields["arguments"]
+            if arguments.strip() and type(whole(arguments, state.limit)) is not dict:
+                if not (item is items[-1] and cuts_short(neutral_reason(response))):
+                    state.faults.add("invalid-arguments")
+
+
+def _has_all_counts(usage: Usage | None) -> bool:
+    if usage is None or not usage.final:
+        return False
+    details = usage.cache_read_tokens, usage.reasoning_tokens
+    total = count(usage.raw.get("total_tokens"))
+    return None not in (usage.input_tokens, usage.output_tokens, total, *details)
 
 
 def _fill_usage(state: State, event: Json, response: Json) -> None:
@@ -257,7 +273,7 @@ def _fill_usage(state: State, event: Json, response: Json) -> None:
         return
     if count(usage.get("total_tokens")) is None:
         total = (count(usage.get("input_tokens")) or 0) + (count(usage.get("output_tokens")) or 0)
-        mends.fill(state, usage, "total_tokens", total)
+        state.fill(usage, "total_tokens", total)
     for name in ("input_tokens", "output_tokens"):
         if count(usage.get(name)) is None:
             filled = filled | {name: 0}
