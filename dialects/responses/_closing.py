@@ -129,6 +129,15 @@ def item_done_by(state: State, event: Json, fields: Json) -> Item | None:
     return mends.announce(state, label, fields)
 
 
+def close_blank_call(state: State, call: Item, *, is_too_early: bool = False) -> None:
+    """Apply the `done` that was held, unless arguments followed, as in OpenRouter's last event."""
+    done, state.blank_call = state.let_go(call.position), None
+    if is_too_early or call.has_text:
+        state.faults.add("stray-stop", "a call is done before its arguments")
+    else:
+        state.close_item(call, done)
+
+
 def check_texts(state: State, item: Item, fields: Json) -> None:
     """Against an open item's final fields, which may divide a text into other parts."""
     texts, parts = texts_by_channel(fields), item.all_parts()

@@ -83,7 +83,7 @@ def keep_identity(state: State, item: Item, final: Json) -> None:
         final["call_id"] = item.call_id
     if item.kind in CALLS and (not item.name or final.get("name") != item.name):
         if string(final.get("name")):
-            state.faults.add("id-changed", "a call's name")
+            state.faults.add("text-mismatch", "a call's name")
             state.retraction = state.retraction or "a call had gone out under another name"
         elif item.name:
             state.fill(final, "name", item.name)

@@ -66,8 +66,10 @@ class ResponsesState(State):
         self.usage: Usage | None = None
         self.items = Items()
         self.part: Part | None = None  # the open part that the next event is most likely about
-        # Events that a later one may yet change: an item's `added`, or a part's first delta.
-        self.held: dict[Item | Part, Json] = {}
+        # Events that a later one may yet change: an `added` by its item, a first delta by its
+        # part, and a blank call's `done` by its position.
+        self.held: dict[object, Json] = {}
+        self.blank_call: Item | None = None  # just done with no arguments, which may yet come
 
     def apply(self, event: Json) -> bool:
         kind = event.get("type")
@@ -233,6 +235,8 @@ class ResponsesState(State):
 
     def add_item(self, event: Json) -> Item:
         fields, label, items = event["item"], event.get("output_index"), self.items
+        if self.blank_call:
+            closing.close_blank_call(self, self.blank_call)
         position, id = len(items.all), string(fields.get("id"))
         if id and id not in items.ids:
             item = Item(position, id, fields)
@@ -259,12 +263,21 @@ class ResponsesState(State):
         return item
 
     def _item_done(self, event: Json) -> None:
-        if fields := mends.usable_item(self, event.get("item")):
-            item = self._last_item(fields["type"], fields.get("id"))
-            if item := item or closing.item_done_by(self, event, fields):
-                if not item.was_streamed_as(fields):
-                    closing.check_texts(self, item, fields)
-                self.close_item(item, event)
+        if not (fields := mends.usable_item(self, event.get("item"))):
+            return
+        item = self._last_item(fields["type"], fields.get("id"))
+        item = item or closing.item_done_by(self, event, fields)
+        if self.blank_call:
+            closing.close_blank_call(self, self.blank_call, is_too_early=item is self.blank_call)
+        if item is None:
+            return
+        if item.kind in CALLS and not (fields[CALLS[item.kind]] or item.has_text):
+            self.blank_call = item
+            self.hold(item.position, event)
+            return
+        if not item.was_streamed_as(fields):
+            closing.check_texts(self, item, fields)
+        self.close_item(item, event)
 
     def close_item(self, item: Item, done: Json) -> None:
         fields = done["item"]
@@ -353,6 +366,8 @@ class ResponsesState(State):
 
     def end(self, *, done: bool) -> None:
         """Without its terminal event a response is not finished, however whole it looks."""
+        if self.blank_call:
+            closing.close_blank_call(self, self.blank_call)
 
     def response(self) -> Json:
         response = self.final
@@ -391,12 +406,12 @@ class ResponsesState(State):
             event["sequence_number"] = self.sequence
         return event
 
-    def hold(self, about: Item | Part, event: Json) -> None:
+    def hold(self, about: object, event: Json) -> None:
         """Keep this event, and all behind it, from going out until `let_go`."""
         self.held[about] = event
         self.undecided.add(_HOLDING)
 
-    def let_go(self, about: Item | Part) -> Json:
+    def let_go(self, about: object) -> Json:
         event = self.held.pop(about)
         if not self.held:
             self.undecided.discard(_HOLDING)

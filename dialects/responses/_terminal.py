@@ -86,6 +86,9 @@ def _reconcile(state: State, response: Json) -> Pairs:
     given = objects_at(state, response, "output", "output")
     pairs = _pair(state, [fields for fields in given if mends.usable_item(state, fields)])
     left_out = _left_out(state, pairs)
+    if call := state.blank_call:
+        has_text = any(item is call and text_of(fields).strip("{} ") for fields, item in pairs)
+        closing.close_blank_call(state, call, is_too_early=has_text and state.finished)
     if state.finished:
         said = [texts_by_channel(fields) for fields, _ in pairs if fields["type"] == "message"]
         blank = {item for fields, item in pairs if item and _is_blank(item, fields)}

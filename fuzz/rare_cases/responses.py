@@ -62,7 +62,7 @@ case(
         e.argues("1}"),
         e.lifecycle("completed"),
     ],
-    faults=["missing-block-start", "missing-block-stop", "empty-output"],
+    faults=["missing-block-start", "missing-block-stop", "empty-output", "missing-field"],
     tool_calls=calls(A),
 )
 case(
@@ -152,10 +152,10 @@ case(
         e.within("refusal.delta", content_index=1, delta="no"),
         e.added(1, {"id": "r", "type": "reasoning", "summary": []}),
         e.within("reasoning_text.delta", 1, content_index=0, delta="t"),
-        e.added(2, {"id": "s", "type": "shell_call"}),
+        e.added(2, {"id": "s", "type": "shell_call", "call_id": "s"}),
         e.within("shell_call_command.added", 2, command_index=0, command="l"),
         e.within("shell_call_command.delta", 2, command_index=0, delta="s"),
-        e.added(3, {"id": "o", "type": "shell_call_output"}),
+        e.added(3, {"id": "o", "type": "shell_call_output", "call_id": "s"}),
         *(
             e.within("shell_call_output_content.delta", 3, command_index=0, delta={"stdout": t})
             for t in "xy"
@@ -416,6 +416,12 @@ _one_text(
     e.done(0, _XY),
     _end(),
 )
+declare.case(
+    "responses-done-early-and-again-with-no-item-ids",
+    [e.CREATED, *_SAID[:2], e.says("x"), e.done(0, _X), e.says("y"), e.done(0, _XY), _end()],
+    faults=[*_IMPLIED.split(), "missing-field"],
+    text="xy",
+)
 _one_text(
     "two-messages-share-an-id",
     f"{_EMPTY} {_NO_START} id-changed",
@@ -551,7 +557,7 @@ case(
         *(e.CREATED, e.argues('{"a":1}', 0), e.argues('{"b":2}', 1)),
         *(e.added(0, e.called("")), e.added(1, e.called("", "f2")), _END),
     ],
-    faults=["missing-block-start", *_REBUILT],
+    faults=["missing-block-start", "missing-field", *_REBUILT],
     tool_calls=calls(A, B),
 )
 case(

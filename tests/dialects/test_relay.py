@@ -104,8 +104,9 @@ def test_a_done_that_would_hide_a_cut_is_dropped():
         (
             "responses",
             e.stream(
-                {"type": "error", "error": {"message": "no"}},
-                e.lifecycle("failed", error={"code": "x", "message": "no"}),
+                {"type": "error", "error": {"message": "no"}, "sequence_number": 5},
+                e.lifecycle("failed", error={"code": "x", "message": "no"})
+                | {"sequence_number": 6},
             ),
         ),
     ],
