@@ -10,7 +10,7 @@ from dialects._base.json import Json, dump
 class Block:
     __slots__ = (
         *("arguments", "fields", "has_growing_fields", "is_empty", "is_implied", "is_open"),
-        *("kind", "overtaken_at", "position", "text"),
+        *("is_valid", "kind", "overtaken_at", "position", "text"),
     )
 
     def __init__(self, kind: str, fields: Json, position: int) -> None:
@@ -21,6 +21,7 @@ class Block:
         self.is_open = True
         self.is_empty = True  # no delta has added to it; a call has `has_no_input`
         self.is_implied = False  # upstream has not started it, so we did
+        self.is_valid = False  # a call's input was an object at its stop, and none has come since
         self.overtaken_at = 0  # the event that started the next block, if this one was still open
         self.has_growing_fields = False  # see `add_unknown`
         if kind == "tool":

@@ -78,10 +78,20 @@ def second_start(state: AnthropicState, message: Json) -> None:
         state.fail_as_blended()
         return
     state.faults.add("repeated-start", "message_start")
+    if state.has_output:
+        state.restarted_after = len(state.blocks)
     if id and not first_id:
         state.message |= {"id": id, "model": string(message.get("model"))}
     usage = mapping(message.get("usage"))
     _add_misplaced_usage(state, {key: usage[key] for key in usage if key != "output_tokens"})
+
+
+def starts_over(state: AnthropicState) -> bool:
+    """A retry under the same id, or none: the first block after it has the first index again."""
+    is_retry = state.restarted_after == len(state.blocks) and state.label == 0
+    if is_retry:
+        state.fail_as_blended()
+    return is_retry
 
 
 # A block's start and stop
@@ -149,6 +159,29 @@ def is_repeated_start(state: AnthropicState, fields: Json, kind: str) -> bool:
         for delta in start_and_deltas(state.label, fields)[1:]:
             state.apply(delta)
     return True
+
+
+def came_early(state: AnthropicState, kind: str) -> list[Json]:
+    """The events that have waited for this start. A translator may learn a call's name late."""
+    if kind != "tool" or state.label not in state.early:
+        return []
+    state.faults.add("missing-block-start", "a call's input came first")
+    return state.early.pop(state.label)
+
+
+def never_started(state: AnthropicState) -> None:
+    events = (event for early in state.early.values() for event in early)
+    if any(string(at(event, "delta", "partial_json")).strip() for event in events):
+        state.faults.lose("nameless-call", "its content_block_start never came")
+    else:
+        state.faults.add("missing-block-start")
+
+
+def stray_stop(state: AnthropicState, event: Json, label: int) -> None:
+    if label in state.early and label not in state.labelled:
+        state.early[label].append(event)
+    else:
+        state.faults.add("stray-stop")
 
 
 def start_beside_open_block(state: AnthropicState, kind: str) -> None:
@@ -223,7 +256,9 @@ def unusual_delta(state: AnthropicState, event: Json) -> Block | None:
         return None
     if type(delta.get(key)) is not str and not _mend_value(state, delta, key):
         return None
-    if not (block and block.is_open and block.kind == kind):
+    if block is None and kind == "tool":
+        state.early.setdefault(label, []).append(event)
+    elif not (block and block.is_open and block.kind == kind):
         block = _block_for_stray(state, delta, label)
     if block:
         renumber(state, event, block)

@@ -22,6 +22,7 @@ from dialects.anthropic._usage import neutral_usage
 from dialects.anthropic._wire import DELTAS, PIECES, PROSE, STOP_FIELDS, block_kind, neutral_reason
 
 _NOT_MESSAGE_FIELDS = ("type", "delta", "usage", "content")
+_STOP_KEYS = frozenset(STOP_FIELDS)
 _TOKENS = {name: Token((key,), is_arguments=key == "partial_json") for name, key in PIECES.items()}
 
 
@@ -39,6 +40,8 @@ class AnthropicState(State):
         self.stops_sent = 0
         self.waiting_stops: dict[int, Json] = {}  # by position, until the earlier blocks stop
         self.held_stop: int | None = None  # the position of a call that stopped before its input
+        self.early: dict[int, list[Json]] = {}  # a call's input and stop before its start, by label
+        self.restarted_after = 0  # how many blocks there were when `message_start` came again
         self.call_ids: dict[str, str | None] = {}  # upstream's, by the id that clients get
         self.owed_delta: Json = {}  # a `message_delta` that must go out before `message_stop`
 
@@ -104,7 +107,11 @@ class AnthropicState(State):
         elif kind == "tool" and type(fields.get("input")) is not dict:
             mends.input_as_text(self, fields)
         if label not in self.labelled or not mends.is_repeated_start(self, fields, kind):
+            if self.restarted_after and mends.starts_over(self):
+                return
             self.labelled[label] = self.open_block(event, kind)
+        if self.early:
+            deltas += mends.came_early(self, kind)
         for delta in deltas:
             self.apply(delta)
 
@@ -143,6 +150,7 @@ class AnthropicState(State):
         self.clean.append(event)
         if key == "partial_json":
             add_arguments(self, block.arguments, delta, key)
+            block.is_valid = False
             if block.position == self.held_stop and block.arguments.closed():
                 mends.release_stop(self)
             return bool(delta[key]) and block.arguments not in self.undecided
@@ -156,13 +164,15 @@ class AnthropicState(State):
         label = index if type(index) is int else self.label
         block = self.labelled.get(label)
         if block is None or not block.is_open:
-            self.faults.add("stray-stop")
+            mends.stray_stop(self, event, label)
             return
         if index is not block.position:
             mends.renumber(self, event, block)
         if not event.get("incomplete"):
-            if block.kind == "tool" and type(block.input(self.limit)) is str:
-                mends.hold_early_stop(self, block)
+            if block.kind == "tool":
+                block.is_valid = type(block.input(self.limit)) is dict
+                if not block.is_valid:
+                    mends.hold_early_stop(self, block)
             self.close_block(block, event)
         elif block is self.blocks[-1]:
             self._take_back(block, event, label)
@@ -174,6 +184,10 @@ class AnthropicState(State):
         block.is_open = False
         if block.kind == "tool":
             self.undecided.discard(block.arguments)
+        if block.position == self.stops_sent != self.held_stop and not self.waiting_stops:
+            self.clean.append(stop)
+            self.stops_sent += 1
+            return
         if (first := self.blocks[self.stops_sent]).is_open:
             self.faults.add("missing-block-stop", event=first.overtaken_at)
         self.waiting_stops[block.position] = stop
@@ -236,7 +250,10 @@ class AnthropicState(State):
             if self.stops_sent < len(self.blocks):
                 mends.missing_stops(self, before=len(self.blocks))
             self.stop_reason_is_last = True
-        self.add_fields(event | delta)
+        if len(event) == 3 and delta.keys() <= _STOP_KEYS:  # besides `type` and `usage`
+            self.message |= delta
+        else:
+            self.add_fields(event | delta)
         self.clean.append(event)
 
     def add_fields(self, fields: Json) -> None:
@@ -258,6 +275,8 @@ class AnthropicState(State):
 
     def _message_stop(self, event: Json) -> None:
         self.ended = True
+        if self.early:
+            mends.never_started(self)
         reason = neutral_reason(self.message.get("stop_reason"))
         if reason is None and not mends.accepts_half_an_ending(self):
             return
@@ -277,8 +296,9 @@ class AnthropicState(State):
         if reason == "tool_calls" and not calls:
             self.faults.add("missing-call")
         for call in calls:
-            if self._is_finished(call, reason) and type(call.input(self.limit)) is not dict:
-                self.faults.add("invalid-arguments")
+            if not call.is_valid and self._is_finished(call, reason):
+                if type(call.input(self.limit)) is not dict:
+                    self.faults.add("invalid-arguments")
 
     def _is_finished(self, call: Block, reason: str | None) -> bool:
         return not (call.is_open or (reason and cuts_short(reason) and call is self.blocks[-1]))
@@ -302,18 +322,14 @@ class AnthropicState(State):
                 id, name, text = fields.get("id"), string(fields.get("name")), block.input_text()
                 finished = self._is_finished(block, reason)
                 calls.append(tool_call(id, name, text, finished=finished, limit=self.limit))
-        id, model, raw = (
-            string(response.get("id")),
-            string(response.get("model")),
-            response["usage"],
-        )
-        usage = neutral_usage(raw, final=self.usage_is_final) if raw else None
+        id, model = string(response.get("id")), string(response.get("model"))
+        usage = neutral_usage(self.usage, final=self.usage_is_final) if self.usage else None
         finish = finish_reason(reason, has_calls=bool(calls))
         return Summary(id, model, finish, usage, "".join(texts), "".join(thoughts), "", calls)
 
     def kept(self) -> Iterator[Any]:
         yield from (self.message, self.usage, self.owed_delta, self.call_ids)
-        yield from self.waiting_stops.values()
+        yield from (*self.waiting_stops.values(), *self.early.values())
         for block in self.blocks:
             yield from (RECORD, block.fields, block.text)
             if block.kind == "tool":

@@ -6,14 +6,30 @@ from fuzz.rare_cases.declare import A, B, calls, case
 case(
     "anthropic-tool-start-comes-late",
     e.message(e.add(0, partial_json='{"a":'), e.add(0, partial_json="1}"), e.stop(0), e.tool(0)),
+    faults=["missing-block-start"],
+    tool_calls=calls(A),
+)
+case(
+    "anthropic-all-input-before-all-starts",
+    e.message(
+        *(e.add(0, partial_json='{"a":1}'), e.add(1, partial_json='{"b":2}')),
+        *(e.tool(0), e.stop(0), e.tool(1, id="t2"), e.stop(1)),
+    ),
+    faults=["missing-block-start"],
+    tool_calls=calls(A, B),
+)
+case(
+    "anthropic-retry-under-the-same-id",
+    [e.MESSAGE_START, e.start(0), e.add(0, text="a"), *e.message(e.start(0), e.add(0, text="ab"))],
     "error",
-    ["nameless-call", "stray-stop", "missing-block-stop"],
+    ["repeated-start", "missing-block-stop", "second-message"],
+    text="a",
 )
 case(
     "anthropic-tool-never-starts",
     e.message(e.add(0, partial_json="{}"), e.stop(0)),
     "error",
-    ["nameless-call", "stray-stop"],
+    ["nameless-call"],
     tool_calls=[],
 )
 case(
