@@ -15,7 +15,7 @@ def flooded(dialect, events, relay_options=None):
     tracemalloc.start()
     try:
         for event in events:
-            reader.feed(e.frame(event))
+            reader.feed(*e.frames(event))
             if reader.ended:
                 break
         return reader.close(), tracemalloc.get_traced_memory()[1]
