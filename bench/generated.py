@@ -49,15 +49,18 @@ def tokens(count: int, seed: int = 0, vocabulary: Sequence[str] = PROSE) -> list
 def write(dialect: str, provider: str, turn: Turn, **options: Any) -> Stream:
     """The turn as this provider sends it. The options override its `Style`."""
     style = replace(PROVIDERS[dialect][provider], **options)
+    return Stream(dialect, provider, turns.write(dialect, turn, style).frames, expected(turn))
+
+
+def expected(turn: Turn) -> dict[str, Any]:
     calls = [{"name": name, "arguments": json.loads("".join(text))} for name, text in turn.calls]
-    expect = {
+    return {
         "status": "complete",
         "text": "".join(turn.text),
         "reasoning": "".join(turn.reasoning),
         "tool_calls": calls,
         "output_tokens": turns.USAGE["output"],
     }
-    return Stream(dialect, provider, turns.write(dialect, turn, style).frames, expect)
 
 
 @cache
@@ -75,19 +78,6 @@ def long(dialect: str, lengths: tuple[int, ...] = (150, 400, 1000), **options: A
 
 
 @cache
-def short() -> list[Stream]:
-    """A word, a sentence, a longer one and a tool call from each provider of each dialect."""
-    replies = [Turn(text=tokens(count, seed=count)) for count in (2, 9, 20)]
-    replies.append(Turn(calls=[("search", _arguments(6))]))
-    return [
-        write(dialect, provider, turn, seed=seed)
-        for dialect, providers in PROVIDERS.items()
-        for provider in providers
-        for seed, turn in enumerate(replies)
-    ]
-
-
-@cache
 def non_ascii() -> list[Stream]:
     """Chat in other scripts, as UTF-8 and as `\\u` escapes."""
     turn = Turn(text=tokens(500, vocabulary=NON_ASCII))
@@ -101,7 +91,7 @@ def non_ascii() -> list[Stream]:
 @cache
 def long_arguments(length: int = 2000) -> list[Stream]:
     """One call that writes a file. Gemini is left out: it sends arguments whole."""
-    turn = Turn(calls=[("write_file", _arguments(length))])
+    turn = Turn(calls=[("write_file", arguments(length))])
     return [
         write(dialect, provider, turn)
         for dialect in ("chat", "responses", "anthropic")
@@ -114,6 +104,6 @@ def one_large_event(size: int) -> Stream:
     return write("chat", "openai", Turn(text=["iVBORw0K" * (size // 8)]))
 
 
-def _arguments(length: int) -> list[str]:
+def arguments(length: int) -> list[str]:
     pieces = tokens(length, vocabulary=[*PROSE, " {", "}", "(", ");\n"])
     return ['{"', "text", '":"', *(json.dumps(piece)[1:-1] for piece in pieces), '"}']

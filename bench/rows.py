@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from types import ModuleType
 
 from bench import contenders as the
-from bench import generated, recorded
+from bench import generated, recorded, twins
 from bench.contenders import Contender
 from bench.figure import Target
 from bench.stream import Crowd, Cut, Stream, every, per_event, ragged, whole
@@ -27,13 +27,22 @@ class Row:
     streams: str
     workload: Workload | Callable[[], list[Crowd]]
     rivals: Rivals
-    """The first is the one that the short table shows."""
     cut: Cut = per_event
     source: str = "generated"
 
     @property
+    def rival(self) -> Contender:
+        """The one that the short table shows."""
+        return next(iter(self.rivals))
+
+    @property
     def work(self) -> str:
         return f"{self.ours.name}, {self.streams}"
+
+
+def is_named(work: str, words: list[str]) -> bool:
+    """Whether a command line that gave these words asks for this work."""
+    return not words or any(word.lower() in work.lower() for word in words)
 
 
 def one_per_provider(workload: Workload) -> list[Stream]:
@@ -154,4 +163,11 @@ def _ten_megabytes() -> list[Stream]:
 
 
 RECORDED = headline("recorded", recorded)
-ROWS = [*RECORDED, *_further("recorded", recorded), *_unusual()]
+TWINS = headline("generated", twins)
+ROWS = [
+    *RECORDED,
+    *_further("recorded", recorded),
+    *TWINS,
+    *_further("generated", twins),
+    *_unusual(),
+]

@@ -7,35 +7,36 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from bench.gate.baseline import ROOT, unpack
+from bench.commits import ROOT
 from bench.gate.workloads import Workload
 
-_TIMEOUT = 900  # seconds; only a hang takes so long
+_TIMEOUT = 3600  # seconds; only a hang takes so long
 
 
 class CountFailed(Exception):
     pass
 
 
-def count(archive: Path, workloads: list[Workload]) -> dict[str, int]:
+def count(tree: Path, workloads: list[Workload]) -> dict[str, int]:
     jobs = [(each.ours.function, each.inputs(0), each.inputs(1)) for each in workloads]
-    with TemporaryDirectory() as name:
-        tree = Path(name).resolve()
-        unpack(archive, tree)
-        compileall.compile_dir(tree, quiet=2)  # under valgrind this would take most of the time
-        _run(tree, marshal.dumps(jobs))
-        dumps = sorted(tree.glob("counts.*"), key=lambda path: int(path.suffix[1:]))
-        if len(dumps) != 2 * len(workloads):
-            raise CountFailed(f"callgrind saw {len(dumps)} of {2 * len(workloads)} marks")
-        # The other dumps are of the imports and the warm-ups.
-        return {each.name: _total(dump) for each, dump in zip(workloads, dumps[1::2], strict=True)}
+    compileall.compile_dir(tree, quiet=2)  # under valgrind this would take most of the time
+    process = _run(tree, marshal.dumps(jobs))
+    dumps = sorted(tree.glob("counts.*"), key=lambda path: int(path.suffix[1:]))
+    if process.returncode:
+        raise CountFailed(
+            f"The {tree.name} source failed. If it lacks what a workload calls, accept a new "
+            f"baseline.\n{process.stderr.decode(errors='replace')}"
+        )
+    if len(dumps) != 2 * len(workloads):
+        raise CountFailed(f"Callgrind saw {len(dumps)} of {2 * len(workloads)} marks.")
+    # The other dumps are of the imports and the warm-ups.
+    return {each.name: _total(dump) for each, dump in zip(workloads, dumps[1::2], strict=True)}
 
 
-def _run(tree: Path, jobs: bytes) -> None:
+def _run(tree: Path, jobs: bytes) -> subprocess.CompletedProcess[bytes]:
     valgrind = ["valgrind", "--quiet", "--tool=callgrind", "--callgrind-out-file=counts"]
-    process = subprocess.run(
+    return subprocess.run(
         [*valgrind, "--dump-before=getppid", sys.executable, "-m", "bench.gate.counted"],
         input=jobs,
         cwd=tree,
@@ -43,8 +44,6 @@ def _run(tree: Path, jobs: bytes) -> None:
         capture_output=True,
         timeout=_TIMEOUT,
     )
-    if process.returncode:
-        raise CountFailed(process.stderr.decode(errors="replace"))
 
 
 def _total(dump: Path) -> int:

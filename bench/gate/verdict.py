@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-TOLERANCE = 0.10
-ACCEPT = "make bench-check ARGS=--accept"
+from bench.gate.baseline import ACCEPT
+from bench.table import aligned
 
-# A gain that is not accepted is room for a later loss to hide in.
-_NOTABLE_GAIN = 0.03
+# No path is the whole of a workload, so the limit must lie well under the loss to be caught: 10%
+# on a path that does half the work is 5%.
+TOLERANCE = 0.03
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Change:
 
     @property
     def is_gain(self) -> bool:
-        return self.before - self.after > self.before * _NOTABLE_GAIN
+        """A gain that is not accepted is room for a later loss to hide in."""
+        return self.before - self.after > self.before * TOLERANCE
 
     @property
     def percent(self) -> str:
@@ -34,11 +36,12 @@ def passes(changes: list[Change]) -> bool:
 
 
 def table(changes: list[Change]) -> str:
-    lines = [f"{'Instructions per event':<30}{'baseline':>10}{'now':>10}{'change':>10}"]
-    for change in changes:
-        before, after = change.before // change.events, change.after // change.events
-        lines.append(f"{change.workload:<30}{before:>10,}{after:>10,}{change.percent:>10}")
-    return "\n".join(lines)
+    headings = ("Instructions per event", "Baseline", "Now", "Change")
+    lines = [
+        (c.workload, f"{c.before // c.events:,}", f"{c.after // c.events:,}", c.percent)
+        for c in changes
+    ]
+    return aligned([headings, *lines], set(headings[1:]))
 
 
 def conclusion(changes: list[Change]) -> str:

@@ -1,18 +1,18 @@
-"""The hot paths that the gate guards."""
+"""What the gate guards: the twins of the short table's rows, and the paths that those leave out."""
 
 from dataclasses import dataclass
 
 from bench import contenders as the
-from bench import generated
+from bench import generated, rows, twins
 from bench.contenders import Contender
-from bench.stream import Chunks, Cut, Stream, every, per_event
+from bench.stream import Chunks, Crowd, Cut, Stream, every, per_event, ragged
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
     ours: Contender
-    streams: list[Stream]
+    streams: list[Stream] | list[Crowd]
     cut: Cut = per_event
 
     @property
@@ -28,19 +28,29 @@ class Workload:
         return [(self.cut(s.reissued(number).frames), s.dialect) for s in self.streams]
 
 
-def hot_paths() -> list[Workload]:
-    long = {dialect: generated.long(dialect, lengths=(300,)) for dialect in generated.PROVIDERS}
-    chat, large_chunks = long["chat"], every(16 * 1024)
-    return [
-        Workload("split", the.SPLITTER, chat),
-        Workload("split, 16 KiB chunks", the.SPLITTER, chat, large_chunks),
-        Workload("decode", the.DECODER, chat),
-        Workload("decode, 16 KiB chunks", the.DECODER, chat, large_chunks),
-        *(Workload(f"assemble {dialect}", the.ASSEMBLER, long[dialect]) for dialect in long),
-        Workload("assemble chat, 16 KiB chunks", the.ASSEMBLER, chat, large_chunks),
-        Workload("assemble tool arguments", the.ASSEMBLER, generated.long_arguments(150)),
-        Workload("assemble short streams", the.ASSEMBLER, generated.short()),
-        Workload("relay", the.RELAY, chat),
-        Workload("repair", the.REPAIR, chat),
-        Workload("translate", the.TRANSLATION, chat),
+def guarded() -> list[Workload]:
+    chat, short = twins.long("chat"), twins.short()
+    others = [*twins.long("responses"), *twins.long("anthropic")]
+    bedrock = [*twins.every_length("bedrock"), *twins.every_length("bedrock-invoke")]
+    workloads = [
+        Workload(row.work, row.ours, row.workload(), row.cut)
+        for row in rows.TWINS
+        if row.ours not in (the.ASSEMBLERS, the.REDACT) and row.streams != rows.SAMPLE
     ]
+
+    def add(ours: Contender, name: str, streams: list, cut: Cut = per_event) -> None:
+        workloads.append(Workload(f"{ours.name}, {name}", ours, streams, cut))
+
+    # Instructions do not show cache misses, so a larger crowd would only take longer.
+    add(the.ASSEMBLERS, "long chat, interleaved", [Crowd(chat)])
+    add(the.ASSEMBLER, "long chat, ragged chunks", chat, ragged)
+    add(the.ASSEMBLER, "long tool arguments", generated.long_arguments(150))
+    add(the.ASSEMBLER, "long Gemini", generated.long("gemini", lengths=(300,)))
+    add(the.ASSEMBLER, "Bedrock's invoke", twins.every_length("bedrock-invoke"))
+    for ours in (the.SPLITTER, the.DECODER):
+        add(ours, "long chat, 16 KiB chunks", chat, every(16 * 1024))
+    for ours in (the.RELAY, the.REPAIR, the.TRANSLATION):
+        add(ours, "up to 30 events", short)
+        add(ours, "long Responses and Anthropic", others)
+        add(ours, "Bedrock", bedrock)
+    return workloads

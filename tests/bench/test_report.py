@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench import chart, contenders, generated, table
+from bench import chart, contenders, table, twins
 from bench.figure import Figure, Lap, Target, compare
 from bench.race import Race
 
@@ -26,7 +26,7 @@ def test_a_stream_that_the_rival_got_wrong_counts_for_neither():
 
 
 def test_wrong_output_of_our_own_is_never_left_out():
-    race = Race(generated.short(), lambda frames: frames[:-2])
+    race = Race(twins.short(), lambda frames: frames[:-2])
     with pytest.raises(AssertionError):
         race.enter(contenders.ASSEMBLER)
 
