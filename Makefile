@@ -24,6 +24,10 @@ lint: $(VENV)/.with-lint
 bench: $(PEERS)/.base
 	$(PEERS)/bin/python -m pip install -q --group bench
 	$(PEERS)/bin/python -m bench $(ARGS)
+ifeq ($(ARGS),)
+	$(PEERS)/bin/python -m bench.proxy_cpu
+	$(PEERS)/bin/python -m bench.concurrency
+endif
 
 bench-check: $(VENV)/.base
 	$(BIN)/python -m bench.gate $(ARGS)

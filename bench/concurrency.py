@@ -2,8 +2,9 @@
 
 The example relays on a model's route, and pipes bytes on any other. Two copies run, each in its
 own process and with all its streams open. They take turns, one event per stream at a time, so
-that a change in the machine's speed falls on both. This process is upstream and the clients,
-which lets one clock time each event. Linux only.
+that a change in the machine's speed falls on both. The streams differ in length, so that their
+ends come scattered among other events, as in real traffic. This process is upstream and the
+clients, which lets one clock time each event. Linux only.
 """
 
 import argparse
@@ -30,8 +31,7 @@ from docs.examples.aiohttp_proxy import make_app
 
 ROUTES = {"pipe": "/other", "relay": "/v1/chat/completions"}
 WORDS = ("The", " quick", " proxy", " relays", " every", " token", ",", " naïvely", ".", "\n\n")
-VARIANTS = 20
-EDGE = 15  # events at each end that are left out of the mid-stream figure
+EDGE = 10  # events at each end of the shortest stream that the mid-stream figure leaves out
 BATCH = 8  # events sent at once, since the loop's timers are no finer than a millisecond
 PATIENCE = 60
 HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
@@ -93,6 +93,13 @@ class Client(asyncio.Protocol):
         return response.read()
 
 
+@dataclass
+class Stream:
+    upstream: asyncio.StreamWriter
+    client: Client
+    frames: list[bytes]
+
+
 Accepted = asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]]
 
 
@@ -101,7 +108,7 @@ class Contender:
 
     def __init__(self, name: str, upstream_url: str) -> None:
         self.name = name
-        self.streams: list[tuple[asyncio.StreamWriter, Client, list[bytes]]] = []
+        self.streams: list[Stream] = []
         self.latencies: list[float] = []
         self.readings: dict[str, Reading] = {}
         self._control, theirs = multiprocessing.Pipe()
@@ -127,43 +134,46 @@ class Contender:
         reader, writer = await asyncio.wait_for(accepted.get(), PATIENCE)
         await reader.readuntil(BODY)
         writer.write(HEAD)
-        self.streams.append((writer, client, frames))
+        self.streams.append(Stream(writer, client, frames))
 
     async def send_event(self, number: int, rate: float) -> None:
         began = time.perf_counter()
-        for sent, (writer, client, frames) in enumerate(self.streams, 1):
+        unfinished = [stream for stream in self.streams if number < len(stream.frames)]
+        for sent, stream in enumerate(unfinished, 1):
+            frames = stream.frames
             end = b"0\r\n\r\n" if number == len(frames) - 1 else b""
-            client.sent_at.append(time.perf_counter())
-            writer.write(b"%x\r\n%b\r\n%b" % (len(frames[number]), frames[number], end))
+            stream.client.sent_at.append(time.perf_counter())
+            stream.upstream.write(b"%x\r\n%b\r\n%b" % (len(frames[number]), frames[number], end))
             if sent % BATCH == 0:
                 await asyncio.sleep(max(began + sent / rate - time.perf_counter(), 0))
 
     async def wait_for_delivery(self) -> None:
         """A proxy that fell behind would read several events at once, and so look cheaper."""
         deadline = time.perf_counter() + PATIENCE
-        for _, client, _ in self.streams:
-            while client.sent_at:
+        for stream in self.streams:
+            while stream.client.sent_at:
                 if time.perf_counter() > deadline:
                     raise SystemExit(f"the {self.name} proxy holds an event back")
                 await asyncio.sleep(0.001)
 
     async def finish(self) -> None:
-        for _, client, _ in self.streams:
-            await asyncio.wait_for(client.closed.wait(), PATIENCE)
+        for stream in self.streams:
+            await asyncio.wait_for(stream.client.closed.wait(), PATIENCE)
         await self.take_reading("closed")
-        for writer, client, frames in self.streams:
-            writer.close()
-            if client.body().replace(b": keepalive\n", b"") != b"".join(frames):
+        for stream in self.streams:
+            stream.upstream.close()
+            if stream.client.body().replace(b": keepalive\n", b"") != b"".join(stream.frames):
                 raise SystemExit(f"the {self.name} proxy changed a stream")
 
-    def figures(self, events: int) -> dict[str, float]:
+    def figures(self) -> dict[str, float]:
         idle, early, late, closed = (self.readings[m] for m in ("idle", "early", "late", "closed"))
-        count, middle = len(self.streams), events - 2 * EDGE
+        lengths = [len(stream.frames) for stream in self.streams]
+        count, middle = len(lengths), min(lengths) - 2 * EDGE
         percentiles = statistics.quantiles(self.latencies, n=100)
         whole_cpu = closed.cpu_seconds - idle.cpu_seconds
         middle_cpu = late.cpu_seconds - early.cpu_seconds
         return {
-            "CPU per event, whole request (µs)": whole_cpu / (count * events) * 1e6,
+            "CPU per event, whole request (µs)": whole_cpu / sum(lengths) * 1e6,
             "CPU per event, mid-stream (µs)": middle_cpu / (count * middle) * 1e6,
             "latency, median (µs)": percentiles[49] * 1e6,
             "latency, 99th percentile (µs)": percentiles[98] * 1e6,
@@ -171,17 +181,19 @@ class Contender:
         }
 
 
-def workload(seed: int, events: int) -> tuple[str, list[bytes]]:
+def workload(events: int) -> tuple[str, list[bytes]]:
     """A chat stream in OpenAI's style, and its text. Four of its events bring no token."""
-    tokens = random.Random(seed).choices(WORDS, k=events - 4)
-    style = turns.Style(habits=frozenset({"obfuscation"}), seed=seed)
+    tokens = random.Random(events).choices(WORDS, k=events - 4)
+    style = turns.Style(habits=frozenset({"obfuscation"}), seed=events)
     stream = turns.write("chat", turns.Turn(tokens), style)  # type: ignore[no-untyped-call]
     return "".join(tokens), stream.frames
 
 
 async def measure(streams: int, events: int, rate: float) -> list[dict[str, float]]:
-    variants = [workload(seed, events) for seed in range(VARIANTS)]
-    chosen = [variants[number % VARIANTS] for number in range(streams)]
+    lengths = [events // 2 + number * events // streams for number in range(streams)]
+    random.Random(0).shuffle(lengths)
+    variants = {length: workload(length) for length in set(lengths)}
+    chosen = [variants[length] for length in lengths]
     accepted: Accepted = asyncio.Queue()
     upstream = await asyncio.start_server(lambda *ends: accepted.put_nowait(ends), "127.0.0.1", 0)
     url = f"http://127.0.0.1:{upstream.sockets[0].getsockname()[1]}"
@@ -191,8 +203,8 @@ async def measure(streams: int, events: int, rate: float) -> list[dict[str, floa
             await contender.take_reading("idle")
             for _, frames in chosen:
                 await contender.open(frames, accepted)
-        moments = {EDGE: "early", events - EDGE: "late"}
-        for number in range(events):
+        moments = {EDGE: "early", min(lengths) - EDGE: "late"}
+        for number in range(max(lengths)):
             for contender in contenders:
                 if number in moments:
                     await contender.take_reading(moments[number])
@@ -210,22 +222,22 @@ async def measure(streams: int, events: int, rate: float) -> list[dict[str, floa
     expected = Counter(("complete", text) for text, _ in chosen)
     if relay.readings["closed"].recorded != expected or pipe.readings["closed"].recorded:
         raise SystemExit("the relay must record each stream's text once, and the pipe nothing")
-    return [contender.figures(events) for contender in contenders]
+    return [contender.figures() for contender in contenders]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--streams", type=int, default=1000)
-    parser.add_argument("--events", type=int, default=120, help="in each stream")
+    parser.add_argument("--events", type=int, default=120, help="in a stream, on average")
     parser.add_argument("--rate", type=float, default=5000, help="events a second, in all")
     options = parser.parse_args()
-    if options.streams < 1 or options.events <= 2 * EDGE or options.rate <= 0:
-        parser.error(f"it takes a stream, more than {2 * EDGE} events, and a positive rate")
+    if options.streams < 1 or options.events // 2 <= 2 * EDGE or options.rate <= 0:
+        parser.error(f"it takes a stream, more than {4 * EDGE + 1} events, and a positive rate")
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
     pipe, relay = asyncio.run(measure(options.streams, options.events, options.rate))
-    print(f"{options.streams} streams of {options.events} events, {options.rate:g} events a second")
+    print(f"{options.streams} streams of about {options.events} events, {options.rate:g} a second")
     print(f"{'':36}{'pipe':>10}{'relay':>10}{'added':>10}")
     for name, bare in pipe.items():
         added = relay[name] - bare
