@@ -1,19 +1,33 @@
 """Compare what a client got through a proxy with what it would have got without one."""
 
 import json
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
+from unicodedata import normalize
 
 import dialects
-from dialects._base.json import leaves
+from dialects._base.faults import Faults
+from dialects._base.json import Json, at, leaves, mapping
+from dialects._framing.choose import frames_in
+from dialects._framing.frame import Frame
+from dialects._registry import parts_of
 from dialects.testing._client import Delivery
 from dialects.testing._editing import ERROR_MESSAGE
 
-# `data` is that of Anthropic's `redacted_thinking` block.
-_SIGNATURE_KEYS = ("signature", "thoughtSignature", "encrypted_content", "data")
+_SIGNATURE_KEYS = (
+    *("signature", "thoughtSignature", "thought_signature", "encrypted_content", "redactedContent"),
+    "data",  # of Anthropic's `redacted_thinking` block
+)
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens")
+_COUNTS_OF_SOME_DIALECTS = ("reasoning_tokens", "cache_write_tokens")
+# Where the dialects that have a finish reason for calls give it.
+_REASON_PATHS = (("choices", 0, "finish_reason"), ("stop_reason",), ("stopReason",))
+# Their SDKs know an error by its frame's name alone, and pass over any other.
+_ERRORS_ARE_NAMED = ("anthropic", "bedrock", "bedrock-invoke")
+_ITEM_DONE = "response.output_item.done"
 _EXCERPT = 40
 
 
@@ -30,6 +44,10 @@ class _Reading:
     texts: dict[int, str]
     """The text deltas of each choice, joined."""
     has_terminal_event: bool
+    body: bytes
+
+    def frames(self) -> Iterator[Frame]:
+        return frames_in(self.body, sys.maxsize, Faults())
 
 
 def losses(chunks: list[bytes], dialect: str, delivery: Delivery, to: str) -> list[Loss]:
@@ -52,6 +70,8 @@ def losses(chunks: list[bytes], dialect: str, delivery: Delivery, to: str) -> li
         found.append(Loss("held", f"{message} until upstream sent more."))
     if is_complete:
         found += _of_outcome(direct.result, proxied.result)
+        if dialect == to:
+            found += _of_signatures(direct, proxied)
     else:
         found += _of_bad_ending(direct.result, proxied, delivery)
     return found + list(_new_faults(direct.result, proxied.result))
@@ -65,7 +85,7 @@ def _read(body: bytes, dialect: str) -> _Reading:
         if isinstance(delta, dialects.Text):
             pieces[delta.choice].append(delta.text)
     texts = {choice: "".join(texts) for choice, texts in pieces.items()}
-    return _Reading(result, texts, has_terminal_event)
+    return _Reading(result, texts, has_terminal_event, body)
 
 
 def _of_refusal(direct: dialects.Result, delivery: Delivery) -> Iterator[Loss]:
@@ -114,10 +134,12 @@ def _of_outcome(sent: dialects.Result, got: dialects.Result) -> Iterator[Loss]:
     if got.finish_reason != sent.finish_reason and bool(got.tool_calls) == bool(sent.tool_calls):
         reasons = f"{got.finish_reason!r} where upstream's was {sent.finish_reason!r}"
         yield Loss("finish", f"The client's finish reason is {reasons}.")
+    elif got.finish_reason == "tool_calls":  # which a `Result` also says for calls and a plain stop
+        for reason in (at(got.response, *path) for path in _REASON_PATHS):
+            if reason in ("stop", "end_turn"):
+                harm = "so an agent would not run its calls"
+                yield Loss("finish", f"The client's finish reason is {reason!r}, {harm}.")
     yield from _of_usage(sent, got)
-    if sent.dialect == got.dialect and (lost := _signatures(sent) - _signatures(got)):
-        field = min(lost).partition("=")[0]
-        yield Loss("signature", f"The client lost `{field}`, which its next request must return.")
 
 
 def _of_calls(sent: dialects.Result, got: dialects.Result) -> Iterator[Loss]:
@@ -143,16 +165,42 @@ def _of_calls(sent: dialects.Result, got: dialects.Result) -> Iterator[Loss]:
 def _of_usage(sent: dialects.Result, got: dialects.Result) -> Iterator[Loss]:
     if sent.usage and not got.usage:
         yield Loss("usage", "The client lost the usage.")
-    elif sent.usage:
-        # Not every dialect counts reasoning apart.
-        names = (*_COUNTS, "reasoning_tokens") if sent.dialect == got.dialect else _COUNTS
+    elif sent.usage and got.usage:
+        before, after = (_counts(u, sent.dialect == got.dialect) for u in (sent.usage, got.usage))
         wrong = [
-            f"{name} {getattr(got.usage, name)} for {count}"
-            for name in names
-            if (count := getattr(sent.usage, name)) and getattr(got.usage, name) != count
+            f"{name} {after.get(name)} for {count}"
+            for name, count in before.items()
+            if count and after.get(name) != count
         ]
         if wrong:
             yield Loss("usage", f"The client's usage is not upstream's: {', '.join(wrong)}.")
+
+
+def _counts(usage: dialects.Usage, in_own_dialect: bool) -> Json:
+    names = _COUNTS + _COUNTS_OF_SOME_DIALECTS if in_own_dialect else _COUNTS
+    totals = {key: n for key, n in usage.raw.items() if key.startswith("total") and type(n) is int}
+    return {name: getattr(usage, name) for name in names} | (totals if in_own_dialect else {})
+
+
+def _of_signatures(direct: _Reading, proxied: _Reading) -> Iterator[Loss]:
+    kept = _signatures(proxied)
+    if lost := [name for name, values in _signatures(direct).items() if values - kept[name]]:
+        yield Loss("signature", f"The client lost {lost[0]}, which its next request must return.")
+
+
+def _signatures(reading: _Reading) -> defaultdict[str, set[object]]:
+    """The values under each name, which says where a client looks for them if that matters."""
+    sources: list[tuple[object, str]] = [(reading.result.response, "")]
+    if reading.result.dialect == "responses":  # Codex reads its items from these events alone
+        done = [f.event for f in reading.frames() if f.event.get("type") == _ITEM_DONE]
+        sources.append((done, f" from `{_ITEM_DONE}`"))
+    found = defaultdict(set)
+    for source, where in sources:
+        for path, value in leaves(source):
+            if value and path[-1] in _SIGNATURE_KEYS:
+                is_on_call = "functionCall" in mapping(at(source, *path[:-1]))
+                found[f"`{path[-1]}`{' from its call' if is_on_call else where}"].add(value)
+    return found
 
 
 def _of_bad_ending(sent: dialects.Result, proxied: _Reading, delivery: Delivery) -> Iterator[Loss]:
@@ -164,6 +212,11 @@ def _of_bad_ending(sent: dialects.Result, proxied: _Reading, delivery: Delivery)
         elif ERROR_MESSAGE not in f"{got.error.message} {got.error.raw}":
             instead = quote(got.error.message, 120)
             yield Loss("message", f"The client lost upstream's error message, and got {instead}.")
+        elif got.dialect in _ERRORS_ARE_NAMED and not delivery.is_broken_off:
+            wire = parts_of(got.dialect).wire
+            if not any(wire.is_noticed(frame.event, frame.name) for frame in proxied.frames()):
+                why = "it is not framed as one, so the SDK does not raise"
+                yield Loss("error", f"The client lost upstream's error: {why}.")
     elif got.status != "error" and not delivery.is_broken_off:
         cannot_tell = "The client cannot tell that the answer was cut: the proxy added"
         if got.status == "complete" or got.finish_reason:
@@ -180,11 +233,6 @@ def _new_faults(sent: dialects.Result, got: dialects.Result) -> Iterator[Loss]:
             yield Loss(fault.code, f"The client's stream has a new fault: {detail}.")
 
 
-def _signatures(result: dialects.Result) -> set[str]:
-    found = leaves(result.response)
-    return {f"{path[-1]}={value}" for path, value in found if value and path[-1] in _SIGNATURE_KEYS}
-
-
 def _spelled(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True)
 
@@ -192,9 +240,13 @@ def _spelled(value: object) -> str:
 def _difference(what: str, sent: str, got: str) -> str:
     if not got:
         return f"The client lost all of the {what}, {quote(sent)}."
-    first = next(at for at, (a, b) in enumerate(zip_longest(sent, got)) if a != b)
+    first = next(n for n, (a, b) in enumerate(zip_longest(sent, got)) if a != b)
     start = max(0, first - _EXCERPT // 2)
     before, after = (quote("..." * bool(start) + text[start:]) for text in (sent, got))
+    if normalize("NFKC", sent) == normalize("NFKC", got):  # they would look alike
+        before, after = (
+            text.encode("ascii", "backslashreplace").decode() for text in (before, after)
+        )
     return f"The client's {what} has {after} where upstream's had {before}."
 
 

@@ -15,12 +15,13 @@ _SSE = tuple(name for name in ALL_DIALECTS if name not in BINARY)
 # google-genai itself raises on a comment, on other fields, and on data in any other spelling.
 _FULL_SSE = tuple(name for name in _SSE if name != "gemini")
 _WITH_CALLS = tuple(name for name in ALL_DIALECTS if name != "completions")
+_WITH_BLOCKS = ("anthropic", *BINARY)
 
 _HELLO = ["Hello", " there,", " how", " are", " you?"]
 _WORLDLY = ["Grüße", " aus", " 東京", " 🌱!"]
 _THOUGHTS = ["They", " want", " a greeting."]
-# Each ends in punctuation, so that a filter of words or tags has no reason to hold it back.
-_COUNTING = ["One!", " Two!", " Three!", " Four!", " Five!", " Six!"]
+# A comma gives a filter of words or tags no reason to hold a token back, and ends no sentence.
+_COUNTING = ["One,", " two,", " three,", " four,", " five,", " six!"]
 _WEATHER = ("get_weather", ['{"ci', 'ty": "Par', 'is", "days"', ": 3}"])
 _CALLS = [
     _WEATHER,
@@ -42,6 +43,8 @@ class Scenario:
     """From frames to the chunks that upstream sends."""
     dialects: tuple[str, ...] = ALL_DIALECTS
     translatable: bool = True
+    shrinks: bool = True
+    """Its edit works on a turn with fewer tokens too."""
     choices: int = 1
     live: bool = False
     """Upstream waits for the client to see each token before it sends the next."""
@@ -169,6 +172,12 @@ def _text() -> list[Scenario]:
             Turn(["One", "\u2028two", "\u2029three", "\x85four"]),
         ),
         Scenario(
+            "unusual-characters",
+            "combining, invisible and replacement characters, and a chunk that opens with U+FEFF",
+            _saying(["cafe", "\u0301 e\u0301", "\xa0\u200d", "\ufeff", "\ufb01\ufffd"]),
+            chunker=vary.split_after(rb"(?=\xef\xbb\xbf)"),
+        ),
+        Scenario(
             "white-space",
             "tokens of white space alone",
             Turn(["if x:", "\n", "    ", "y", " ", "= 1 ", "\n\n", "\t", "z", "\n"]),
@@ -189,6 +198,7 @@ def _text() -> list[Scenario]:
             "equal tokens in a row, and `0`, `null` and empty ones",
             _saying(["ha", "ha", "ha", "", "0", "0", "null"]),
         ),
+        Scenario("empty-answer", "a finish reason and usage, but no token", Turn()),
         Scenario(
             "large-event",
             "an event of 1 MB, in chunks of 64 KiB",
@@ -233,6 +243,14 @@ def _content(dialect: str) -> list[Scenario]:
             dialects=("chat", "gemini"),
         ),
         Scenario(
+            "text-after-call",
+            "text, a call, and more text",
+            Turn(_HELLO[:2], [], [_WEATHER]),
+            edit=vary.text_last,
+            dialects=("chat", "gemini"),
+            shrinks=False,
+        ),
+        Scenario(
             "call-arguments",
             "arguments with escapes, a large integer, and pieces that are a space or `{}`",
             Turn(calls=[("save", tricky)]),
@@ -252,6 +270,15 @@ def _content(dialect: str) -> list[Scenario]:
             dialects=_WITH_CALLS,
         ),
         Scenario(
+            "mixed-events",
+            "one event has reasoning and text, and the next has text and a call",
+            Turn(_HELLO[:2], _THOUGHTS[:2], [_WEATHER]),
+            thinking,
+            edit=vary.kinds_together,
+            dialects=("chat", "gemini"),
+            shrinks=False,
+        ),
+        Scenario(
             "signed-call",
             "reasoning and a call, with the signature that the next request must return",
             Turn([], _THOUGHTS, [_WEATHER]),
@@ -264,7 +291,7 @@ def _content(dialect: str) -> list[Scenario]:
             "a block of encrypted reasoning",
             Turn(_HELLO, ["-"]),
             edit=vary.redacted,
-            dialects=("anthropic", "bedrock-invoke"),
+            dialects=_WITH_BLOCKS,
             translatable=False,
         ),
         Scenario(
@@ -292,6 +319,12 @@ def _content(dialect: str) -> list[Scenario]:
             edit=vary.filtered,
         ),
         Scenario(
+            "token-with-role",
+            "the first token shares its event with the role",
+            edit=vary.token_with_role,
+            dialects=("chat",),
+        ),
+        Scenario(
             "token-with-finish",
             "the last token shares its event with the finish reason",
             edit=vary.token_with_finish,
@@ -308,6 +341,19 @@ def _content(dialect: str) -> list[Scenario]:
             "every event has the usage so far",
             style=Style(frozenset({"counters"})),
             dialects=("chat", "completions", "gemini"),
+        ),
+        Scenario(
+            "cache-write",
+            "usage counts tokens that were written to the cache",
+            edit=vary.cache_written,
+            dialects=_WITH_BLOCKS,
+        ),
+        Scenario(
+            "null-fields",
+            "each field that a chunk has no use for is null",
+            Turn(_HELLO, [], [_WEATHER]),
+            edit=vary.with_nulls,
+            dialects=("chat",),
         ),
         Scenario(
             "no-choices",

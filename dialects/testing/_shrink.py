@@ -26,7 +26,7 @@ def smallest(
         items = _fewest(items, lambda few: fails(changed(part, few).chunks(dialect)), budget)
         return changed(part, items)
 
-    for part in ("text", "reasoning", "calls"):
+    for part in ("text", "reasoning", "calls") if scenario.shrinks else ():
         scenario = shrink(part)
 
     frames, chunks = scenario.frames(dialect), scenario.chunks(dialect)

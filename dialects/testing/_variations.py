@@ -5,12 +5,22 @@ from collections.abc import Callable
 from copy import deepcopy
 from itertools import accumulate, pairwise
 
-from dialects.testing._editing import Edit, Frame, each, found_in, is_finish, is_token, objects
+from dialects.testing._editing import (
+    Edit,
+    Frame,
+    before_finish,
+    each,
+    found_in,
+    is_finish,
+    is_token,
+    objects,
+)
 from dialects.testing.turns._records import Json
 
 Chunker = Callable[[list[bytes]], list[bytes]]
 
 _SIGNATURE = "c2lnbmVk+/8="
+_CACHE_WRITE = 30
 _PARTS = "candidates.content.parts"
 
 
@@ -87,7 +97,9 @@ def calls_together(frames: list[Frame]) -> list[Frame]:
 
 
 def signed(frames: list[Frame]) -> list[Frame]:
-    """Sign chat's reasoning as OpenRouter does, and Gemini's call. The others are signed."""
+    """Sign chat's reasoning as OpenRouter does, and the call as Google does in both its APIs."""
+    for call in found_in(frames, "choices.delta.tool_calls")[:1]:
+        call["extra_content"] = {"google": {"thought_signature": _SIGNATURE}}
     for detail in found_in(frames, "choices.delta.reasoning_details")[-1:]:
         detail["signature"] = _SIGNATURE
     for part in found_in(frames, _PARTS):
@@ -98,7 +110,10 @@ def signed(frames: list[Frame]) -> list[Frame]:
 
 
 def redacted(frames: list[Frame]) -> list[Frame]:
-    """Make Anthropic's first block one that comes whole in its start."""
+    """Make the first block one of encrypted reasoning, which comes whole in its first event."""
+    if converse := frames[1].event.get("contentBlockDelta"):
+        converse["delta"] = {"reasoningContent": {"redactedContent": _SIGNATURE}}
+        return frames[:2] + frames[3:]
     frames[1].event["content_block"] = {"type": "redacted_thinking", "data": _SIGNATURE}
     return [frame for frame in frames if not (is_token(frame) and frame.event["index"] == 0)]
 
@@ -147,6 +162,52 @@ def token_with_finish(frames: list[Frame]) -> list[Frame]:
     else:
         finish["candidates"] = [token["candidates"][0] | {"finishReason": "STOP"}]
     return frames[: at - 1] + frames[at:]
+
+
+def token_with_role(frames: list[Frame]) -> list[Frame]:
+    opening, first = found_in(frames[:2], "choices.delta")
+    opening |= first
+    return [frames[0], *frames[2:]]
+
+
+def kinds_together(frames: list[Frame]) -> list[Frame]:
+    """Join the second token with the third, and the fourth with the fifth."""
+    tokens = list(filter(is_token, frames))
+    for first, second in (tokens[1:3], tokens[3:5]):
+        for delta in objects(first.event, "choices.delta"):
+            delta |= found_in([second], "choices.delta")[0]
+        for content in objects(first.event, "candidates.content"):
+            content["parts"] += found_in([second], _PARTS)
+    return [frame for frame in frames if frame not in (tokens[2], tokens[4])]
+
+
+def text_last(frames: list[Frame]) -> list[Frame]:
+    """Move the second token to just before the finish reason."""
+    moved = list(filter(is_token, frames))[1]
+    rest = [frame for frame in frames if frame is not moved]
+    head = before_finish(rest)
+    return [*head, moved, *rest[len(head) :]]
+
+
+def with_nulls(frames: list[Frame]) -> list[Frame]:
+    for frame in frames:
+        for delta in objects(frame.event, "choices.delta"):
+            frame.event["usage"] = None
+            for key in ("role", "content", "reasoning_content", "refusal", "tool_calls"):
+                delta.setdefault(key, None)
+    for call in found_in(frames, "choices.delta.tool_calls"):
+        call.setdefault("id", None)
+        call["function"].setdefault("name", None)
+    return frames
+
+
+def cache_written(frames: list[Frame]) -> list[Frame]:
+    for usage in found_in(frames, "message.usage"):
+        usage["cache_creation_input_tokens"] = _CACHE_WRITE
+    for usage in found_in(frames, "metadata.usage"):
+        usage["cacheWriteInputTokens"] = _CACHE_WRITE
+        usage["totalTokens"] += _CACHE_WRITE
+    return frames
 
 
 def late_usage(frames: list[Frame]) -> list[Frame]:

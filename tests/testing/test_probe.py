@@ -7,8 +7,9 @@ import pytest
 import dialects
 from dialects._registry import NAMES
 from dialects.testing import probe
-from tests.testing import proxies
-from tests.testing.proxies import BUGGY, SOUND, relaying
+from tests.testing import bugs, proxies
+from tests.testing.bugs import BUGGY
+from tests.testing.proxies import SOUND, relaying
 
 each_dialect = pytest.mark.parametrize("dialect", NAMES)
 
@@ -53,6 +54,27 @@ def test_a_proxy_may_change_what_no_client_loses_by(dialect, number):
     assert report.passed, str(report)
 
 
+@pytest.mark.parametrize("dialect", ["bedrock", "bedrock-invoke"])
+def test_a_proxy_may_write_binary_frames_anew(dialect):
+    respells = proxies.rewriting_binary(dialect, lambda event: [event])
+    report = probe(lambda chunks: proxies.rechunks(respells(chunks)), dialect)
+    assert report.passed, str(report)
+
+
+@each_dialect
+@pytest.mark.parametrize("upstream", [None, "anthropic"], ids=["own", "translated"])
+def test_keepalives_at_any_moment_pass(dialect, upstream):
+    proxy = relaying(upstream or dialect, lambda: {"to": upstream and dialect}, keepalives=True)
+    report = probe(proxy, upstream or dialect, to=dialect)
+    assert report.passed, str(report)
+
+
+@each_dialect
+def test_every_scenario_can_be_shrunk(dialect):
+    report = probe(lambda chunks: 1 / 0, dialect)
+    assert [finding.scenario for finding in report.findings] == report.scenarios
+
+
 @pytest.mark.parametrize("name", BUGGY)
 def test_a_bug_is_caught(name):
     proxy, dialect, scenario, words = BUGGY[name]
@@ -63,7 +85,7 @@ def test_a_bug_is_caught(name):
 
 def test_a_bug_in_a_translation_is_caught():
     translates = relaying("anthropic", lambda: {"to": "chat"})
-    report = probe(lambda c: proxies.drops_repeats(translates(c)), "anthropic", to="chat")
+    report = probe(lambda c: bugs.drops_repeats(translates(c)), "anthropic", to="chat")
     assert "repeated-tokens" in {finding.scenario for finding in report.findings}
     assert "(anthropic to chat)" in str(report)
 
@@ -73,11 +95,11 @@ def test_a_proxy_that_does_not_translate_fails():
 
 
 def test_a_finding_has_the_one_token_and_the_one_cut_that_reproduce_it():
-    report = probe(proxies.replaces_half_characters, "chat")
+    report = probe(bugs.replaces_half_characters, "chat")
     assert {finding.scenario for finding in report.findings} == {"split-character", "byte-by-byte"}
     for finding in report.findings:
         direct = dialects.assemble(finding.chunks)
-        proxied = dialects.assemble(proxies.replaces_half_characters(finding.chunks))
+        proxied = dialects.assemble(bugs.replaces_half_characters(finding.chunks))
         assert repr(direct.text) in finding.message and repr(proxied.text) in finding.message
         assert direct.text != proxied.text and len(direct.text) < 6
         assert sum(not chunk.endswith(b"\n\n") for chunk in finding.chunks) == 1
@@ -90,10 +112,10 @@ def test_a_long_stream_shrinks_to_the_token_at_fault():
 
 
 def test_the_report_says_a_common_loss_once_and_stays_short():
-    report = probe(proxies.stops_at_the_finish_reason, "chat")
+    report = probe(bugs.stops_at_the_finish_reason, "chat")
     assert len(report.findings) > 30 and repr(report) == str(report)
     assert str(report).count("The client lost the usage.") == 1 and "Also in" in str(report)
-    assert len(str(probe(proxies.limits_a_line_to_64_kib, "chat"))) < 2000
+    assert len(str(probe(bugs.limits_a_line_to_64_kib, "chat"))) < 2000
 
 
 def test_what_a_proxy_says_cannot_drive_a_terminal():

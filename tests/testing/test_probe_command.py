@@ -13,7 +13,7 @@ from dialects.cli import _probe
 from dialects.testing._scenarios import scenarios
 from tests.cli.running import run
 from tests.proxies.upstream import HANG, PATIENCE, Reply, json_reply, scripted
-from tests.testing import proxies
+from tests.testing import bugs, proxies
 from tests.testing.network import ROUTES, behind_http, probed, spare_port
 
 CHAT = ROUTES["chat"]
@@ -59,17 +59,17 @@ def test_a_relay_passes_on_each_route(dialect, port, only):
 
 def test_cuts_reach_the_proxy_and_the_finding_reproduces(port, only):
     only("plain", "buffering", "split-character")
-    with behind_http(proxies.replaces_half_characters, port) as url:
+    with behind_http(bugs.replaces_half_characters, port) as url:
         outcome = probed(url + CHAT, port, "--json")
     [finding] = outcome.json["findings"]
     chunks = list(map(bytes.fromhex, finding["chunks_hex"]))
     assert finding["scenario"] == "split-character" and len(finding["chunks"]) == len(chunks)
-    assert "\ufffd" in dialects.assemble(proxies.replaces_half_characters(chunks)).text
+    assert "\ufffd" in dialects.assemble(bugs.replaces_half_characters(chunks)).text
 
 
 def test_a_crash_is_a_finding_where_the_answer_was_whole(port, only):
     only("buffering", "split-character", "dropped-connection")
-    with behind_http(proxies.decodes_each_chunk, port) as url:
+    with behind_http(bugs.decodes_each_chunk, port) as url:
         outcome = probed(url + CHAT, port)
     assert outcome.status == 1 and b"1 of 3 scenarios failed" in outcome.out
     assert b"split-character: The client lost a complete answer: its connection" in outcome.out
@@ -78,7 +78,7 @@ def test_a_crash_is_a_finding_where_the_answer_was_whole(port, only):
 @pytest.mark.parametrize(
     ("proxy", "flush", "is_caught"),
     [
-        (proxies.stays_one_event_behind, None, True),
+        (bugs.stays_one_event_behind, None, True),
         (proxies.pipe, zlib.Z_NO_FLUSH, True),
         (proxies.pipe, zlib.Z_SYNC_FLUSH, False),
     ],
