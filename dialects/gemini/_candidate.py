@@ -14,42 +14,45 @@ _RESTATED_LISTS = ("webSearchQueries", "retrievalQueries")
 class Candidate:
     """Its parts are the events' own, so a part that grows is replaced and never changed."""
 
-    reason: str | None = None
-    """The neutral finish reason."""
-    has_calls = False
-    open_call: PartialCall | None = None
-    """A call whose arguments are still coming in pieces."""
-    bare_call: Json | None = None
-    """The last part, if it is a call with no arguments. Some servers send them afterwards."""
-
-    _open_call_at = -1  # its place in `parts`
-    _is_thought: bool | None = None  # of the last part, or None if no text may be joined to it
+    __slots__ = (
+        *("bare_call", "content", "fields", "has_calls", "open_call", "parts", "reason"),
+        *("_is_thought", "_more_text", "_open_call_at"),
+    )
 
     def __init__(self) -> None:
         self.fields: Json = {}
         self.content: Json = {}
         self.parts: list[Json] = []
+        self.reason: str | None = None
+        """The neutral finish reason."""
+        self.has_calls = False
+        self.open_call: PartialCall | None = None
+        """A call whose arguments are still coming in pieces."""
+        self.bare_call: Json | None = None
+        """The last part, if it is a call with no arguments. Some servers send them afterwards."""
+        self._open_call_at = -1  # its place in `parts`
         self._more_text = bytearray()  # to be joined to the last part
+        self._is_thought: bool | None = None  # of the last part, or None if no text may join it
 
-    def add_text(self, part: Json) -> None:
-        is_thought = bool(part.get("thought"))
-        if is_thought is self._is_thought:
-            self._more_text += part["text"].encode()
-        elif part["text"] or not self.parts:
-            self.add_part(part)
-            self._is_thought = is_thought
-
-    def add_part(self, part: Json) -> None:
+    def add(self, part: Json, is_plain_text: bool) -> None:
+        is_thought = None
+        if is_plain_text:
+            is_thought = "thought" in part and bool(part["thought"])
+            if is_thought is self._is_thought:
+                self._more_text += part["text"].encode()
+                return
+            if self.parts and not part["text"]:
+                return
         if self._more_text:
             self.parts[-1] = self._joined_text()
             self._more_text.clear()
         elif self._is_thought is not None and not self.parts[-1]["text"]:
             self.parts.pop()  # an empty text counts only while it is all that there is
         self.parts.append(part)
-        self._is_thought = None
+        self._is_thought = is_thought
 
     def keep_place_for_open_call(self) -> None:
-        self.add_part({})
+        self.add({}, False)
         self._open_call_at = len(self.parts) - 1
 
     def close_call(self) -> None:

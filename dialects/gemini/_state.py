@@ -13,17 +13,17 @@ from dialects._base.json import Json, Path, at, count, objects, string, total
 from dialects._base.mends import objects_at, text_at, wrong_type
 from dialects._base.retries import Retries
 from dialects._base.state import State, Summary, Token
-from dialects._result import Usage
+from dialects._result import FinishReason, ToolCall, Usage
 from dialects.gemini import _mends
 from dialects.gemini._candidate import GROWING, Candidate
 from dialects.gemini._partial_args import PartialCall, arguments_of, is_partial
 from dialects.gemini._wire import (
+    FINISH_REASONS,
     has_counts,
     is_blocked,
     is_output,
     is_plain_text,
     is_reply,
-    neutral_reason,
 )
 
 _FIRST_WINS = frozenset(("responseId", "modelVersion", "createTime"))
@@ -38,20 +38,18 @@ class GeminiState(State):
         ("usageMetadata", "totalTokenCount"),
     )
 
-    id_has_repeated = False
-    """Two events have had the `responseId` under which output began."""
-    retries: Retries | None = None
-    """There is one once the `responseId` has changed."""
-    _blocked = False
-    _unfinished = 0  # candidates
-    _has_counts = _usage_is_final = False
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
-        super().__init__(faults, strict, content, limit)
+        State.__init__(self, faults, strict, content, limit)
         self.envelope: Json = {}
         """The reply's fields. Its `candidates` only keeps their place in the order."""
         self.call_ids: set[str] = set()
+        self.id_has_repeated = False
+        """Two events have had the `responseId` under which output began."""
+        self.retries: Retries | None = None
+        """There is one once the `responseId` has changed."""
         self._candidates: dict[int, Candidate] = {}
+        self._unfinished = 0  # candidates
+        self._blocked = self._has_counts = self._usage_is_final = False
 
     def apply(self, event: Json) -> bool:
         if "candidates" not in event and not is_reply(event):
@@ -73,14 +71,19 @@ class GeminiState(State):
         if "promptFeedback" in event and not self._blocked:
             _mends.block_reason_as_number(self, event)
             self._blocked = is_blocked(event)
+            self.finished |= self._blocked
 
-        appended = False
-        for entry in objects_at(self, event, "candidates", "candidates"):
-            appended |= self._add_candidate(entry)
-        self.finished = self._blocked or (not self._unfinished and bool(self._candidates))
+        # The usual stream has two or three events, so it feels each call that a guard saves.
+        entries = event.get("candidates")
+        if type(entries) is list and len(entries) == 1 and type(entries[0]) is dict:
+            appended = self._add_candidate(entries[0])
+        else:
+            appended = False
+            for entry in objects_at(self, event, "candidates", "candidates"):
+                appended |= self._add_candidate(entry)
 
         usage = event.get("usageMetadata")
-        if has_counts(usage):
+        if type(usage) is dict and (type(usage.get("totalTokenCount")) is int or has_counts(usage)):
             envelope["usageMetadata"] = usage
             self._has_counts, self._usage_is_final = True, self.finished
         elif usage is not None and self._usage_is_final:
@@ -117,18 +120,16 @@ class GeminiState(State):
         if candidate is None:
             candidate = self._candidates[index] = Candidate()
             self._unfinished += 1
+            self.finished = self._blocked
 
         appended = False
         content = entry.get("content")
         if type(content) is dict:
-            for part in objects_at(self, content, "parts", "parts"):
-                text = part.get("text")
-                # Nearly every part is just some text, and then this saves a call and its checks.
-                if text and type(text) is str and len(part) == 1 and not candidate.bare_call:
-                    appended = self.has_output = True
-                    if self.content:
-                        candidate.add_text(part)
-                else:
+            parts = content.get("parts")
+            if type(parts) is list and len(parts) == 1 and type(parts[0]) is dict:
+                appended = self._add_part(candidate, parts[0])
+            else:
+                for part in objects_at(self, content, "parts", "parts"):
                     appended |= self._add_part(candidate, part)
             if None in content.values():
                 content = {key: value for key, value in content.items() if value is not None}
@@ -139,7 +140,7 @@ class GeminiState(State):
             wrong_type(self, "content", entry.pop("content"), "an object")
 
         finishes = "finishReason" in entry and self._finish(candidate, entry)
-        if appended and candidate.reason and not finishes:
+        if candidate.reason and appended and not finishes:
             self.faults.add("late-delta")
 
         if _USUAL_FIELDS.issuperset(entry) and (finishes or "finishReason" not in entry):
@@ -163,12 +164,14 @@ class GeminiState(State):
         """Take the entry's finish reason, if it gives one."""
         if type(entry["finishReason"]) is not str:
             _mends.finish_reason_as_number(self, entry)
-        reason = neutral_reason(entry)
+        reason = FINISH_REASONS.get(entry["finishReason"] or "", "other")
         if reason is None:
             return False
         if candidate.reason is None:
+            candidate.reason = reason
             self._unfinished -= 1
-        if reason == "stop" and candidate.reason not in (None, "stop"):
+            self.finished |= not self._unfinished
+        elif reason == "stop" != candidate.reason:
             _mends.stop_after_another_reason(self, candidate, entry)
         else:
             candidate.reason = reason
@@ -176,19 +179,25 @@ class GeminiState(State):
         return True
 
     def _add_part(self, candidate: Candidate, part: Json) -> bool:
+        """Return whether it has some text."""
         text = part.get("text")
-        if type(text) is not str:
+        if type(text) is str:
+            is_text = len(part) == 1 or (len(part) == 2 and "thought" in part)
+        else:
             text = text_at(self, part, "text", "text")
-        if part.get("functionCall") is not None and self._add_call(candidate, part):
-            return bool(text)
-        is_text = is_plain_text(part)
+            is_text = is_plain_text(part)
+        if not is_text and "functionCall" in part:
+            if part["functionCall"] is not None and self._add_call(candidate, part):
+                return text != ""
+            is_text = is_plain_text(part)  # a mend has taken the call out
         if text or not is_text:
-            self.has_output = self.has_output or bool(text) or is_output(part)
+            if not self.has_output:
+                self.has_output = text != "" or is_output(part)
             if candidate.bare_call:
                 self.stop_waiting(candidate)
         if self.content:
-            (candidate.add_text if is_text else candidate.add_part)(part)
-        return bool(text)
+            candidate.add(part, is_text)
+        return text != ""
 
     def _add_call(self, candidate: Candidate, part: Json) -> bool:
         """Return False if a mend has taken the call out of its part."""
@@ -220,7 +229,7 @@ class GeminiState(State):
                 candidate.keep_place_for_open_call()
         else:
             if self.content:  # a copy, since a stand-in id is for clients only
-                candidate.add_part(part | {"functionCall": call.copy()})
+                candidate.add(part | {"functionCall": call.copy()}, False)
             if not call.get("args"):
                 candidate.bare_call = part
                 self.undecided.add(candidate)
@@ -242,34 +251,34 @@ class GeminiState(State):
     def response(self) -> Json:
         response = self.envelope.copy()
         if candidates := self._candidates:
-            response["candidates"] = [candidates[index].built() for index in sorted(candidates)]
+            built = response["candidates"] = []
+            for index in sorted(candidates):
+                built.append(candidates[index].built())
         return response
 
     def summary(self, response: Json) -> Summary:
-        summary = Summary(string(response.get("responseId")), string(response.get("modelVersion")))
-        if self._has_counts:
-            summary.usage = _usage(response["usageMetadata"], self._usage_is_final)
-        if self._candidates:
-            first = self._candidates[min(self._candidates)]
-            summary.finish_reason = finish_reason(first.reason, has_calls=first.has_calls)
-            if first.parts:
-                self._sum_up_parts(summary, response["candidates"][0]["content"]["parts"])
-        if self._blocked and summary.finish_reason is None:
-            summary.finish_reason = "content_filter"
-        return summary
-
-    def _sum_up_parts(self, summary: Summary, parts: list[Json]) -> None:
+        reason: FinishReason | None = None
         texts: list[str] = []
         thoughts: list[str] = []
-        for part in parts:
-            if text := part.get("text"):
-                (thoughts if part.get("thought") else texts).append(text)
-            if (call := part.get("functionCall")) is not None:
-                id, name, arguments = call.get("id"), string(call.get("name")), arguments_of(call)
-                summary.tool_calls.append(
-                    tool_call(id, name, arguments, finished=True, limit=self.limit)
-                )
-        summary.text, summary.reasoning = "".join(texts), "".join(thoughts)
+        calls: list[ToolCall] = []
+        if candidates := self._candidates:
+            first = candidates.get(0) or candidates[min(candidates)]
+            reason = finish_reason(first.reason, has_calls=first.has_calls)
+            for part in response["candidates"][0]["content"]["parts"] if first.parts else ():
+                if text := part.get("text"):
+                    (thoughts if part.get("thought") else texts).append(text)
+                if first.has_calls and (call := part.get("functionCall")) is not None:
+                    calls.append(_tool_call(call, self.limit))
+        return Summary(
+            string(response.get("responseId")),
+            string(response.get("modelVersion")),
+            reason or ("content_filter" if self._blocked else None),
+            _usage(response["usageMetadata"], self._usage_is_final) if self._has_counts else None,
+            "".join(texts),
+            "".join(thoughts),
+            "",
+            calls,
+        )
 
     def kept(self) -> Iterator[Any]:
         yield self.envelope
@@ -291,14 +300,18 @@ class GeminiState(State):
         return path[0] == "usageMetadata" and len(path) > 1
 
 
+def _tool_call(call: Json, limit: int) -> ToolCall:
+    name, arguments = string(call.get("name")), arguments_of(call)
+    return tool_call(call.get("id"), name, arguments, finished=True, limit=limit)
+
+
 def _usage(raw: Json, final: bool) -> Usage:
-    thoughts = count(raw.get("thoughtsTokenCount"))
-    return Usage(
-        total(count(raw.get("promptTokenCount")), count(raw.get("toolUsePromptTokenCount"))),
-        total(count(raw.get("candidatesTokenCount")), thoughts),
-        count(raw.get("cachedContentTokenCount")),
-        None,
-        thoughts,
-        final,
-        raw,
-    )
+    inputs, outputs = count(raw.get("promptTokenCount")), count(raw.get("candidatesTokenCount"))
+    cached = thoughts = None
+    if "toolUsePromptTokenCount" in raw:
+        inputs = total(inputs, count(raw["toolUsePromptTokenCount"]))
+    if "cachedContentTokenCount" in raw:
+        cached = count(raw["cachedContentTokenCount"])
+    if "thoughtsTokenCount" in raw and (thoughts := count(raw["thoughtsTokenCount"])) is not None:
+        outputs = (outputs or 0) + thoughts
+    return Usage(inputs, outputs, cached, None, thoughts, final, raw)

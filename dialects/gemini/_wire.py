@@ -14,6 +14,7 @@ from dialects._result import Failure
 _KEYS = frozenset(("candidates", "promptFeedback", "usageMetadata", "modelVersion", "responseId"))
 _PART = ("candidates", "content", "parts")
 _PIECES = ((*_PART, "text"), (*_PART, "functionCall", "partialArgs", "stringValue"))
+_NUMBERS = frozenset((int, float))
 _MARKS = ("thought", "thoughtSignature")
 
 _FILTERS = (
@@ -25,7 +26,7 @@ _BAD_OUTPUT = (
     *("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"),
     *("MISSING_THOUGHT_SIGNATURE", "MALFORMED_RESPONSE"),
 )
-_FINISH_REASONS = {
+FINISH_REASONS = {
     "STOP": "stop",
     "MAX_TOKENS": "length",
     "CONTINUATION": "paused",
@@ -68,7 +69,7 @@ def is_output(part: Json) -> bool:
 
 
 def neutral_reason(candidate: Json) -> str | None:
-    return _FINISH_REASONS.get(string(candidate.get("finishReason")), "other")
+    return FINISH_REASONS.get(string(candidate.get("finishReason")), "other")
 
 
 def is_blocked(event: Json) -> bool:
@@ -76,13 +77,9 @@ def is_blocked(event: Json) -> bool:
     return reason not in ("", "BLOCKED_REASON_UNSPECIFIED", "BLOCK_REASON_UNSPECIFIED")
 
 
-def has_counts(usage: object) -> bool:
+def has_counts(usage: Json) -> bool:
     """Vertex sends `usageMetadata` with every event, but in most only to say `trafficType`."""
-    if type(usage) is dict:
-        for value in usage.values():
-            if type(value) is int or type(value) is float:
-                return True
-    return False
+    return not _NUMBERS.isdisjoint(map(type, usage.values()))
 
 
 def is_plain_text(part: Json) -> bool:
