@@ -20,6 +20,7 @@ SMALLEST: Final = PRELUDE_SIZE + CRC_SIZE
 
 _LENGTHS = Struct(">II")
 _PRELUDE = Struct(">III")
+_LENGTHS_SIZE = _LENGTHS.size
 _MOST_HEADERS = 128 * 1024  # the format's own limit
 _TRUE, _FALSE, _BYTES, _TEXT, _UUID = 0, 1, 6, 7, 9
 _FIXED_SIZES = {_TRUE: 0, _FALSE: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, _UUID: 16}  # 8 is a timestamp
@@ -64,12 +65,13 @@ def resealed(frame: bytes) -> bytes:
 
 def frame_length(data: bytes | bytearray, start: int = 0) -> int:
     """What the prelude at `start` says. Raises `BadFrame` unless it can be trusted."""
+    length: int
     length, headers_length, crc = _PRELUDE.unpack_from(data, start)
-    if crc32(data[start : start + _LENGTHS.size]) != crc:
+    if crc32(data[start : start + _LENGTHS_SIZE]) != crc:
         raise BadFrame("its prelude fails its CRC checksum")
     if headers_length > length - SMALLEST or headers_length > _MOST_HEADERS:
         raise BadFrame(f"it gives its length as {length} and its headers' as {headers_length}")
-    return int(length)
+    return length
 
 
 def open_frame(frame: bytes) -> tuple[bytes, bytes]:

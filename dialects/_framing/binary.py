@@ -95,30 +95,25 @@ class BinaryFraming:
             chunk = bytes(tail)
             tail.clear()
         start, self._wanted = 0, PRELUDE_SIZE
-        while len(chunk) - start >= PRELUDE_SIZE:
-            if not (length := self._length(chunk, start)):
-                return pieces
-            if start + length > len(chunk):
-                self._wanted = length
-                break
-            pieces.append(chunk[start : start + length])
-            start += length
-        tail += chunk[start:]
-        return pieces
-
-    def _length(self, chunk: bytes, start: int) -> int:
-        """The length of the frame at `start`, or 0 if the stream fails there."""
+        last_start, largest = len(chunk) - PRELUDE_SIZE, self._max_event_size
         try:
-            length = frame_length(chunk, start)
+            while start <= last_start:
+                length = frame_length(chunk, start)
+                self._is_first = False
+                if length > largest:
+                    self.failure = too_large(largest)
+                    return pieces
+                if len(piece := chunk[start : start + length]) < length:
+                    self._wanted = length
+                    break
+                pieces.append(piece)
+                start += length
         except BadFrame as error:
             what = f"{BINARY_DATA}, or else a Bedrock frame, but {error}"
             self.failure = not_a_stream(what) if self._is_first else _corrupt(error)
-            return 0
-        self._is_first = False
-        if length > self._max_event_size:
-            self.failure = too_large(self._max_event_size)
-            return 0
-        return length
+            return pieces
+        tail += chunk[start:]
+        return pieces
 
     def read(self, piece: bytes, previous: bytes, started: bool) -> list[Frame]:
         self._faults.event += 1

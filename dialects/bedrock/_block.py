@@ -9,13 +9,10 @@ from dialects._base.json import Json
 
 
 class Block:
-    is_open = True
-    call: int | None = None
-    """Its place among the calls, if it is one for the client to run."""
-    input: Any = None
-    """A stopped call's arguments, parsed."""
-    is_usable = False
-    """A stopped call's arguments are a JSON object, or blank."""
+    __slots__ = (
+        *("arguments", "call", "data", "fields", "index", "input", "is_open", "is_usable"),
+        *("kind", "label"),
+    )
     arguments: Arguments
     """Only a `toolUse` has them."""
 
@@ -29,6 +26,13 @@ class Block:
         """What its start said, and its citations, signature or results."""
         self.data = bytearray()
         """Its text as UTF-8, or the bytes of an image or of redacted reasoning."""
+        self.is_open = True
+        self.call: int | None = None
+        """Its place among the calls, if it is one for the client to run."""
+        self.input: Any = None
+        """A stopped call's arguments, parsed."""
+        self.is_usable = False
+        """A stopped call's arguments are a JSON object, or blank."""
 
     def is_unfinished_call(self) -> bool:
         return self.kind == "toolUse" and not self.arguments.closed()

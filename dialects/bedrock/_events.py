@@ -6,7 +6,7 @@ calls, their results and images have a `contentBlockStart`. An index is a positi
 
 from typing import Any, Final
 
-from dialects._base.json import Json
+from dialects._base.json import Json, count
 
 INDEX: Final = "contentBlockIndex"
 PADDING: Final = "p"
@@ -27,6 +27,14 @@ _STOP_REASONS = {
 
 def neutral_reason(reason: str) -> str | None:
     return _STOP_REASONS.get(reason, "other") if reason else None
+
+
+def has_counts(metadata: Json) -> bool:
+    """Whether it has each number that the API requires."""
+    usage, metrics = metadata.get("usage"), metadata.get("metrics")
+    if type(usage) is not dict or type(metrics) is not dict:
+        return False
+    return None not in map(count, (*map(usage.get, COUNTS), metrics.get("latencyMs")))
 
 
 def message_start() -> Json:

@@ -9,7 +9,7 @@ from base64 import b64decode
 from typing import TYPE_CHECKING, Any
 
 from dialects._base.arguments import Arguments
-from dialects._base.json import Json, at, count, mapping, string
+from dialects._base.json import Json, count, mapping, string
 from dialects._base.mends import add_arguments, arguments_at, stand_in_id, text_at, wrong_type
 from dialects.bedrock._events import (
     COUNTS,
@@ -128,12 +128,9 @@ def no_metadata_after_stop(state: ConverseState) -> None:
         state.finish({"metadata": filled({})})
 
 
-def fill_in_counts(state: ConverseState, metadata: Json) -> None:
-    usage = metadata.get("usage")
-    required = [*(at(usage, key) for key in COUNTS), at(metadata, "metrics", "latencyMs")]
-    if None in map(count, required):
-        state.mended("missing-field", "a count in `metadata`")
-        metadata.update(filled(metadata))
+def missing_counts(state: ConverseState, metadata: Json) -> None:
+    state.mended("missing-field", "a count in `metadata`")
+    metadata.update(filled(metadata))
 
 
 def filled(metadata: Json) -> Json:

@@ -14,7 +14,7 @@ from dialects._base.state import State, Summary, Token
 from dialects._result import Usage
 from dialects.bedrock import _mends as mends
 from dialects.bedrock._block import Block
-from dialects.bedrock._events import INDEX, PADDING, neutral_reason
+from dialects.bedrock._events import INDEX, PADDING, has_counts, neutral_reason
 
 # Keys of `messageStop` and `metadata` that do not go into the response.
 _NOT_FIELDS = (PADDING, "output")
@@ -25,15 +25,14 @@ _TEXT, _ARGUMENTS = Token(("text",)), Token(("input",), is_arguments=True)
 class ConverseState(State):
     usually_varying = (_PADDING_PATH,)
 
-    started = False
-    role = "assistant"
-    stop_reason = ""
-    current: Block | None = None
-    """The open block that the last delta or start was for."""
-    early_metadata: Json | None = None
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
-        super().__init__(faults, strict, content, limit)
+        State.__init__(self, faults, strict, content, limit)
+        self.started = False
+        self.role = "assistant"
+        self.stop_reason = ""
+        self.early_metadata: Json | None = None
+        self.current: Block | None = None
+        """The open block that the last delta or start was for."""
         self.blocks: list[Block] = []
         self.labelled: dict[int | None, Block] = {}
         self.calls: list[Block] = []
@@ -44,6 +43,11 @@ class ConverseState(State):
         """The response's, from `messageStop` and `metadata`."""
 
     def apply(self, event: Json) -> bool:
+        payload = event.get("contentBlockDelta")
+        if type(payload) is dict and len(event) == 1:
+            if not self.started:
+                mends.missing_start(self)
+            return self.take_delta(event, payload)
         name = next(iter(event), None)
         payload = event[name] if name in CONVERSE_EVENTS and len(event) == 1 else None
         if type(payload) is not dict:
@@ -53,8 +57,6 @@ class ConverseState(State):
             return False
         if not self.started:
             mends.missing_start(self)
-        if name == "contentBlockDelta":
-            return self.take_delta(event, payload)
         if name == "contentBlockStop":
             self._block_stop(event, payload)
         elif name == "contentBlockStart":
@@ -81,9 +83,9 @@ class ConverseState(State):
         delta = payload.get("delta")
         if type(delta) is not dict or len(delta) != 1:
             return mends.not_one_member(self, payload, payload, "delta")
-        ((key, value),) = delta.items()
-        if key == "text":
+        if "text" in delta:
             return self._add_text(event, payload, "text", delta)
+        ((key, value),) = delta.items()
         if key == "toolResult":
             if block := self._block_for(event, payload, key):
                 parts = objects_at(self, delta, key, key)
@@ -159,7 +161,7 @@ class ConverseState(State):
             elif (block := mends.block_for_delta(self, payload, kind, label)) is None:
                 return None
             self.current = block
-        if payload.get(INDEX) != block.index:
+        if payload[INDEX] != block.index:
             mends.renumber(self, payload, block)
         self.clean.append(event)
         return block
@@ -276,7 +278,8 @@ class ConverseState(State):
         for call in self.calls:
             if not (call.is_usable or self._may_be_cut(call)):
                 self.faults.add("invalid-arguments")
-        mends.fill_in_counts(self, metadata["metadata"])
+        if not has_counts(metadata["metadata"]):
+            mends.missing_counts(self, metadata["metadata"])
         self.clean.append(metadata)
 
     def _may_be_cut(self, call: Block) -> bool:
@@ -301,12 +304,10 @@ class ConverseState(State):
     # What it has come to
 
     def response(self) -> Json:
-        content = [
-            block.unstreamed(
-                self.limit, may_be_cut=block.call is not None and self._may_be_cut(block)
-            )
-            for block in self.blocks
-        ]
+        content = []
+        for block in self.blocks:
+            may_be_cut = block.call is not None and self._may_be_cut(block)
+            content.append(block.unstreamed(self.limit, may_be_cut=may_be_cut))
         return {"output": {"message": {"role": self.role, "content": content}}, **self.fields}
 
     def summary(self, response: Json) -> Summary:
@@ -346,7 +347,9 @@ def _usage(usage: Any, *, final: bool) -> Usage | None:
     """`inputTokens` leaves out what was read from the cache or written to it."""
     if type(usage) is not dict or not usage:
         return None
-    read = count(usage.get("cacheReadInputTokens"))
-    written = count(usage.get("cacheWriteInputTokens"))
-    inputs = total(count(usage.get("inputTokens")), read, written)
+    inputs, read, written = count(usage.get("inputTokens")), None, None
+    if "cacheReadInputTokens" in usage or "cacheWriteInputTokens" in usage:
+        read = count(usage.get("cacheReadInputTokens"))
+        written = count(usage.get("cacheWriteInputTokens"))
+        inputs = total(inputs, read, written)
     return Usage(inputs, count(usage.get("outputTokens")), read, written, None, final, usage)
