@@ -65,13 +65,12 @@ def resealed(frame: bytes) -> bytes:
 
 def frame_length(data: bytes | bytearray, start: int = 0) -> int:
     """What the prelude at `start` says. Raises `BadFrame` unless it can be trusted."""
-    length: int
     length, headers_length, crc = _PRELUDE.unpack_from(data, start)
     if crc32(data[start : start + _LENGTHS_SIZE]) != crc:
         raise BadFrame("its prelude fails its CRC checksum")
     if headers_length > length - SMALLEST or headers_length > _MOST_HEADERS:
         raise BadFrame(f"it gives its length as {length} and its headers' as {headers_length}")
-    return length
+    return int(length)
 
 
 def open_frame(frame: bytes) -> tuple[bytes, bytes]:
