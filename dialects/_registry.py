@@ -13,7 +13,8 @@ NAMES = ("chat", "responses", "anthropic", "gemini", "bedrock", "bedrock-invoke"
 ALL: tuple[Parts, ...] = tuple(
     import_module(f"dialects.{name.replace('-', '_')}").PARTS for name in NAMES
 )
-_DIALECTS = {parts.wire.name: Dialect(parts) for parts in ALL}
+_PARTS = {parts.wire.name: parts for parts in ALL}
+_DIALECTS = {name: Dialect(parts) for name, parts in _PARTS.items()}
 
 
 def get(name: str | Dialect) -> Dialect:
@@ -39,4 +40,4 @@ def for_route(path: str) -> Dialect | None:
 
 
 def parts_of(dialect: str | Dialect) -> Parts:
-    return get(dialect)._parts
+    return (type(dialect) is str and _PARTS.get(dialect)) or get(dialect)._parts

@@ -65,8 +65,8 @@ class Envelope:
                 chunk["id"] = so_far
         elif type(value) is type(so_far) is dict and key != "usage":
             if so_far is not self._merged.get(key):  # it is still an event's own
-                so_far = fields[key] = self._merged[key] = so_far.copy()
-            so_far.update(value)
+                fields[key] = self._merged[key] = so_far.copy()
+            fields[key].update(value)
         elif value or (value is not None and key not in _LASTING):
             fields[key] = value
 
@@ -90,8 +90,6 @@ class Envelope:
             # The SDK takes every chunk's usage, even where there is none.
             state.mended("erased-field", "usage")
             chunk["usage"] = self._usage_to_repeat(self.usage)
-        if self.has_usage:
-            self.expected |= NO_CHUNK
 
     def last_chunk(self, choices: list[Json]) -> Json:
         """A chunk of our own."""
@@ -147,7 +145,7 @@ class Envelope:
                         state.mended("erased-field", "usage")
                         usage[key] = before[key]
         chunk["usage"] = usage
-        return usage
+        return usage if type(usage) is dict else None
 
     def _usage_to_repeat(self, usage: Json) -> Json:
         """Only the totals of a large report, which would otherwise multiply the stream."""

@@ -40,19 +40,21 @@ class Summary:
     tool_calls: list[ToolCall] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Token:
     """Where an event holds the one piece of text that it appends."""
 
     keys: tuple[str, ...]
     """The key of that string, or several keys if the event repeats it."""
     is_arguments: bool = False
-    """Then a piece with a `{` may need a mend, and the fast path leaves it to `apply`."""
+    """Then a piece that opens with `{` may need a mend, and the fast path leaves it to `apply`."""
 
 
 class State(ABC):
     usually_varying: ClassVar[tuple[Path, ...]] = ()
     """For the fast path: values that the API itself changes from one token's event to the next."""
+    has_clock: ClassVar[bool] = False
+    """For the fast path: each event has a time in `created`, of which the first stands."""
     pinned: ClassVar[tuple[Path, ...]] = ()
     """For the fast path: values that may vary, but that a mend sets back to their first."""
 
@@ -74,6 +76,8 @@ class State(ABC):
     """Why clean events that have gone out are wrong. The `Result` is right, but an output fails."""
     changed = False
     """A mend has changed an event since an output last took `clean`."""
+    is_large = False
+    """It has grown enough to have been weighed."""
     sequence = -1
     """The last event's number, in a dialect that numbers them."""
 

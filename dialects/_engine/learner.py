@@ -8,13 +8,13 @@ from dialects._base.state import State, Token
 from dialects._base.wire import Wire
 from dialects._engine.run import LARGEST_FRAME, Run
 from dialects._engine.sealed import sealed_shape_of
-from dialects._engine.shape import CLOCK_DIGITS, shape_of
+from dialects._engine.shape import CLOCK, shape_of
 from dialects._framing.choose import plain_reader
 
 _MOST_LOOSE = 12
 # In any dialect these say what an event is, or that the stream has failed.
 _STEERING_KEYS = ("type", "object", "error", "code", "response")
-_CLOCKS = range(10 ** (CLOCK_DIGITS - 1), 10**CLOCK_DIGITS)
+_TIMES = range(10**9, 10**10)
 
 # A try costs about as much as 3 events. While tries carry fewer, the pause before the next one
 # grows, so that no stream can make them thrash.
@@ -23,15 +23,15 @@ _LONGEST_PAUSE = 64
 
 
 class Learner:
-    carried = 0
-    """How many events runs have taken."""
-
-    _pause = 0
+    __slots__ = ("_pause", "_state", "_varying", "_wire", "carried")
 
     def __init__(self, wire: Wire, state: State) -> None:
         self._wire = wire
         self._state = state
         self._varying = state.usually_varying
+        self._pause = 0
+        self.carried = 0
+        """How many events runs have taken."""
 
     def run_after(self, previous: bytes, frame: bytes, event: Json, room: int) -> Run | None:
         """A run for frames like these two, each of which appended text. `event` is the second's."""
@@ -57,23 +57,23 @@ class Learner:
     def _run_that_fits(
         self, previous: bytes, frame: bytes, event: Json, token: Token, room: int
     ) -> Run | None:
-        loose, clock = [], ""
+        loose = []
         for path in self._varying:
-            if path[0] in event and _is_hole(value := at(event, *path)):
-                if not self._state.may_vary(path):
-                    continue
-                if type(value) is int and value in _CLOCKS and not (clock or self._wire.binary):
-                    clock = str(path[-1])
-                else:
-                    loose.append(path)
+            if path[0] in event and _is_hole(at(event, *path)):
+                loose.append(path)
         if self._wire.binary:
             shape = sealed_shape_of(frame, token, loose)
         else:
-            shape = shape_of(frame, token, loose, clock, b" }" in frame[-6:] + previous[-6:])
+            shape = shape_of(frame, token, loose, b" }" in frame[-6:] + previous[-6:])
         if shape is None:
             return None
+        if self._has_time(event) and (CLOCK,) not in loose:
+            shape.time = b"%d" % event[CLOCK]
         run = Run(shape, room)
         return run if run.would_take(previous) else None
+
+    def _has_time(self, event: Json) -> bool:
+        return self._state.has_clock and type(time := event.get(CLOCK)) is int and time in _TIMES
 
     def _learn(self, earlier: Json | None, event: Json, token: Token) -> bool:
         """Note where two events differ besides the token. Return whether any of it is news."""
@@ -83,6 +83,7 @@ class Learner:
             if type(key := path[-1]) is str and key.isascii() and key.isidentifier()
             if key not in token.keys and path not in self._varying
             if path[0] not in _STEERING_KEYS and self._state.may_vary(path)
+            if not (path == (CLOCK,) and self._has_time(event))
         ]
         if not news or len(self._varying) + len(news) > _MOST_LOOSE:
             return False

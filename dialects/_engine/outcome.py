@@ -1,10 +1,9 @@
 """How a stream has ended, and the `Result` that says so."""
 
-from pydantic_core import to_json
-
 from dialects._base.building import detached
 from dialects._base.faults import Faults
-from dialects._base.json import Json, is_finite, without_infinities
+from dialects._base.json import Json, is_finite, may_be_infinite, without_infinities
+from dialects._base.parts import Parts
 from dialects._base.state import State, Summary
 from dialects._framing.foreign import not_a_stream
 from dialects._result import Failure, Result, Status
@@ -58,36 +57,35 @@ def failure_as_forwarded(
     return failure and (ending.failure or result.error or failure)
 
 
-def response_of(state: State, goes_on: bool, is_large: bool) -> Json:
-    """If the stream `goes_on`, the response is a copy that later events will not change."""
-    response = state.response()
-    # A number such as 1e999 is JSON, but overflows. Writing the response out finds one five times
-    # as quickly as walking it, but would double a large one's memory.
-    if (is_large or b"Infinity" in to_json(response)) and not is_finite(response):
-        response = without_infinities(response)
-    elif goes_on:
-        response = detached(response)
-    return response
-
-
 def result_of(
     status: Status,
     error: Failure | None,
-    dialect: str | None,
+    parts: Parts | None,
     state: State | None,
-    response: Json | None,
     faults: Faults,
+    goes_on: bool = False,
 ) -> Result:
-    summary = Summary() if state is None or response is None else state.summary(response)
-    if state and not state.content:
-        summary = Summary(summary.id, summary.model, summary.finish_reason, summary.usage)
-        response = None
+    """If the stream `goes_on`, the response is a copy that later events will not change."""
+    response: Json | None = None
+    if state is None:
+        summary = Summary()
+    else:
+        response = state.response()
+        if (state.is_large or may_be_infinite(response)) and not is_finite(response):
+            response = without_infinities(response)  # a number such as 1e999 is JSON, but overflows
+        elif goes_on:
+            response = detached(response)
+        assert response is not None
+        summary = state.summary(response)
+        if not state.content:
+            summary = Summary(summary.id, summary.model, summary.finish_reason, summary.usage)
+            response = None
     return Result(
         status,
-        dialect,
+        parts.wire.name if parts else None,
         response,
         error,
-        list(faults.found.values()),
+        [*faults.found.values()],
         summary.id or None,
         summary.model or None,
         summary.text,

@@ -10,10 +10,10 @@ from dialects._engine.shape import Shape, shape_of
 
 def sealed_shape_of(frame: bytes, token: Token, loose: list[Path]) -> Shape | None:
     """As `shape_of`, with a first peel that checks the length and both CRCs."""
-    shape = shape_of(frame[PRELUDE_SIZE:-CRC_SIZE], token, loose, "", False)
+    shape = shape_of(frame[PRELUDE_SIZE:-CRC_SIZE], token, loose, False)
     if shape is None:
         return None
-    head, tail, headers_length = shape.head, shape.tail, headers_length_of(frame)
+    (head, tail), headers_length = shape.edges, headers_length_of(frame)
     start, stop = PRELUDE_SIZE + len(head), -CRC_SIZE - len(tail)
     least = SMALLEST + len(head) + len(tail)
 
@@ -24,5 +24,5 @@ def sealed_shape_of(frame: bytes, token: Token, loose: list[Path]) -> Shape | No
                 return frame[start:stop]
         return b""
 
-    shape.head, shape.tail, shape.peels = b"", b"", [unseal, *shape.peels]
+    shape.edges, shape.inside, shape.peels = (b"", b""), slice(None), [unseal, *shape.peels]
     return shape

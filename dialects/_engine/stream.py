@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any, Generic
 
-from dialects._base.bedrock import CHUNK
 from dialects._base.event_stream import resealed
 from dialects._base.failure import REPORTING_TYPES, reported
 from dialects._base.faults import Faults
@@ -21,25 +20,24 @@ from dialects._base.size import ALWAYS_PARSED, MOST_GROWTH, weigh
 from dialects._base.state import State
 from dialects._base.wire import DONE
 from dialects._dialect import Dialect
-from dialects._engine.body import as_stream
-from dialects._engine.detection import describe_unknown, dialect_of
+from dialects._engine.detection import dialect_of
 from dialects._engine.learner import Learner
-from dialects._engine.outcome import Ending, response_of, result_of, status_of
+from dialects._engine.outcome import Ending, result_of, status_of
 from dialects._engine.run import Run
+from dialects._engine.screen import Screen
 from dialects._engine.surrogates import Rejoiner
-from dialects._engine.syntax import is_misnamed, trips_on
 from dialects._framing.binary import is_binary
-from dialects._framing.choose import frames_in, framing_for, plain_reader
-from dialects._framing.foreign import wrong_dialect
+from dialects._framing.choose import framing_for, plain_reader
 from dialects._framing.frame import Frame, Framing, Kind
+from dialects._framing.plain import is_comment
 from dialects._output.output import Follower, Out, Output
 from dialects._registry import ALL, parts_of
-from dialects._result import Failure, Result, Status
+from dialects._result import Failure, Result
 from sse._chunks import Buffer, as_bytes, checked_limit, fed_after_close
 
 # How many events in a row must append text before a stream first tries a run. The shortest streams
 # then never pay for a try. Later ones need only the two that show what varies.
-WARM_UP = 4
+WARM_UP = 2
 _TWO_ALIKE = 2
 # A run's tokens wait undecoded, so its length bounds what `content=False` holds.
 _LONGEST_RUN = 256 * 1024
@@ -52,9 +50,9 @@ class Stream(Generic[Out]):
     # Slots make each event a tenth quicker than defaults on the class would.
     __slots__ = (
         *("closed", "ending", "faults", "follower", "learner", "opened", "parts", "run", "state"),
-        *("withheld", "withholding", "_content", "_framing", "_is_large", "_is_parsed_input"),
+        *("withheld", "withholding", "_content", "_framing", "_is_parsed_input"),
         *("_limit", "_max_event_size", "_output", "_patience", "_plain_size", "_previous"),
-        *("_quirks", "_read_plain", "_ready", "_rejoiner", "_result", "_room", "_run", "_streak"),
+        *("_read_plain", "_ready", "_rejoiner", "_result", "_room", "_run", "_screen", "_streak"),
         *("_strict", "_whole_size", "_wire"),
     )
     follower: Follower[Out]
@@ -74,7 +72,7 @@ class Stream(Generic[Out]):
         self._max_event_size = checked_limit("max_event_size", max_event_size)
         self._limit = checked_limit("max_response_size", max_response_size)
         self._room = max_response_size // MOST_GROWTH  # bytes until the state is next weighed
-        self._is_large = self._is_parsed_input = self.closed = False
+        self._is_parsed_input = self.closed = False
         self.faults = Faults()
         self.ending = Ending()
         self.state: State | None = None
@@ -91,9 +89,11 @@ class Stream(Generic[Out]):
 
         # The largest piece, and the largest whole chunk, that may take road 2.
         self._plain_size = self._whole_size = min(max_event_size, ALWAYS_PARSED)
-        self._framing: Framing | None = None  # most streams never need one
+
+        # Road 3, which most streams never take.
+        self._framing: Framing | None = None
+        self._screen: Screen | None = None
         self._rejoiner: Rejoiner | None = None
-        self._quirks: tuple[str, ...] = ()  # those that showed before the dialect was known
 
         self._output = output
         if output:
@@ -114,10 +114,12 @@ class Stream(Generic[Out]):
         # Live traffic brings one event per chunk, and such a chunk needs no cutting.
         if type(chunk) is not bytes or len(chunk) > self._whole_size:
             self._cut(as_bytes(chunk))
-        elif event := self._read_plain(chunk, self._wire):
-            self._take(chunk, event)
         elif chunk == DONE and self.state and self._wire.ends_with_done:
             self._take_done()
+        elif event := self._read_plain(chunk, self._wire):
+            self._take(chunk, event)
+        elif is_comment(chunk) and self._ignores_comments():
+            self._previous = self._previous or chunk
         else:
             self._cut(chunk)
         if self._output is None:
@@ -145,17 +147,14 @@ class Stream(Generic[Out]):
     def snapshot(self) -> Result:
         if self._result:
             return self._result
-        self.settle()
-        goes_on = not self.ending.reached
-        result = self._describe(*status_of(self.ending, self.state, self.faults), goes_on)
-        if not goes_on:
+        if self._run:
+            self.settle()
+        ending, state, faults = self.ending, self.state, self.faults
+        status, error = status_of(ending, state, faults)
+        result = result_of(status, error, self.parts, state, faults, not ending.reached)
+        if ending.reached:
             self._result = result
         return result
-
-    def _describe(self, status: Status, error: Failure | None, goes_on: bool) -> Result:
-        response = self.state and response_of(self.state, goes_on, self._is_large)
-        name = self.parts.wire.name if self.parts else None
-        return result_of(status, error, name, self.state, response, self.faults)
 
     def close(self) -> Result:
         """End the input. All that the output makes from here on is withheld."""
@@ -163,12 +162,14 @@ class Stream(Generic[Out]):
             self.closed = self.withholding = True
             self._whole_size = -1
             try:
-                self.settle()
                 if self._framing:
                     self._read_rest(self._framing)
                 if self._is_parsed_input and self._wire.ends_with_done:
-                    self._judge(Frame(Kind.DONE, DONE))
-                self._end()
+                    self.settle()
+                    self._judge([Frame(Kind.DONE, DONE)])
+                if not self.ending.reached:
+                    self.settle()
+                    self._end()
             except Exception as error:
                 self._give_up_on_bug(error)
         return self.snapshot()
@@ -186,15 +187,15 @@ class Stream(Generic[Out]):
             return
         assert self.state and self.learner
         self._run = self.run = None
-        if count := run.count:
-            self._previous = run.last
-            self._room -= run.size
+        if count := run.count():
+            self._previous, size = run.last, run.size()
+            self._room -= size
             self.faults.event += 1  # a fault in a run shows at its first event
             merged = resealed(run.merged()) if self._wire.binary else run.merged()
             self.state.apply(self._read_plain(merged, self._wire) or {})
             self.faults.event += count - 1
             if self._output:
-                self._output.catch_up(run.size)
+                self._output.catch_up(size)
         self._streak, self._patience = 0, _TWO_ALIKE + self.learner.pause_after(count)
 
     def _try_run(self, state: State, frame: bytes, event: Json) -> None:
@@ -223,6 +224,7 @@ class Stream(Generic[Out]):
                 state is None
                 or "error" in event
                 or "code" in event
+                or "__type" in event
                 or event.get("type") in REPORTING_TYPES
                 or event.get("object") == "error"
             ):
@@ -233,9 +235,9 @@ class Stream(Generic[Out]):
                     self._try_run(state, piece, event)
             else:
                 self._streak = 0
-            self._previous = piece
         except Exception as error:
             self._give_up_on_bug(error)
+        self._previous = piece
 
     def _apply(self, state: State, raw: bytes, event: Json, intact: bool) -> bool:
         """Return whether the event appended text, and the stream goes on as it was."""
@@ -258,7 +260,8 @@ class Stream(Generic[Out]):
 
     def _take_done(self) -> None:
         try:
-            self.settle()
+            if self._run:
+                self.settle()
             self.faults.event += 1
             self.ending.is_terminal = True
             self._end()
@@ -266,6 +269,12 @@ class Stream(Generic[Out]):
                 self._pass(Frame(Kind.DONE, DONE))
         except Exception as error:
             self._give_up_on_bug(error)
+
+    def _ignores_comments(self) -> bool:
+        """Then one need not end a run, and takes a tenth of the time that road 3 would."""
+        wire = self._wire
+        is_harmless = not (wire.reads_only_data_lines or wire.binary)
+        return is_harmless and self.parts is not None and not (self._output or self._framing)
 
     # Road 3: everything else
 
@@ -276,8 +285,9 @@ class Stream(Generic[Out]):
         if not chunk or (ending.reached and not output):
             return
         if (framing := self._framing) is None:
-            binary = self._wire.binary if self.faults.event else is_binary(chunk)
-            framing = framing_for(binary, self.faults, self._max_event_size, self._limit)
+            at_start = not self._previous
+            binary = is_binary(chunk) if at_start else self._wire.binary
+            framing = framing_for(binary, at_start, self.faults, self._max_event_size, self._limit)
             self._framing = framing
         for piece in framing.pieces(chunk):
             if (run := self._run) and (token := run.take(piece)):
@@ -292,7 +302,7 @@ class Stream(Generic[Out]):
                 self._read(framing, piece)
         if failure := framing.failure:
             self.settle()
-            self._judge(Frame(Kind.FOREIGN, failure=failure))
+            self._judge([Frame(Kind.FOREIGN, failure=failure)])
         self.run, self._whole_size = (
             (self._run, self._plain_size) if framing.aligned else (None, -1)
         )
@@ -300,8 +310,7 @@ class Stream(Generic[Out]):
     def _read(self, framing: Framing, piece: bytes) -> None:
         try:
             self.settle()
-            for frame in framing.read(piece, self._previous, self.state is not None):
-                self._judge(frame)
+            self._judge(framing.read(piece, self._previous, self.state is not None))
         except Exception as error:
             self._give_up_on_bug(error)
         self._previous, self._streak = piece, 0
@@ -310,10 +319,10 @@ class Stream(Generic[Out]):
         self._plain_size = -1 if is_off else min(self._max_event_size, ALWAYS_PARSED)
 
     def _read_rest(self, framing: Framing) -> None:
+        self.settle()
         rest = framing.rest()
         if not self.ending.reached:
-            for frame in framing.read_rest(rest, self._previous, self.state is not None):
-                self._judge(frame)
+            self._judge(framing.read_rest(rest, self._previous, self.state is not None))
         elif rest and self._output:
             self._output.trailing(rest)
 
@@ -324,23 +333,34 @@ class Stream(Generic[Out]):
             self._apply(self.state, piece, event, True)
         else:
             name = event["type"] if piece.startswith(b"event") else ""
-            self._judge(Frame(Kind.EVENT, piece, event, name, binary=self._wire.binary))
+            self._judge([Frame(Kind.EVENT, piece, event, name, binary=self._wire.binary)])
 
-    def _judge(self, frame: Frame) -> None:
+    def _judge(self, frames: list[Frame]) -> None:
         ending = self.ending
         if ending.reached:
             return
-        ending.failure = frame.failure
-        ending.seems_to_be = ending.seems_to_be or frame.seems_to_be
-        if frame.quirks:
-            self._judge_quirks(frame, frame.quirks)
+        screen = self._screen or Screen(self.faults, self._max_event_size, self._limit)
+        self._screen = screen
+        for frame in screen.judged(frames, self.parts, self.state is not None):
+            if screen.parts and not self.parts:
+                self._begin(screen.parts)
+            ending.failure = frame.failure
+            ending.seems_to_be = ending.seems_to_be or frame.seems_to_be
+            self._take_frame(frame)
+            if ending.failure:
+                self._end()
+            if ending.reached:
+                return
+
+    def _take_frame(self, frame: Frame) -> None:
         match frame.kind:
             case Kind.EVENT:
-                self._judge_event(frame)
+                self._take_event(frame)
             case Kind.DONE:
-                self._done(frame)
-            case Kind.BODY:
-                self._unfold(frame)
+                if self._wire.ends_with_done:
+                    self.ending.is_terminal = True
+                    self._end()
+                self._pass(frame)
             case Kind.TOO_HEAVY:
                 self._give_up_on_size()
                 self._pass(frame)
@@ -348,71 +368,20 @@ class Stream(Generic[Out]):
                 self.state.is_cut = True
             case Kind.GAP | Kind.OTHER:
                 self._pass(frame)
-        if ending.failure:
-            self._end()
 
-    def _judge_quirks(self, frame: Frame, quirks: tuple[str, ...]) -> None:
-        if self.parts is None:
-            self._quirks = tuple(dict.fromkeys(self._quirks + quirks))
-        elif trips_on(self._wire, quirks, self.faults):
-            frame.intact = False
-
-    def _judge_event(self, frame: Frame) -> None:
-        ending, event = self.ending, frame.event
-        ending.failure = reported(event, frame.name) or ending.failure
-        if self.state is None or ending.failure:
-            if not self._is_recognised(frame):
-                self._pass(frame)
-                return
-        assert self.state
-        intact = not is_misnamed(self._wire, frame, self.faults) and frame.intact
-        events = [event]
+    def _take_event(self, frame: Frame) -> None:
+        assert self.parts
+        state = self.state = self.state or self._new_state(self.parts)
+        events, intact = [frame.event], frame.intact
         if frame.has_halves or (self._rejoiner and self._rejoiner.waiting):
             self.faults.add("split-surrogate")
             self._rejoiner = self._rejoiner or Rejoiner(self._wire)
-            events, intact = self._rejoiner.take(event), False
-        self.withholding |= bool(ending.failure)
+            events, intact = self._rejoiner.take(frame.event), False
+        self.withholding |= bool(frame.failure)
         for lone_half in events[:-1]:
-            self.state.apply(lone_half)
-        self._apply(self.state, frame.raw, events[-1], intact)
-        ending.is_terminal |= bool(ending.failure)
-
-    def _is_recognised(self, frame: Frame) -> bool:
-        """For a first event or a report of failure: whether it is one for the state."""
-        ending, event = self.ending, frame.event
-        named = {"type": frame.name} | event if frame.name else event
-        found = dialect_of(named, self.parts, frame.binary)
-        if found and self.parts is None:
-            self._begin(found)
-            self._judge_quirks(frame, self._quirks)
-        if found and found is self.parts:
-            self.state = self.state or self._new_state(found)
-            return True
-        if found and not ending.failure:
-            ending.failure = wrong_dialect(found.wire.name, self._wire.name)
-        ending.seems_to_be = ending.seems_to_be or describe_unknown(event)
-        if event.get("type") == "ping" and frame.name in ("ping", CHUNK):
-            self._judge_quirks(frame, ("stray-event",))
-        elif not ending.failure:
-            self.faults.add("stray-event")
-            frame.intact = False
-        return False
-
-    def _done(self, frame: Frame) -> None:
-        if self.parts and not self._wire.ends_with_done:
-            self.faults.add("stray-event")
-        else:
-            self.ending.is_terminal = True
-            self._end()
-        self._pass(frame)
-
-    def _unfold(self, body: Frame) -> None:
-        unfolded = as_stream(body, self.parts, self.faults, self._max_event_size)
-        if isinstance(unfolded, Frame):
-            self._judge(unfolded)
-            return
-        for frame in frames_in(unfolded, self._limit, self.faults):
-            self._judge(frame)
+            state.apply(lone_half)
+        self._apply(state, frame.raw, events[-1], intact)
+        self.ending.is_terminal |= bool(self.ending.failure)
 
     def _pass(self, frame: Frame) -> None:
         """Give the output a frame that has nothing for the state."""
@@ -472,7 +441,7 @@ class Stream(Generic[Out]):
         kept: list[Any] = [*state.kept(), *state.clean]
         kept += self._output.kept() if self._output else ()
         kept += self._rejoiner.waiting.values() if self._rejoiner else ()
-        size, self._is_large = weigh(kept), True
+        size, state.is_large = weigh(kept), True
         self._room = max(self._limit - size, self._limit // 4) // MOST_GROWTH
         if size > self._limit:
             self._give_up_on_size()
@@ -492,7 +461,7 @@ class Stream(Generic[Out]):
         old, parts, ending = self.state, self.parts, self.ending
         self._run = self.run = self.learner = self._rejoiner = None
         if self._result is None:
-            self._result = self._describe("error", ending.failure or failure, goes_on=False)
+            self._result = result_of("error", ending.failure or failure, parts, old, self.faults)
         if ending.reached or self.closed or not (self._output and self._output.outlasts_assembly):
             ending.reached = self.withholding = True
             self._plain_size = self._whole_size = -1

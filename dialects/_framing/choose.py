@@ -12,16 +12,18 @@ from dialects._framing.plain import read_named, read_unnamed
 from dialects._framing.text import TextFraming
 
 
-def framing_for(binary: bool, faults: Faults, max_event_size: int, limit: int) -> Framing:
-    """Plainly written frames may have come before, which `faults.event` counts."""
+def framing_for(
+    binary: bool, at_start: bool, faults: Faults, max_event_size: int, limit: int
+) -> Framing:
+    """Unless it is `at_start`, plainly written frames have come before."""
     if binary:
         return BinaryFraming(faults, max_event_size, limit)
-    return TextFraming(faults, max_event_size, limit, at_start=not faults.event)
+    return TextFraming(faults, max_event_size, limit, at_start)
 
 
 def frames_in(data: bytes, limit: int, faults: Faults) -> Iterator[Frame]:
     """Read bytes that we already hold: a withheld ending, or an unfolded body."""
-    framing = framing_for(is_binary(data), faults, sys.maxsize, limit)
+    framing = framing_for(is_binary(data), not faults.event, faults, sys.maxsize, limit)
     for piece in framing.pieces(data):
         yield from framing.read(piece, b"", True)
     yield from framing.read_rest(framing.rest(), b"", True)

@@ -5,11 +5,15 @@ as quick. Each function gives the event if the bytes are one whole frame of that
 dialect's SDK finds no fault. Otherwise it gives `None`, and the framing reads them.
 """
 
+import re
+
 from pydantic_core import from_json
 
 from dialects._base.json import Json
 from dialects._base.wire import Wire
 from sse._chunks import CR
+
+is_comment = re.compile(rb":[^\r\n]*\n\n").fullmatch
 
 
 def read_unnamed(frame: bytes, wire: Wire) -> Json | None:

@@ -3,7 +3,7 @@
 from dialects._base.parts import Parts
 from dialects._base.state import State
 from dialects._deltas import Delta, Reasoning, Refusal, Retracted, Text, ToolCallArguments
-from dialects._engine.shape import string_of
+from dialects._engine.peels import string_of
 
 Piece = Text | Reasoning | Refusal | ToolCallArguments
 

@@ -102,7 +102,7 @@ class Repair(NativeSender):
         if not sent:
             return None
         if not self._last_is_raw:
-            is_small = len(sent) < _MOST_GROWTH * (len(shape.head) + len(shape.tail))
+            is_small = len(sent) < _MOST_GROWTH * sum(map(len, shape.edges))
             return follower_like(sent, shape, pinned, self.wire) if is_small else None
         if any(path in pinned for path in shape.loose):
             return None  # the next frame may need the mend that this one did not

@@ -9,7 +9,8 @@ from functools import partial
 
 from dialects._base.json import Path
 from dialects._base.wire import Wire
-from dialects._engine.shape import PLAIN, Shape, find_value, string_of
+from dialects._engine.peels import PLAIN, string_of
+from dialects._engine.shape import CLOCK, Shape, find_value
 from dialects._output.output import Follower
 
 
@@ -24,9 +25,8 @@ def follower_like(
         key = str(path[-1])
         if path not in pinned and b'"%b"' % key.encode() in sent:
             readers[key] = partial(_value, key, wire)
-    if shape.clock:
-        first = sent[find_value(sent, shape.clock) or slice(0)]
-        readers[shape.clock] = lambda frame: shape.time or first
+    if shape.time:
+        readers[CLOCK] = lambda frame: shape.time
     places = [(place, read) for key, read in readers.items() if (place := find_value(sent, key))]
     if len(places) < len(readers):
         return None

@@ -1,7 +1,6 @@
 """A chat completion under construction."""
 
 from collections.abc import Iterable
-from operator import attrgetter
 from typing import Any
 
 from dialects._base.building import cuts_short
@@ -35,12 +34,12 @@ from dialects.chat._wire import (
     THOUGHT_LISTS,
 )
 
-_LABEL = attrgetter("label")
 _A_HEADER = "a call's header"
 
 
 class ChatState(State):
-    usually_varying = (("created",), ("obfuscation",))
+    usually_varying = (("obfuscation",), ("p",))  # padding
+    has_clock = True
     pinned = (("id",),)
 
     _unfinished = 0
@@ -56,21 +55,27 @@ class ChatState(State):
         self._held: dict[Call, str] = {}  # calls whose header waits, each with its last name
 
     def apply(self, event: Json) -> bool:
-        # Most chunks are like the last but for the delta, and one comparison shows that.
-        expected = self.envelope.expected
-        entries: Any = event.get("choices")
-        expected["choices"] = entries
+        # Most chunks are like the last but for these fields, and one comparison shows that.
+        envelope, had_output = self.envelope, self.has_output
+        expected = envelope.expected
+        entries = expected["choices"] = event.get("choices")
         if "obfuscation" in event:
             expected["obfuscation"] = event["obfuscation"]
-        is_routine = event == expected and type(entries) is list and len(entries) == 1
-        if is_routine and type(entries[0]) is dict:
+        elif "p" in event:
+            expected["p"] = event["p"]
+        if usage := event.get("usage"):
+            expected["usage"] = usage
+        if event != expected or type(entries) is not list:
+            if not self._take_envelope(event):
+                return False
+            entries, usage = event["choices"], usage or "x_groq" in event or event.get("usage")
+
+        if len(entries) == 1 and type(entries[0]) is dict:
             appended = self._add_entry(event, entries[0])
-            if self.envelope.has_usage:
-                self.envelope.take_usage(self, event, self.has_output, appended)
-        elif (taken := self._add_other_chunk(event)) is None:
-            return False
         else:
-            appended = taken
+            appended = bool(entries) and self._add_entries(event)
+        if usage is not None or envelope.has_usage:
+            envelope.take_usage(self, event, had_output, appended or self._has_fragment())
         if appended:
             self.has_output = True
         if self.undecided:
@@ -78,42 +83,50 @@ class ChatState(State):
         self.clean.append(event)
         return appended
 
-    def _add_other_chunk(self, chunk: Json) -> bool | None:
-        """Return whether it appended text, or `None` if it is no part of this answer."""
-        envelope, retries, had_output = self.envelope, self._retries, self.has_output
-        if not had_output:
+    def _take_envelope(self, chunk: Json) -> bool:
+        """Return whether the chunk is a part of this answer."""
+        envelope, retries = self.envelope, self._retries
+        if not self.has_output:
             retries.id = chunk.get("id") or retries.id
         elif chunk.get("id") != retries.id or retries.is_suspicious:
             if self._starts_another_answer(chunk):
-                return None
-        if not envelope.take(self, chunk):
-            return None
+                return False
+        is_chunk = envelope.take(self, chunk)
+        if retries.is_suspicious:
+            envelope.expected = envelope.expected | NO_CHUNK
+        return is_chunk
+
+    def _add_entries(self, chunk: Json) -> bool:
         appended = False
         for entry in objects_at(self, chunk, "choices", "choices"):
             appended |= self._add_entry(chunk, entry)
-        if envelope.has_usage or chunk.get("usage") is not None or "x_groq" in chunk:
-            envelope.take_usage(self, chunk, had_output, appended or self._has_fragment())
-        if retries.is_suspicious:
-            envelope.expected |= NO_CHUNK
         return appended
 
     def _add_entry(self, chunk: Json, entry: Json) -> bool:
         """Add an entry of `choices`, and return whether it appended text."""
         index, delta = entry.get("index"), entry.get("delta")
-        if type(index) is int and type(delta) is dict and (choice := self.choices.get(index)):
-            choice.expected["delta"] = delta
-            if entry == choice.expected:
-                return self._add_delta(choice, delta)
-        else:
-            choice = self._choice_of(entry)
-        if type(delta) is not dict or "message" in entry or choice.position != choice.label:
+        choice = self.choices.get(index) if type(index) is int else None
+        if choice is None or type(delta) is not dict:
+            return self._add_other_entry(chunk, entry, choice or self._choice_of(entry))
+        expected = choice.expected
+        expected["delta"] = delta
+        if reason := entry.get("finish_reason"):
+            expected["finish_reason"] = reason
+        if entry != expected:
+            return self._add_other_entry(chunk, entry, choice)
+        appended = self._add_delta(choice, delta) if delta else False
+        if reason:
+            self._take_finish(chunk, entry, choice)
+        return appended
+
+    def _add_other_entry(self, chunk: Json, entry: Json, choice: Choice) -> bool:
+        is_routine = choice.position == choice.label
+        if not is_routine or type(entry.get("delta")) is not dict or "message" in entry:
             mends.misplaced_delta(self, choice, entry)
         appended = self._add_delta(choice, entry["delta"])
-        is_routine = choice.position == choice.label
         if entry.get("finish_reason") is not None or "error" in entry:
             is_routine = False
-            if check_finish(self, chunk, entry, choice.fields["finish_reason"]):
-                self._finish(choice)
+            self._take_finish(chunk, entry, choice)
         if "usage" in entry:
             self.envelope.has_usage = True
         if keep_fields(choice.fields, entry, self.content) and is_routine:
@@ -136,14 +149,13 @@ class ChatState(State):
     def _add_delta(self, choice: Choice, delta: Json) -> bool:
         if "role" in delta or not choice.has_role:
             mends.role_once(self, choice, delta)
+        message, appended, thinks = choice.message, False, False
         if type(delta.get("content")) is list:
             mends.content_as_parts(self, delta)
-        message, appended, thinks = choice.message, False, False
         for key, value in delta.items():
             if value is None:
                 message.setdefault(key, None)
-                continue
-            if key in TEXT_KEYS:
+            elif key in TEXT_KEYS:
                 if type(value) is not str:
                     value = mends.text_of_wrong_type(self, delta, key)
                 if (text := message.get(key)) is None:
@@ -152,7 +164,9 @@ class ChatState(State):
                     appended = True
                     if self.content:
                         text += value.encode()
-                        thinks |= key in PLAIN_THOUGHTS
+                        thinks = thinks or key in PLAIN_THOUGHTS
+            elif key == "tool_calls":
+                appended |= self._add_calls(choice, delta)
             elif key != "role":
                 appended |= self._add_field(choice, delta, key, value)
                 thinks |= key in THOUGHT_LISTS and self.content
@@ -162,8 +176,6 @@ class ChatState(State):
 
     def _add_field(self, choice: Choice, delta: Json, key: str, value: Any) -> bool:
         """Add a part of a delta that is not plain text. Return whether it appended some."""
-        if key == "tool_calls":
-            return self._add_calls(choice, delta)
         if key == "function_call":
             return self._add_legacy_call(choice, delta)
         message, appended = choice.message, False
@@ -240,10 +252,15 @@ class ChatState(State):
                 self._held[call] = call.name
         (self.undecided.add if self._held else self.undecided.discard)(_A_HEADER)
 
-    def _finish(self, choice: Choice) -> None:
+    def _take_finish(self, chunk: Json, entry: Json, choice: Choice) -> None:
+        if check_finish(self, chunk, entry, choice.fields["finish_reason"]):
+            self._finish(choice, entry["finish_reason"])
+
+    def _finish(self, choice: Choice, reason: str) -> None:
         if not choice.fields["finish_reason"]:
             self._unfinished -= 1
             self.finished = not self._unfinished
+        choice.fields["finish_reason"] = reason
         if choice.calls:
             calls = choice.calls.with_legacy()
             for call in calls[choice.calls_at_finish :]:
@@ -298,8 +315,7 @@ class ChatState(State):
         entries: list[Json] = []
         for choice in self.in_order:
             reason = "tool_calls" if choice.calls and choice.calls.all else "stop"
-            self._finish(choice)
-            choice.fields["finish_reason"] = reason
+            self._finish(choice, reason)
             entries.append({"index": choice.position, "delta": {}, "finish_reason": reason})
         self.clean.append(self.envelope.last_chunk(entries))
         labelled = [entry | {"index": self.in_order[entry["index"]].label} for entry in entries]
@@ -321,8 +337,8 @@ class ChatState(State):
                 self.check_arguments(call.arguments)
 
     def response(self) -> Json:
-        choices = self.in_order if len(self.in_order) < 2 else sorted(self.in_order, key=_LABEL)
-        return self.envelope.response("chat.completion", list(map(entry_of, choices)))
+        choices = map(self.choices.__getitem__, sorted(self.choices))
+        return self.envelope.response("chat.completion", [*map(entry_of, choices)])
 
     def summary(self, response: Json) -> Summary:
         choice = self.choices[min(self.choices)] if self.choices else None
@@ -345,15 +361,16 @@ class ChatState(State):
                     yield from (RECORD, call.fields, call.name, call.arguments.utf8)
 
     def token(self, event: Json) -> Token | None:
-        token = None if self._retries.is_suspicious else token_in(event)
-        if token:
-            entry = event["choices"][0]
-            choice = (
-                self.choices.get(entry.get("index")) if type(entry.get("index")) is int else None
-            )
-            if choice is None or (choice.thoughts and not choice.thoughts.is_level(entry["delta"])):
-                return None
-        return token
+        entries = event.get("choices")
+        if self._retries.is_suspicious or type(entries) is not list or len(entries) != 1:
+            return None
+        entry = entries[0]
+        index, delta = entry.get("index"), entry.get("delta")
+        choice = self.choices.get(index) if type(index) is int else None
+        if choice is None or type(delta) is not dict:
+            return None
+        token = token_in(entry, delta)
+        return None if token and choice.thoughts and not choice.thoughts.is_level(delta) else token
 
     def may_vary(self, path: Path) -> bool:
         if path == ("id",):

@@ -7,28 +7,27 @@ from dialects._base.state import Token
 from dialects.chat._wire import LABELS, TEXT_KEYS, THOUGHT_LISTS, thought_key
 
 
-def token_in(chunk: Json) -> Token | None:
-    entries = chunk.get("choices")
-    entry = mapping(entries[0]) if type(entries) is list and len(entries) == 1 else {}
-    delta = mapping(entry.get("delta"))
+def token_in(entry: Json, delta: Json) -> Token | None:
     if entry.get("finish_reason") or entry.get("token_ids") or "message" in entry:
         return None
     if (logprobs := entry.get("logprobs")) and (
         type(logprobs) is list or any(mapping(logprobs).values())
     ):
         return None
-    pieces: list[tuple[str, Any]] = []
+    keys: tuple[str, ...] = ()
+    text = None
     for key, value in delta.items():
         if value and key not in LABELS and (key != "token_id" or type(value) is not int):
-            pieces.append(
-                (key, value) if key in TEXT_KEYS and type(value) is str else _inner(key, value)
-            )
-    if not pieces or any(type(text) is not str or text != pieces[0][1] for _, text in pieces):
+            if key not in TEXT_KEYS or type(value) is not str:
+                key, value = _inner(key, value)
+            if type(value) is not str or (keys and value != text):
+                return None
+            keys, text = (*keys, key), value
+    if not keys:
         return None
-    if entry.get("text") == pieces[0][1]:  # Together repeats it there
-        pieces.append(("text", None))
-    is_arguments = bool(delta.get("tool_calls") or delta.get("function_call"))
-    return Token(tuple(key for key, _ in pieces), is_arguments)
+    if entry.get("text") == text:  # Together repeats it there
+        keys += ("text",)
+    return Token(keys, "arguments" in keys)
 
 
 def _inner(key: str, value: Any) -> tuple[str, Any]:

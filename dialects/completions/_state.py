@@ -29,7 +29,8 @@ class Choice:
 
 
 class CompletionsState(State):
-    usually_varying = (("created",), ("obfuscation",))
+    usually_varying = (("obfuscation",),)
+    has_clock = True
     pinned = (("id",),)
 
     _unfinished = 0
@@ -63,7 +64,7 @@ class CompletionsState(State):
         for entry in objects_at(self, event, "choices", "choices"):
             appended |= self._add_entry(id, event, entry)
         envelope.take_usage(self, event, had_output, appended)
-        if self._retries.is_suspicious:
+        if self._retries.is_suspicious or envelope.has_usage:
             envelope.expected |= NO_CHUNK
         self.clean.append(event)
         return appended

@@ -1,0 +1,87 @@
+"""Judge frames that are not plainly written: which are the state's, and what is wrong in them."""
+
+from collections.abc import Iterable, Iterator
+
+from dialects._base.bedrock import CHUNK
+from dialects._base.failure import reported
+from dialects._base.faults import Faults
+from dialects._base.parts import Parts
+from dialects._engine.body import as_stream
+from dialects._engine.detection import describe_unknown, dialect_of
+from dialects._engine.syntax import is_misnamed, trips_on
+from dialects._framing.choose import frames_in
+from dialects._framing.foreign import wrong_dialect
+from dialects._framing.frame import Frame, Kind
+
+
+class Screen:
+    def __init__(self, faults: Faults, max_event_size: int, limit: int) -> None:
+        self._faults = faults
+        self._max_event_size = max_event_size
+        self._limit = limit
+        self._early_quirks: tuple[str, ...] = ()  # those that showed before the dialect was known
+        self._started = False
+        self.parts: Parts | None = None
+        """The dialect, as given or detected."""
+
+    def judged(
+        self, frames: Iterable[Frame], parts: Parts | None, started: bool
+    ) -> Iterator[Frame]:
+        """The frames, with a whole body unfolded. Only events for the state stay of that kind.
+
+        `started` says whether an event has been recognised.
+        """
+        self.parts, self._started = parts, started
+        for frame in frames:
+            if frame.quirks:
+                self._judge_quirks(frame, frame.quirks)
+            if frame.kind is Kind.EVENT:
+                self._judge_event(frame)
+            elif frame.kind is Kind.DONE and self.parts and not self.parts.wire.ends_with_done:
+                self._faults.add("stray-event")
+            if frame.kind is Kind.BODY:
+                yield from self.judged(self._unfolded(frame), self.parts, self._started)
+            else:
+                yield frame
+
+    def _unfolded(self, body: Frame) -> Iterable[Frame]:
+        stream = as_stream(body, self.parts, self._faults, self._max_event_size)
+        if isinstance(stream, Frame):
+            return [stream]
+        return frames_in(stream, self._limit, self._faults)
+
+    def _judge_quirks(self, frame: Frame, quirks: tuple[str, ...]) -> None:
+        if self.parts is None:
+            self._early_quirks = tuple(dict.fromkeys(self._early_quirks + quirks))
+        elif trips_on(self.parts.wire, quirks, self._faults):
+            frame.intact = False
+
+    def _judge_event(self, frame: Frame) -> None:
+        frame.failure = reported(frame.event, frame.name) or frame.failure
+        if (frame.failure or not self._started) and not self._is_recognised(frame):
+            frame.kind = Kind.OTHER
+            return
+        assert self.parts
+        self._started = True
+        if is_misnamed(self.parts.wire, frame, self._faults):
+            frame.intact = False
+
+    def _is_recognised(self, frame: Frame) -> bool:
+        """For a first event or a report of failure: whether it is one for the state."""
+        event = frame.event
+        named = {"type": frame.name} | event if frame.name else event
+        found = dialect_of(named, self.parts, frame.binary)
+        if found and self.parts is None:
+            self.parts = found
+            self._judge_quirks(frame, self._early_quirks)
+        if found and found is self.parts:
+            return True
+        if found and self.parts and not frame.failure:
+            frame.failure = wrong_dialect(found.wire.name, self.parts.wire.name)
+        frame.seems_to_be = frame.seems_to_be or describe_unknown(event)
+        if event.get("type") == "ping" and frame.name in ("ping", CHUNK):
+            self._judge_quirks(frame, ("stray-event",))
+        elif not frame.failure:
+            self._faults.add("stray-event")
+            frame.intact = False
+        return False
