@@ -21,15 +21,6 @@ _LARGEST_REPEATED_USAGE = 1024
 class Envelope:
     """For each chunk that is not as `expected`: `take`, then the choices, then `take_usage`."""
 
-    usage: Json | None = None
-    """The last report that stood in the usual place."""
-    has_usage = usage_is_final = False
-    usage_is_closing = False
-    """The last report looks like a stream's last word, and not like a count that runs along."""
-
-    _usage_runs = False
-    _repeated: Json | None = None  # what stands in for `usage` in chunks that lack it
-
     def __init__(self, kind: str, *, repeats_usage: bool = True) -> None:
         self.kind = kind
         """What `object` must be."""
@@ -38,6 +29,13 @@ class Envelope:
         self._merged: Json = {}  # those of the fields that are objects, and that we add to
         self.expected = NO_CHUNK.copy()
         """The last chunk. One that equals it, once given its choices, needs no `take`."""
+        self.usage: Json | None = None
+        """The last report that stood in the usual place."""
+        self.has_usage = self.usage_is_final = False
+        self.usage_is_closing = False
+        """The last report looks like a stream's last word, and not like a count that runs along."""
+        self._usage_runs = False
+        self._repeated: Json | None = None  # what stands in for `usage` in chunks that lack it
 
     def take(self, state: State, chunk: Json) -> bool:
         """Mend and keep its fields. Return whether it is a chunk at all."""

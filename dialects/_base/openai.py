@@ -24,6 +24,7 @@ _FINISH_REASONS = {
     **dict.fromkeys(("malformed_function_call", "unexpected_tool_call"), "malformed"),
     "pause_turn": "paused",
 }
+_TOTALS = frozenset(("prompt_tokens", "completion_tokens", "total_tokens"))
 _CACHE_READS = ("cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens")
 _CACHE_WRITES = ("cache_write_tokens", "cache_creation_input_tokens")
 
@@ -82,12 +83,14 @@ def _less_usage(holder: Any) -> Any:
 
 
 def usage_of(raw: Json, final: bool) -> Usage:
+    input, output = count(raw.get("prompt_tokens")), count(raw.get("completion_tokens"))
+    if raw.keys() <= _TOTALS:
+        return Usage(input, output, None, None, None, final, raw)
     # Details stand in an object of their own, or beside the totals under a provider's own name.
     flat = raw
     for key in ("prompt_tokens_details", "completion_tokens_details"):
         if type(details := raw.get(key)) is dict:
             flat = flat | details
-    input, output = count(raw.get("prompt_tokens")), count(raw.get("completion_tokens"))
     reasoning = count(flat.get("reasoning_tokens"))
     if reasoning and input is not None and output is not None:
         if raw.get("total_tokens") == input + output + reasoning:  # xAI counts them apart

@@ -4,13 +4,16 @@ Good streams change ids too: on every chunk, every few seconds (Groq), or once a
 chunk that has only the role. A retry begins as the stream did, and then keeps its new id.
 """
 
+from dataclasses import dataclass
 
+
+@dataclass(slots=True)
 class Retries:
     id: object = None
     """The last chunk's."""
-    is_suspicious = False
+    is_suspicious: bool = False
     """The last chunk had the first new id. If the next one keeps it, it began another answer."""
-    ids_wander = False
+    ids_wander: bool = False
     """They have changed in mid-answer and it was no retry, so a new one alone says nothing."""
 
     def is_spliced(

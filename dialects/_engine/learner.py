@@ -46,6 +46,8 @@ class Learner:
         run = self._run_that_fits(previous, frame, event, token, room)
         if run is None and self._learn(plain_reader(wire)(previous, wire), event, token):
             run = self._run_that_fits(previous, frame, event, token, room)
+        if token.sink is not None and self._varying is not state.usually_varying:
+            token.sink = None  # the state must see the last of the other values
         return run
 
     def pause_after(self, carried: int) -> int:

@@ -1,5 +1,7 @@
 """How a stream has ended, and the `Result` that says so."""
 
+from dataclasses import dataclass
+
 from dialects._base.building import detached
 from dialects._base.faults import Faults
 from dialects._base.json import Json, is_finite, may_be_infinite, without_infinities
@@ -9,17 +11,18 @@ from dialects._framing.foreign import not_a_stream
 from dialects._result import Failure, Result, Status
 
 
+@dataclass(slots=True)
 class Ending:
     """What the loop knows of a stream's end. The state knows whether the model had finished."""
 
-    reached = False
+    reached: bool = False
     """No more input can change the result."""
-    is_terminal = False
+    is_terminal: bool = False
     """It came as a terminal event or `[DONE]`, and not as the end of input."""
     failure: Failure | None = None
     interruption: Failure | None = None
     """Why the caller says that the body stopped."""
-    seems_to_be = ""
+    seems_to_be: str = ""
     """What to call the body if no event in it is recognised."""
 
 

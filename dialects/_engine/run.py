@@ -20,8 +20,8 @@ class Run:
     """The look-alike frames that have come since the last one that was parsed."""
 
     __slots__ = (
-        *("_earlier", "_joined", "_plain", "_room", "_tokens", "_used", "_window"),
-        *("last", "shape"),
+        *("_earlier", "_edges", "_inside", "_joined", "_peels", "_plain", "_room", "_tokens"),
+        *("_used", "_window", "last", "shape"),
     )
     last: bytes
     """The last frame that it took."""
@@ -29,6 +29,7 @@ class Run:
     def __init__(self, shape: Shape, room: int) -> None:
         """Past `room` bytes, the loop must check the limits."""
         self.shape = shape
+        self._inside, self._edges, self._peels = shape.inside, shape.edges, shape.peels
         self._plain = _PLAIN_BUT_BRACE if shape.token.is_arguments else PLAIN
         self._room = room
         # Tokens are listed, which is quick, for a window of bytes, then joined, which is small.
@@ -42,16 +43,17 @@ class Run:
         window = self._window - len(frame)
         if window < 0:
             return self.take(frame) if self._next_window(len(frame)) else None
-        shape = self.shape
-        token = frame[shape.inside]
-        if token.join(shape.edges) == frame:
-            for peel in shape.peels:
+        token = frame[self._inside]
+        if token.join(self._edges) == frame:
+            for peel in self._peels:
                 token = peel(token)
             if token and (token.translate(self._plain) == token or self._allows(token)):
                 self.last, self._window = frame, window
                 self._tokens.append(token)
                 return token
+        shape = self.shape
         if shape.time not in frame and shape.follow_clock(frame):
+            self._edges, self._peels = shape.edges, shape.peels
             return self.take(frame)
         return None
 
@@ -69,12 +71,14 @@ class Run:
         """Of the frames that it took."""
         return self._used - self._window
 
+    def text(self) -> str:
+        return string_of(self._joined + b"".join(self._tokens)) or ""
+
     def merged(self) -> bytes:
         """One frame with all the tokens, and the last value of everything else."""
         frame, tokens = self.last, self._joined + b"".join(self._tokens)
-        if not self.shape.peels:
-            inside = self.shape.inside
-            return frame[: inside.start] + tokens + frame[inside.stop :]
+        if not self._peels:
+            return frame[: self._inside.start] + tokens + frame[self._inside.stop :]
         for key in self.shape.token.keys:
             place = find_value(frame, key)
             assert place

@@ -35,10 +35,8 @@ from dialects._registry import ALL, parts_of
 from dialects._result import Failure, Result
 from sse._chunks import Buffer, as_bytes, checked_limit, fed_after_close
 
-# How many events in a row must append text before a stream first tries a run. The shortest streams
-# then never pay for a try. Later ones need only the two that show what varies.
+# How many events in a row must append text before a run is tried. Two show what varies.
 WARM_UP = 2
-_TWO_ALIKE = 2
 # A run's tokens wait undecoded, so its length bounds what `content=False` holds.
 _LONGEST_RUN = 256 * 1024
 # What a plain relay may keep, past `max_response_size`, in order to see the stream end.
@@ -191,12 +189,16 @@ class Stream(Generic[Out]):
             self._previous, size = run.last, run.size()
             self._room -= size
             self.faults.event += 1  # a fault in a run shows at its first event
-            merged = resealed(run.merged()) if self._wire.binary else run.merged()
-            self.state.apply(self._read_plain(merged, self._wire) or {})
+            sink = run.shape.token.sink
+            if sink is not None and not self._output:
+                sink += run.text().encode()
+            else:
+                merged = resealed(run.merged()) if self._wire.binary else run.merged()
+                self.state.apply(self._read_plain(merged, self._wire) or {})
             self.faults.event += count - 1
             if self._output:
                 self._output.catch_up(size)
-        self._streak, self._patience = 0, _TWO_ALIKE + self.learner.pause_after(count)
+        self._streak, self._patience = 0, WARM_UP + self.learner.pause_after(count)
 
     def _try_run(self, state: State, frame: bytes, event: Json) -> None:
         learner = self.learner = self.learner or Learner(self._wire, state)
@@ -210,7 +212,7 @@ class Stream(Generic[Out]):
         if run:
             self._run = self.run = run
         else:
-            self._streak, self._patience = 1, _TWO_ALIKE + learner.pause_after(0)
+            self._streak, self._patience = 1, WARM_UP + learner.pause_after(0)
 
     # Road 2: plain events
 

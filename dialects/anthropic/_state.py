@@ -23,7 +23,6 @@ from dialects.anthropic._wire import DELTAS, PIECES, PROSE, STOP_FIELDS, block_k
 
 _NOT_MESSAGE_FIELDS = ("type", "delta", "usage", "content")
 _STOP_KEYS = frozenset(STOP_FIELDS)
-_TOKENS = {name: Token((key,), is_arguments=key == "partial_json") for name, key in PIECES.items()}
 
 
 class AnthropicState(State):
@@ -339,11 +338,16 @@ class AnthropicState(State):
 
     def token(self, event: Json) -> Token | None:
         name, index = string(event["delta"].get("type")), event.get("index")
-        if name == "input_json_delta":  # where stray input goes depends on what came before it
-            call = self.labelled.get(index if type(index) is int else self.label)
-            if not (call and call.is_open and call.kind == "tool"):
-                return None
-        return _TOKENS.get(name)
+        if name not in PIECES:
+            return None
+        key, kind = DELTAS[name]
+        block = self.labelled.get(index if type(index) is int else self.label)
+        if not (block and block.is_open and block.kind == kind):
+            # Where stray input goes depends on what came before it.
+            return None if kind == "tool" else Token((key,))
+        if self.changed or not self.content or (kind == "tool" and block.arguments.blank):
+            return Token((key,), kind == "tool")
+        return Token((key,), kind == "tool", block.arguments.utf8 if kind == "tool" else block.text)
 
     def may_vary(self, path: Path) -> bool:
         return path[0] not in ("type", "index", "delta") or path == ("delta", "estimated_tokens")

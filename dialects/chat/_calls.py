@@ -5,23 +5,22 @@ from dialects._base.json import Json, whole
 
 
 class Call:
-    id = name = ""
-    has_text = False
-    header: Json | None = None
-    """Its first fragment, while that waits in case more of the name or the id comes."""
-    expected: Json | None = None
-    """A fragment that equals this one, once given its text, has nothing to check or keep."""
-    is_named_again = False
-    """Its header came again after its end, with no id: perhaps that of another call."""
-    is_relabelled = False
-    """A fragment of it has come under a new id or index, so the next may too."""
-
     def __init__(self, position: int, kind: str) -> None:
         self.position = position
         self.kind = kind
         self.arguments = Arguments()
         self.fields: Json = {}
         """The rest of its fragments, merged."""
+        self.id = self.name = ""
+        self.has_text = False
+        self.header: Json | None = None
+        """Its first fragment, while that waits in case more of the name or the id comes."""
+        self.expected: Json | None = None
+        """A fragment that equals this one, once given its text, has nothing to check or keep."""
+        self.is_named_again = False
+        """Its header came again after its end, with no id: perhaps that of another call."""
+        self.is_relabelled = False
+        """A fragment of it has come under a new id or index, so the next may too."""
 
     def awaits(self, text: str) -> bool:
         """Whether the text opens an object, and this call has had at most a placeholder."""
@@ -48,11 +47,6 @@ class Call:
 
 
 class Calls:
-    legacy: Call | None = None
-    """The one in `function_call`."""
-    last: Call | None = None
-    """The one that the last fragment belonged to."""
-
     def __init__(self, envelope: Json, choice: int) -> None:
         stream_id = envelope.get("id")
         self.id_seed = f"{stream_id} {choice}" if stream_id else ""
@@ -60,6 +54,10 @@ class Calls:
         self.all: list[Call] = []
         self.by_label: dict[int | str, Call] = {}
         self.by_id: dict[str, Call] = {}
+        self.legacy: Call | None = None
+        """The one in `function_call`."""
+        self.last: Call | None = None
+        """The one that the last fragment belonged to."""
 
     def with_legacy(self) -> list[Call]:
         return [*self.all, self.legacy] if self.legacy else self.all

@@ -7,19 +7,6 @@ from dialects.chat._thoughts import Thoughts
 
 
 class Choice:
-    has_role = has_audio_id = False
-    opens_with_role = False
-    """The provider sent the role in the first delta."""
-    repeats_role = False
-    """The provider has sent the role in a later chunk than the first."""
-    calls: Calls | None = None
-    calls_at_finish = 0
-    thoughts: Thoughts | None = None
-    from_messages: str | None = None
-    """The text so far, while it comes in a `message` in place of each delta."""
-    messages_repeat: bool | None = None
-    """Each such message says all the text again. `None` until a second one shows."""
-
     def __init__(self, label: int, position: int) -> None:
         self.label = label
         """The provider's index."""
@@ -30,3 +17,15 @@ class Choice:
         self.list_lengths: dict[str, int] = {}
         self.expected = NO_CHUNK.copy()
         """An entry that equals this one, once given its delta, has nothing to check or keep."""
+        self.has_role = self.has_audio_id = False
+        self.opens_with_role = False
+        """The provider sent the role in the first delta."""
+        self.repeats_role = False
+        """The provider has sent the role in a later chunk than the first."""
+        self.calls: Calls | None = None
+        self.calls_at_finish = 0
+        self.thoughts: Thoughts | None = None
+        self.from_messages: str | None = None
+        """The text so far, while it comes in a `message` in place of each delta."""
+        self.messages_repeat: bool | None = None
+        """Each such message says all the text again. `None` until a second one shows."""

@@ -25,7 +25,7 @@ from dialects.chat._fragments import (
 from dialects.chat._merge import merge
 from dialects.chat._response import entry_of, summarise
 from dialects.chat._thoughts import Thoughts
-from dialects.chat._token import token_in
+from dialects.chat._token import sink_of_arguments, token_in
 from dialects.chat._wire import (
     CALL_KEYS,
     CHUNK,
@@ -42,10 +42,6 @@ class ChatState(State):
     has_clock = True
     pinned = (("id",),)
 
-    _unfinished = 0
-    _last_call_is_cut = False  # it began after the finish reason, and did not end
-    _last_fragment = -1  # the number of the last event that had a part of a call
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         State.__init__(self, faults, strict, content, limit)
         self.envelope = Envelope(CHUNK)
@@ -53,6 +49,9 @@ class ChatState(State):
         self.in_order: list[Choice] = []
         self._retries = Retries()
         self._held: dict[Call, str] = {}  # calls whose header waits, each with its last name
+        self._unfinished = 0
+        self._last_call_is_cut = False  # it began after the finish reason, and did not end
+        self._last_fragment = -1  # the number of the last event that had a part of a call
 
     def apply(self, event: Json) -> bool:
         # Most chunks are like the last but for these fields, and one comparison shows that.
@@ -369,8 +368,15 @@ class ChatState(State):
         choice = self.choices.get(index) if type(index) is int else None
         if choice is None or type(delta) is not dict:
             return None
-        token = token_in(entry, delta)
-        return None if token and choice.thoughts and not choice.thoughts.is_level(delta) else token
+        if (token := token_in(entry, delta)) is None:
+            return None
+        if token.keys == ("content",) and self.content:
+            token.sink = choice.message["content"]
+        elif token.is_arguments:
+            token.sink = sink_of_arguments(choice, delta)
+        elif choice.thoughts and not choice.thoughts.is_level(delta):
+            return None
+        return token
 
     def may_vary(self, path: Path) -> bool:
         if path == ("id",):

@@ -10,13 +10,12 @@ from dialects.chat._wire import PLAIN_THOUGHTS, THOUGHT_LISTS, thought_in, thoug
 class Thoughts:
     """Counts mirrored reasoning once, whether the copy comes in the same delta or lags behind."""
 
-    _has_plain = False
-    _is_sealed = False  # the last entry of a list has had its text, and then its signature
-
     def __init__(self, keeps_text: bool) -> None:
         self.utf8 = bytearray()
         self._keeps_text = keeps_text
         self._reached: dict[str, int] = {}  # how far into the text each field has come
+        self._has_plain = False
+        self._is_sealed = False  # the last entry of a list has had its text, and then its signature
 
     def add(self, delta: Json) -> bytearray:
         """Add a clean delta's reasoning, and return the part that is new."""

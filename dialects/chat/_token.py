@@ -4,6 +4,7 @@ from typing import Any
 
 from dialects._base.json import Json, mapping
 from dialects._base.state import Token
+from dialects.chat._choice import Choice
 from dialects.chat._wire import LABELS, TEXT_KEYS, THOUGHT_LISTS, thought_key
 
 
@@ -28,6 +29,15 @@ def token_in(entry: Json, delta: Json) -> Token | None:
     if entry.get("text") == text:  # Together repeats it there
         keys += ("text",)
     return Token(keys, "arguments" in keys)
+
+
+def sink_of_arguments(choice: Choice, delta: Json) -> bytearray | None:
+    """Only for a fragment that is written as its call expects, and so can be no other call's."""
+    call = choice.calls and choice.calls.last
+    if call and call.expected and not call.arguments.blank:
+        if delta.get("tool_calls") == [call.expected]:
+            return call.arguments.utf8
+    return None
 
 
 def _inner(key: str, value: Any) -> tuple[str, Any]:
