@@ -322,7 +322,7 @@ class AnthropicState(State):
                 finished = self._is_finished(block, reason)
                 calls.append(tool_call(id, name, text, finished=finished, limit=self.limit))
         id, model = string(response.get("id")), string(response.get("model"))
-        usage = neutral_usage(self.usage, final=self.usage_is_final) if self.usage else None
+        usage = neutral_usage(response["usage"], final=self.usage_is_final) if self.usage else None
         finish = finish_reason(reason, has_calls=bool(calls))
         return Summary(id, model, finish, usage, "".join(texts), "".join(thoughts), "", calls)
 
