@@ -13,7 +13,7 @@ import socket
 import statistics
 import time
 from collections import Counter
-from collections.abc import AsyncIterable, AsyncIterator, Callable
+from collections.abc import AsyncIterable, Callable
 from contextlib import ExitStack
 from http.client import HTTPConnection, HTTPResponse
 from json import load
@@ -45,7 +45,7 @@ def make_app(upstream_url: str) -> web.Application:
             if contender == "pipe":
                 return await send(request, chunks, [])
             if contender == "by-hand":
-                return await send(request, by_hand(chunks, record), [])
+                return await by_hand(request, chunks, record)
             async with dialects.aio.relay(chunks, dialects.Relay("chat"), on_result=record) as out:
                 return await send(request, out, [])
 
@@ -59,17 +59,19 @@ def make_app(upstream_url: str) -> web.Application:
 
 
 async def by_hand(
-    chunks: AsyncIterable[bytes], record: Callable[[dialects.Result], None]
-) -> AsyncIterator[bytes]:
+    request: web.Request, chunks: AsyncIterable[bytes], record: Callable[[dialects.Result], None]
+) -> web.StreamResponse:
     """With no keepalives or timeouts, to tell the cost of `Relay` from that of `aio.relay`."""
-    relay = dialects.Relay("chat")
+    relay, response = dialects.Relay("chat"), web.StreamResponse()
+    await response.prepare(request)
     async for chunk in chunks:
         if data := relay.feed(chunk):
-            yield data
+            await response.write(data)
         if relay.ended:
             break
     record(relay.close())
-    yield relay.release()
+    await response.write(relay.release())
+    return response
 
 
 def serve(upstream_url: str, listener: socket.socket) -> None:
@@ -140,9 +142,9 @@ def measure(at_once: int, events: int, rounds: int) -> dict[str, list[float]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--streams", type=int, nargs="+", default=[1, 50], help="at once")
+    parser.add_argument("--streams", type=int, nargs="+", default=[1, 20], help="at once")
     parser.add_argument("--tokens", type=int, default=300, help="in each stream")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=41)
     options = parser.parse_args()
     if min(*options.streams, options.tokens) < 1 or options.rounds < 2:
         parser.error("it takes a stream, a token and two rounds")

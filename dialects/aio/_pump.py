@@ -240,7 +240,10 @@ class Pump:
             if self._starting or self._reads_ahead or not data:
                 if (unsent := unsent + 1) % _CHUNKS_PER_TURN == 0:
                     await asyncio.sleep(0)
-            elif not self._wake():  # the client is still busy with the last piece
+            elif (waiter := self.waiter) and not waiter.done():  # `_wake`, less a call per event
+                self.waiter = None
+                waiter.set_result(None)
+            else:  # the client is still busy with the last piece
                 self.pause = self.loop.create_future()
                 await self.pause
         return "upstream closed the stream"
