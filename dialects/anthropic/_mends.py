@@ -202,6 +202,8 @@ def start_beside_open_block(state: AnthropicState, kind: str) -> None:
 def missing_stop(state: AnthropicState, block: Block) -> None:
     if block.is_open:
         state.faults.add("missing-block-stop", event=block.overtaken_at)
+        if block.kind == "tool":
+            hold_early_stop(state, block)
         state.close_block(block, wire.block_stop(block.position))
 
 
@@ -209,6 +211,7 @@ def missing_stops(state: AnthropicState, *, before: int) -> None:
     release_stop(state)
     while state.stops_sent < before:
         missing_stop(state, state.blocks[state.stops_sent])
+        release_stop(state)
 
 
 def hold_early_stop(state: AnthropicState, call: Block) -> None:
@@ -406,11 +409,16 @@ def usage_on_message_stop(state: AnthropicState, event: Json) -> None:
 
 def _add_misplaced_usage(state: AnthropicState, usage: Json) -> bool:
     """Return whether it held news for clients. A zero or a null replaces nothing."""
+    usage = {key: value for key, value in usage.items() if _is_usable(key, value)}
     has_news = any(value and value != state.usage.get(key) for key, value in usage.items())
     state.usage |= {key: value for key, value in usage.items() if value or key not in state.usage}
     if has_news:
         state.owed_delta["type"] = "message_delta"
     return has_news
+
+
+def _is_usable(key: str, value: Any) -> bool:
+    return value is None or not key.endswith("_tokens") or count(value) is not None
 
 
 def _with_output_count(state: AnthropicState, usage: Json) -> Json:

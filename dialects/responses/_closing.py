@@ -15,7 +15,10 @@ from dialects.responses._items import Item, Part, unsent
 from dialects.responses._unfold import text_delta, text_done
 from dialects.responses._wire import (
     ARGUMENTS,
+    DELTA_EVENTS,
     DONE,
+    DONE_EVENTS,
+    ENDINGS,
     PROSE,
     READ_FROM_DELTAS,
     SUMMARY,
@@ -78,11 +81,14 @@ def _catch_up(state: State, item: Item, channel: Channel, parts: list[Part], tex
     had_deltas = any(part.size for part in parts)
     part = parts[-1] if parts else None
     if not (had_deltas or channel in READ_FROM_DELTAS):
-        (part or item.add_part(channel, None, channel.blank_part())).restart(text)
+        if part is None:  # clients get no events for it
+            part = item.add_part(channel, None, channel.blank_part())
+            part.text_is_done = part.is_done = True
+        part.restart(text)
         return
     if had_deltas or not item.is_implied:
         state.faults.add("text-mismatch", "the deltas lack its end")
-    part = part or mends.start_part(state, item, channel, None)
+    part = part or mends.start_part(state, item, channel, None, channel.blank_part())
     delta = text_delta(part.address(), channel, rest)
     state.has_output = True
     state.append(part, delta)
@@ -126,7 +132,18 @@ def item_done_by(state: State, event: Json, fields: Json) -> Item | None:
             return None
         item.has_late_text &= not item.is_added_again  # it was the new call's
     state.faults.add("missing-block-start")
+    if state.blank_call:
+        close_blank_call(state, state.blank_call)
     return mends.announce(state, label, fields)
+
+
+def moves_on(state: State, call: Item, event: Json) -> bool:
+    """Whether this event is about something else than the call, and so must not overtake it."""
+    if event["type"] == DONE or event["type"] in ENDINGS:  # which may bring its arguments
+        return False
+    channel = DELTA_EVENTS.get(event["type"]) or DONE_EVENTS.get(event["type"])
+    label, id = event.get("output_index"), event.get("item_id")
+    return channel is None or state.items.find(channel.item, label, id) is not call
 
 
 def close_blank_call(state: State, call: Item, *, is_too_early: bool = False) -> None:

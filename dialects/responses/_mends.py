@@ -224,11 +224,12 @@ def _imply_part(state: State, event: Json, item: Item, channel: Channel) -> Part
     if last and last.is_announced and not last.text_is_done:
         return last
     state.faults.add("missing-block-start", "a part")
-    return start_part(state, item, channel, event.get(channel.index))
+    fields = channel.blank_part() if channel.key else event["part"]
+    return start_part(state, item, channel, event.get(channel.index), fields)
 
 
-def start_part(state: State, item: Item, channel: Channel, label: Any) -> Part:
-    part = item.add_part(channel, label, channel.blank_part())
+def start_part(state: State, item: Item, channel: Channel, label: Any, fields: Json) -> Part:
+    part = item.add_part(channel, label, fields)
     state.insert({"type": f"{channel.part_event}.added", **part.address(), "part": part.fields})
     state.part = None
     return part

@@ -81,6 +81,8 @@ class ResponsesState(State):
             self.sequence = number
         if self.client_id is None and kind != "response.created":
             mends.make_up_start(self, event)
+        if self.blank_call and closing.moves_on(self, self.blank_call, event):
+            closing.close_blank_call(self, self.blank_call)
         if kind in DELTA_EVENTS:
             return self._delta(event, DELTA_EVENTS[kind])
         if kind in PART_EVENTS:
@@ -235,8 +237,6 @@ class ResponsesState(State):
 
     def add_item(self, event: Json) -> Item:
         fields, label, items = event["item"], event.get("output_index"), self.items
-        if self.blank_call:
-            closing.close_blank_call(self, self.blank_call)
         position, id = len(items.all), string(fields.get("id"))
         if id and id not in items.ids:
             item = Item(position, id, fields)

@@ -151,16 +151,16 @@ _RANKS = len(_marks("", "", "", None))
 
 
 def _left_out(state: State, pairs: Pairs) -> list[Item]:
-    """The streamed calls that it lacks, and the messages too, unless it may have merged them."""
+    """The streamed calls that it lacks, and the prose too, unless it may have merged that."""
     paired = {item for _, item in pairs}
-    has_text = any(fields["type"] == "message" and text_of(fields) for fields, _ in pairs)
+    with_text = {fields["type"] for fields, _ in pairs if text_of(fields)}
     return [
         item
         for item in state.items.all
         if item not in paired
         and (
             (item.kind in CALLS and not is_nameless(item))
-            or (item.kind == "message" and item.has_text and not has_text)
+            or (item.kind in PROSE and item.has_text and item.kind not in with_text)
         )
     ]
 
