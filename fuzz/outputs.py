@@ -10,7 +10,7 @@ from fuzz.driving import Answer, answer_in, answers_in, assembled, codes_of, del
 
 # Streams with no fault that another dialect cannot say without looking better than they are.
 _UNTRANSLATABLE = (
-    "blocks came interleaved",  # deltas have one text, and cannot go back to an earlier block
+    "came interleaved",  # deltas have one text, and cannot go back to an earlier block or item
     "took back an incomplete block",  # only Anthropic's clients can unsay what they were sent
     "output was malformed",  # the target has no such finish reason, and `stop` would hide it
     "cut before its arguments",  # the target's clients would run the call with `{}`

@@ -24,7 +24,8 @@ _CONTENT = (
 )
 
 
-def untyped_event(state: AnthropicState, event: Json) -> None:
+def unusable_event(state: AnthropicState, event: Json) -> None:
+    """It has no type, or an unknown one before the message has started."""
     if any(at(event, *path) for path in _CONTENT):
         state.faults.lose("wrong-type", "an event has no type")
     else:
@@ -202,8 +203,7 @@ def start_beside_open_block(state: AnthropicState, kind: str) -> None:
 def missing_stop(state: AnthropicState, block: Block) -> None:
     if block.is_open:
         state.faults.add("missing-block-stop", event=block.overtaken_at)
-        if block.kind == "tool":
-            hold_early_stop(state, block)
+        hold_early_stop(state, block)
         state.close_block(block, wire.block_stop(block.position))
 
 
@@ -216,7 +216,7 @@ def missing_stops(state: AnthropicState, *, before: int) -> None:
 
 def hold_early_stop(state: AnthropicState, call: Block) -> None:
     """Some gateways stop a call in mid-input, and agents run a call when it stops."""
-    if call.arguments.unfinished():
+    if call.fields["type"] == "tool_use" and call.arguments.unfinished():
         release_stop(state)
         state.held_stop = call.position
         # If the token limit has cut the call, nothing is wrong, and the stop must keep its bytes.

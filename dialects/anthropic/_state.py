@@ -79,12 +79,12 @@ class AnthropicState(State):
             self._message_delta(event)
         elif kind == "message_stop":
             self._message_stop(event)
-        elif kind and type(kind) is str and kind.isprintable():
+        elif self.message and kind and type(kind) is str and kind.isprintable():
             if "held_stop" in self.undecided:  # so that a ping does not overtake it
                 mends.release_stop(self)
             self.clean.append(event)
         else:
-            mends.untyped_event(self, event)
+            mends.unusable_event(self, event)
         return False
 
     def end(self, *, done: bool) -> None:

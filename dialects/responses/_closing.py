@@ -62,10 +62,11 @@ def is_blank(text: str, parts: list[Part]) -> bool:
 
 def _catch_up(state: State, item: Item, channel: Channel, parts: list[Part], text: str) -> None:
     """Bring these parts, and the client, up to the text that closes them."""
+    given = parts[0].given.decode() if parts and channel in READ_FROM_DELTAS else ""
     for waiting in parts:
         if waiting.given:
             mends.stop_waiting_for_deltas(state, waiting)
-    rest = unsent(parts, text)
+    rest = unsent(parts, text) if text.startswith(given) else None
     if rest == "":
         return
     if rest is None and (arguments := parts[0].arguments):

@@ -11,6 +11,7 @@ from dialects._deltas import (
     FreeText,
     Reasoning,
     Refusal,
+    Retracted,
     Signed,
     Start,
     Text,
@@ -43,6 +44,8 @@ class ResponsesReader(Reader[ResponsesState]):
         """Each call's index among the calls, by its `output_index`."""
         self._heard: dict[int, Channel] = {}
         """The channel of each open item's first delta, by its `output_index`."""
+        self._speaker: dict[str, int] = {}
+        """The `output_index` of the last message, and of the last reasoning, to give text."""
 
     def read(self, event: Json) -> Iterator[Delta]:
         kind = event["type"]
@@ -74,6 +77,10 @@ class ResponsesReader(Reader[ResponsesState]):
                 yield from self._unheard(item.position, item.so_far(), is_done=False)
 
     def _piece(self, index: int, channel: Channel, text: str) -> Iterator[Delta]:
+        if channel.parts and index != self._speaker.get(channel.item):
+            if index < self._speaker.get(channel.item, 0):
+                yield Retracted(f"two {channel.item} items came interleaved")
+            self._speaker[channel.item] = index
         if channel is TEXT:
             yield Text(text)
         elif channel is REFUSAL:
