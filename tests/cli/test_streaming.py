@@ -89,7 +89,8 @@ SAVINGS = {
 @pytest.mark.parametrize("command", ["events", "check"])
 @pytest.mark.parametrize("save", SAVINGS.values(), ids=SAVINGS)
 def test_events_and_check_keep_nothing(command, save):
-    assert peak_memory([command], save(long_stream("x" * 8000, 1000))) < 2 * MIB
+    short, long = (peak_memory([command], save(long_stream("x" * 8000, n))) for n in (200, 1000))
+    assert long < short + MIB // 4 < 3 * MIB
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[0])
