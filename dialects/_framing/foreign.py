@@ -63,6 +63,8 @@ def describe(stray: bytes) -> str:
     """What lines that are no fields are."""
     if "\ufffd" in stray[:_EXCERPT].decode("utf-8", "replace")[:-1]:
         return "binary data, perhaps compressed"
+    if b"data: " in stray:
+        return f"text with an indent, a prefix or quoting before each `data:`: {excerpt(stray)}"
     return f"plain text or JSON with no `data:` lines: {excerpt(stray)}"
 
 

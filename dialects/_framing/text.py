@@ -170,7 +170,7 @@ class TextFraming:
         except ValueError as error:
             if may_go_on(text):
                 self._faults.add("half-event")
-            elif text.startswith(b'{"') and "Extra data" not in str(error):
+            elif re.match(rb'\{\s*"', text) and "Extra data" not in str(error):
                 seems_to_be = f"invalid JSON ({error}): {excerpt(text)}"
             else:
                 seems_to_be = describe(text)

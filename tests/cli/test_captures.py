@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dialects
+from dialects.testing.turns import Turn, write
 from fuzz import cases, reference
 from fuzz import events as e
 from tests.cli.running import COMMANDS, each_command, run
@@ -219,3 +220,18 @@ def test_a_damaged_capture_never_gives_a_traceback(stream, save, damage):
         outcome = run(*command, stdin=bytes(data))
         assert outcome.status == 0 or outcome.err or command == ["check"]
         assert "internal-error" not in outcome.err + outcome.out.decode("utf-8", "replace")
+
+
+@pytest.mark.parametrize("prefix", [b"    ", b"2026-01-01T10:00:00Z "])
+@pytest.mark.parametrize(
+    ("dialect", "words"), [("anthropic", "an indent, a prefix"), ("chat", "outside a `data:` line")]
+)
+def test_a_prefix_on_each_line_is_named(prefix, dialect, words):
+    lines = write(dialect, Turn(["Hi"])).data.splitlines(keepends=True)
+    outcome = run("assemble", stdin=b"".join(prefix * (line != b"\n") + line for line in lines))
+    assert outcome.status == 1 and words in outcome.err
+
+
+def test_a_slip_in_an_indented_response_is_named():
+    outcome = run("replay", stdin=b'{\n  "choices": [],\n}\n')
+    assert outcome.status == 1 and "invalid JSON" in outcome.err and "line 3" in outcome.err

@@ -77,7 +77,7 @@ def litellm(tmp_path_factory):
         subprocess.Popen(command, cwd=folder, env=offline, stdout=log, stderr=log) as server,
     ):
         try:
-            wait_for_port(port, server)
+            wait_for_port(port, server, patience=600)  # its imports take minutes on a busy machine
             yield port, upstream_port
         finally:
             server.kill()

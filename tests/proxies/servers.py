@@ -92,8 +92,8 @@ def running(name, upstream_url, record=None, **options):
         yield proxy
 
 
-def wait_for_port(port, program):
-    deadline = time.monotonic() + PATIENCE
+def wait_for_port(port, program, patience=PATIENCE):
+    deadline = time.monotonic() + patience
     while True:
         with socket.socket() as probe:
             if probe.connect_ex(("127.0.0.1", port)) == 0:
