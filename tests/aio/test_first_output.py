@@ -24,6 +24,12 @@ from tests.aio.harness import (
 )
 
 PING = b": ping\n\n"
+ANTHROPIC_PING = b'event: ping\ndata: {"type": "ping"}\n\n'
+
+each_dialect = pytest.mark.parametrize("dialect", turns.ALL_DIALECTS)
+each_mode = pytest.mark.parametrize(
+    "mode", [{}, {"content": False}, {"repair": True}, {"to": "responses"}], ids=str
+)
 
 
 def pinging(*opening, ping=PING, every=1):
@@ -32,18 +38,40 @@ def pinging(*opening, ping=PING, every=1):
     return upstream
 
 
-@pytest.mark.parametrize("dialect", turns.DIALECTS)
-@simulated
-async def test_start_returns_the_failure_however_many_pings_come(dialect):
+def around_the_first_token(dialect):
+    """The frames before it, the dialect's own ping, and the frames from it on."""
     frames, relay = turns.write(dialect, turns.Turn(["Hi"])).frames, Relay(dialect)
-    opening = frames[: next(n for n, frame in enumerate(frames) if b"Hi" in frame)]
-    upstream, store = pinging(*opening), Store()
+    for number, frame in enumerate(frames):
+        relay.feed(frame)
+        if relay.snapshot().text:
+            ping = ANTHROPIC_PING if dialect == "anthropic" else relay.keepalive()
+            return frames[:number], ping, frames[number:]
+
+
+@each_dialect
+@each_mode
+@simulated
+async def test_start_returns_the_failure_however_many_pings_come(dialect, mode):
+    opening, ping, _ = around_the_first_token(dialect)
+    upstream, store, relay = pinging(*opening, ping=ping), Store(), Relay(dialect, **mode)
     options = {"first_output_timeout": 7.5, "idle_timeout": 3}
     async with aio.relay(upstream, relay, on_result=store, **options) as out:
         failure = await out.start()
     assert (failure.kind, failure.http_status, now()) == ("timeout", 504, 7.5)
     assert failure.message.endswith("no output came in 7.5 seconds")
     assert (store.only.error, upstream.closed_at) == (failure, [7.5])
+
+
+@each_dialect
+@each_mode
+@simulated
+async def test_a_token_just_in_time_is_enough(dialect, mode):
+    opening, ping, (token, *rest) = around_the_first_token(dialect)
+    upstream, store = Script(*opening, 3, ping, 4, token, 60, *rest), Store()
+    out = aio.relay(upstream, Relay(dialect, **mode), on_result=store, first_output_timeout=7.5)
+    assert (await out.start(), now()) == (None, 7)
+    assert dialects.assemble(await read(out)).text == "Hi"
+    assert store.only.status == "complete"
 
 
 @simulated

@@ -26,7 +26,7 @@ from tests.aio.harness import (
 )
 
 TURN = turns.Turn(text=[f"word{n} " for n in range(30)], calls=[("f", ['{"a"', ":1}"])])
-every_dialect = pytest.mark.parametrize("dialect", turns.DIALECTS)
+every_dialect = pytest.mark.parametrize("dialect", turns.ALL_DIALECTS)
 
 
 @every_dialect
@@ -195,7 +195,7 @@ async def test_there_is_no_task_or_timer_per_event(monkeypatch):
     assert len(timers) <= 2
 
 
-@pytest.mark.parametrize("dialect", ["chat", "responses", "anthropic"])
+@pytest.mark.parametrize("dialect", [name for name in turns.ALL_DIALECTS if name != "gemini"])
 @simulated
 async def test_it_ends_at_the_terminal_event_though_the_socket_stays_open(dialect):
     data = turns.write(dialect, TURN).data

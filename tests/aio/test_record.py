@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import gc
+import itertools
 
 import pytest
 
@@ -36,7 +37,7 @@ async def test_the_ending_waits_for_the_record_with_keepalives_meanwhile():
     assert upstream.closed_at == [0]
 
 
-@pytest.mark.parametrize("dialect", turns.DIALECTS)
+@pytest.mark.parametrize("dialect", turns.ALL_DIALECTS)
 @simulated
 async def test_no_client_sees_the_end_before_the_record(dialect):
     store, seen = Store(takes=15), dialects.Assembler(dialect)
@@ -83,7 +84,7 @@ async def test_it_can_fail_the_turn():
     assert dialects.assemble(data, "chat", check=False).error.message == "not saved"
 
 
-@pytest.mark.parametrize("dialect", turns.DIALECTS)
+@pytest.mark.parametrize("dialect", turns.ALL_DIALECTS)
 @pytest.mark.parametrize(
     ("last", "cause"),
     [
@@ -95,8 +96,10 @@ async def test_it_can_fail_the_turn():
 )
 @simulated
 async def test_a_cut_gives_the_partial_result_its_cause_and_the_seconds(dialect, last, cause):
-    data, store = turns.write(dialect, turns.Turn(["kept", "LOST"])).data, Store()
-    upstream = Script(data[: data.index(b"LOST") + 4], 2.5, *last)
+    frames, store = turns.write(dialect, turns.Turn(["kept", "LOST"])).frames, Store()
+    texts = (dialects.assemble(frames[:n], dialect, check=False).text for n in itertools.count(1))
+    cut = next(n for n, text in enumerate(texts) if "LOST" in text)
+    upstream = Script(*frames[:cut], frames[cut][:-5], 2.5, *last)
     received = await read(aio.relay(upstream, Relay(dialect), on_result=store))
     result = store.only
     assert (result.status, result.text, result.error.kind) == ("truncated", "kept", "interrupted")
