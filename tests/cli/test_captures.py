@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import zipfile
 
 import pytest
@@ -13,7 +14,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dialects
-from dialects.testing.turns import Turn, write
 from fuzz import cases, reference
 from fuzz import events as e
 from tests.cli.running import COMMANDS, each_command, run
@@ -224,11 +224,10 @@ def test_a_damaged_capture_never_gives_a_traceback(stream, save, damage):
 
 @pytest.mark.parametrize("prefix", [b"    ", b"2026-01-01T10:00:00Z "])
 @pytest.mark.parametrize(
-    ("dialect", "words"), [("anthropic", "an indent, a prefix"), ("chat", "outside a `data:` line")]
+    ("lines", "words"), [(rb"(?m)^", "an indent, a prefix"), (rb"(?m)^(?=.)", "outside a `data:`")]
 )
-def test_a_prefix_on_each_line_is_named(prefix, dialect, words):
-    lines = write(dialect, Turn(["Hi"])).data.splitlines(keepends=True)
-    outcome = run("assemble", stdin=b"".join(prefix * (line != b"\n") + line for line in lines))
+def test_a_prefix_on_each_line_is_named(prefix, lines, words):
+    outcome = run("assemble", stdin=re.sub(lines, prefix, CHAT.data))
     assert outcome.status == 1 and words in outcome.err
 
 
