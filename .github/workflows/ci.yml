@@ -32,3 +32,19 @@ jobs:
         with:
           node-version: 22
       - run: .ci/run
+
+  free-threaded:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: 3.14t
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: make test
