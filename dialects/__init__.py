@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from dialects import edit as edit
 from dialects._assembler import Assembler, assemble
 from dialects._base.signatures import Signature
 from dialects._delta_reader import DeltaReader

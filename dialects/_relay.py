@@ -1,6 +1,7 @@
 """Pass a stream on while assembling it, and hold its ending until the turn is recorded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from dialects._base.failure import as_failure
@@ -8,6 +9,9 @@ from dialects._base.json import without_halves
 from dialects._base.size import MAX_RESPONSE_SIZE
 from dialects._base.writer import Writer
 from dialects._dialect import Dialect
+from dialects._editing.chain import Chain
+from dialects._editing.repair import EditedRepair
+from dialects._editing.translate import EditedTranslate
 from dialects._engine.outcome import failure_as_forwarded
 from dialects._engine.stream import Stream
 from dialects._output.edits import Edits
@@ -18,7 +22,11 @@ from dialects._output.translate import Translate
 from dialects._registry import parts_of
 from dialects._result import Failure, Fault, Result
 from dialects._writer import checked_count
+from dialects.edit._editor import Editor, Stop
+from dialects.edit._whole_calls import LateArguments
 from sse._chunks import MAX_EVENT_SIZE, Buffer
+
+_STOPPED = Failure("the relay was stopped", "interrupted")
 
 
 class Relay:
@@ -33,14 +41,18 @@ class Relay:
             record(relay.close())
             send(relay.release())
 
-    `dialect` is upstream's, or `None` to detect it. `to` translates, and `repair` mends the
-    stream for strict clients. `model` replaces the model's name, and `drop_usage` keeps usage
-    from the client. In a translation, `input_tokens` is an estimate for a target that reports
-    input at its start, and `carry_signatures` wraps signatures for `signatures_in` to find. The
-    other options are `Assembler`'s.
+    `dialect` is upstream's, or `None` to detect it. `to` translates, `repair` mends the
+    stream for strict clients, and `edit` runs editors on it. `model` replaces the model's name,
+    and `drop_usage` keeps usage from the client. In a translation, `input_tokens` is an estimate
+    for a target that reports input at its start, and `carry_signatures` wraps signatures for
+    `signatures_in` to find. The other options are `Assembler`'s.
     """
 
-    __slots__ = ("_closed", "_failure", "_fault", "_on_stop", "_released", "_sender", "_stream")
+    __slots__ = (
+        *("_chain", "_closed", "_failure", "_fault", "_halt", "_on_stop", "_released", "_sender"),
+        *("_stopped_ending", "_stream"),
+    )
+    _stopped_ending: bytes
 
     def __init__(
         self,
@@ -48,6 +60,7 @@ class Relay:
         *,
         to: str | Dialect | None = None,
         repair: bool = False,
+        edit: Iterable[Editor] | None = None,
         model: str | None = None,
         drop_usage: bool = False,
         input_tokens: int | None = None,
@@ -57,8 +70,10 @@ class Relay:
         max_event_size: int = MAX_EVENT_SIZE,
         max_response_size: int = MAX_RESPONSE_SIZE,
     ) -> None:
-        if not content and (repair or to is not None):
-            raise ValueError("repair= and to= need the content: leave out content=False")
+        if isinstance(edit, Editor):
+            raise TypeError("edit= takes a list of editors: write edit=[…]")
+        if not content and (repair or to is not None or edit is not None):
+            raise ValueError("repair=, edit= and to= need the content: leave out content=False")
         if model is not None:
             if not isinstance(model, str):
                 raise TypeError(f"model must be a name, not {type(model).__name__}")
@@ -66,16 +81,25 @@ class Relay:
         if input_tokens is not None:
             checked_count("input_tokens", input_tokens)
         edits = Edits(model, drop_usage) if model is not None or drop_usage else None
+        chain = self._chain = Chain(editors) if edit and (editors := list(edit)) else None
         sender: Sender
         if to is not None and (dialect is None or parts_of(to) is not parts_of(dialect)):
             writer = Writer(parts_of(to), model=model, input_tokens=input_tokens)
-            sender = Translate(writer, drop_usage=drop_usage, carry_signatures=carry_signatures)
+            options = {"drop_usage": drop_usage, "carry_signatures": carry_signatures}
+            sender = (
+                EditedTranslate(writer, chain, **options) if chain else Translate(writer, **options)
+            )
+        elif chain:
+            sender = EditedRepair(max_response_size, edits, chain)
+        elif repair or to is not None or edit is not None:
+            sender = Repair(max_response_size, edits)
         else:
-            sender = (Repair if repair or to is not None else Forward)(max_response_size, edits)
+            sender = Forward(max_response_size, edits)
         self._sender = sender
         self._stream = Stream(dialect, strict, content, max_event_size, max_response_size, sender)
         self._failure: Failure | None = None  # the caller's
         self._fault: Failure | None = None  # upstream's
+        self._halt: Exception | None = None  # a `Stop`, or what else an editor has raised
         self._closed = self._released = False
         self._on_stop: Callable[[], object] | None = None  # wakes `aio.relay` from its read
 
@@ -84,13 +108,22 @@ class Relay:
         stream = self._stream
         run = stream.run
         if run is not None and type(chunk) is bytes and (token := run.take(chunk)):
-            return chunk if stream.follower is unchanged else stream.follower(chunk, token)
+            if stream.follower is unchanged:
+                return chunk
+            data = stream.follower(chunk, token)
+            if self._chain and self._chain.halt:
+                self._heed_editors()
+            return data
         data = b"".join(stream.feed(chunk))
+        if self._chain:
+            self._heed_editors()
         return chunk if type(chunk) is bytes and data == chunk else data
 
     def feed_dict(self, event: dict[str, Any]) -> bytes:
         """Take a parsed event, with its wire names. `close()` then stands for `[DONE]`."""
-        return b"".join(self._stream.feed_dict(event))
+        data = b"".join(self._stream.feed_dict(event))
+        self._heed_editors()
+        return data
 
     def keepalive(self) -> bytes:
         """Bytes that keep this client waiting, safe to send between any two other outputs."""
@@ -106,17 +139,40 @@ class Relay:
 
     def close(self) -> Result:
         """End the input. Record the result, which describes upstream, then send `release()`."""
-        stream, sender = self._stream, self._sender
-        result = stream.close()
+        result = self._stream.close()
         if not self._closed:
             self._closed = True
-            if sender.outlasts_assembly:
-                self._fault = failure_as_forwarded(
-                    stream.ending, stream.state, stream.faults, result
-                )
-            else:
-                self._fault = result.error or sender.finish(result)
+            self._heed_editors()
+            if self._halt is None:
+                self._fault = self._failure_for_client(result)
+                self._heed_editors()
+            if isinstance(self._halt, Stop):
+                withheld = b"".join(self._stream.withheld)
+                ending = self._sender.stopped_ending(self._halt.text, withheld, result)
+                if isinstance(ending, Failure):
+                    self._fault = ending
+                else:
+                    self._stopped_ending = ending
         return result
+
+    def stop(self, text: str = "") -> None:
+        """Have `release()` add this text and end cleanly, as a content filter would.
+
+        What editors hold is dropped. A stream that has failed or was stopped stays so.
+        """
+        stop, stream = Stop(text), self._stream
+        if self._closed:
+            raise RuntimeError("stop() was called after close(): only fail() can change the ending")
+        if self._halt or (stream.ending.reached and stream.snapshot().error):
+            return
+        self._interrupt(_STOPPED)
+        self._halt = stop
+        if self._chain:
+            self._chain.halt = stop
+        else:
+            stream.cut_off()
+        if self._on_stop:
+            self._on_stop()
 
     def fail(self, error: str | Failure) -> None:
         """Have `release()` give this failure in place of the ending.
@@ -138,12 +194,12 @@ class Relay:
         withheld = b"".join(self._stream.withheld)
         if failure := self.failure:
             return self._sender.failed_ending(failure, withheld, is_upstreams=not self._failure)
-        return self._sender.clean_ending(withheld)
+        return self._stopped_ending if self._halt else self._sender.clean_ending(withheld)
 
     @property
     def ended(self) -> bool:
         """The ending has come, so stop reading: upstream may keep its socket open."""
-        return self._stream.ending.reached
+        return self._stream.ending.reached or self._halt is not None
 
     @property
     def has_output(self) -> bool:
@@ -165,3 +221,24 @@ class Relay:
         ending = self._stream.ending
         if not ending.reached:
             ending.interruption = ending.interruption or cause
+
+    def _failure_for_client(self, result: Result) -> Failure | None:
+        stream, sender = self._stream, self._sender
+        if sender.outlasts_assembly:
+            return failure_as_forwarded(stream.ending, stream.state, stream.faults, result)
+        if result.error and self._chain:  # upstream's message may quote the text
+            return replace(result.error, message=self._chain.edit_aside(result.error.message))
+        return result.error or sender.finish(result)
+
+    def _heed_editors(self) -> None:
+        """The loop lets nothing raise, so the chain has kept what an editor did raise."""
+        if self._halt or not (self._chain and (halt := self._chain.halt)):
+            return
+        self._halt = halt
+        if isinstance(halt, Stop):
+            self._interrupt(_STOPPED)
+        elif isinstance(halt, LateArguments):
+            self.fail(Failure(f"cannot edit the stream: {halt}", "malformed"))
+        else:
+            self.fail("the answer could not be edited")  # the exception may quote it
+            raise halt

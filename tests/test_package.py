@@ -201,8 +201,8 @@ Failure(message, kind='server', code=None, http_status=0, raw=None)
 Fault(code, message, event)
 Reasoning(text, *, choice=0)
 Refusal(text, *, choice=0)
-Relay(dialect, *, to=None, repair=False, model=None, drop_usage=False, input_tokens=None,
-        carry_signatures=False, strict=False, content=True,
+Relay(dialect, *, to=None, repair=False, edit=None, model=None, drop_usage=False,
+        input_tokens=None, carry_signatures=False, strict=False, content=True,
         max_event_size=67108864, max_response_size=268435456)
     close()
     dropped
@@ -215,6 +215,7 @@ Relay(dialect, *, to=None, repair=False, model=None, drop_usage=False, input_tok
     keepalive()
     release()
     snapshot()
+    stop(text='')
 Result(status, dialect, response, error, faults, id, model, text, reasoning, refusal,
         tool_calls, finish_reason, usage)
     raise_for_status()
@@ -251,21 +252,21 @@ relay(upstream, relay, *, on_result=None, keepalive=10.0, idle_timeout=None,
 """,
     "dialects.edit": """
 Editor()
-    allows(text)
     close()
+    edit_aside(text)
     feed(delta)
 Redact(pattern, replacement='[redacted]', *, window=256, reasoning=True, calls=True)
-    allows(text)
     close()
+    edit_aside(text)
     feed(delta)
 ReviewCalls(decide)
-    allows(text)
     close()
+    edit_aside(text)
     feed(delta)
 Stop is Exception
 ThinkTags(*, tag='think', opened=False)
-    allows(text)
     close()
+    edit_aside(text)
     feed(delta)
 """,
     "dialects.testing": """

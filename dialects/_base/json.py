@@ -199,6 +199,10 @@ def mapping(value: Any) -> Json:
     return value if type(value) is dict else {}
 
 
+def without(holder: Json, *keys: str) -> Json:
+    return {key: value for key, value in holder.items() if key not in keys}
+
+
 def objects(value: Any) -> list[Json]:
     return [entry for entry in value if type(entry) is dict] if type(value) is list else []
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from dialects._base.faults import Faults
 from dialects._base.json import Json
+from dialects._base.native_rewriter import NativeRewriter
 from dialects._base.reader import Reader
 from dialects._base.state import State
 from dialects._base.target import Target
@@ -22,3 +23,4 @@ class Parts:
     """Such events once they are repaired, with each text in pieces of at most that length."""
     reader: Callable[[Any], Reader[Any]]
     target: type[Target]
+    rewriter: type[NativeRewriter[Any]]

@@ -107,6 +107,13 @@ class Writer:
         head, found, tail = target.piece(block, marker).partition(marker.encode())
         return Template(head, tail) if found else None
 
+    def stop(self, text: str) -> bytes:
+        """Add the text to every choice, and have `finish` end each as a content filter would."""
+        labels = list(self.choices) or [0]
+        texts = [Text(text, choice=label) for label in labels]
+        finishes = [Finish("content_filter", choice=label) for label in labels]
+        return b"".join(map(self.write, (*texts, *finishes)))
+
     def finish(self, usage: Usage | None) -> bytes:
         """The answer is complete. Return all that is held and the ending, or give up."""
         target = self.target

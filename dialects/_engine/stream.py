@@ -172,6 +172,11 @@ class Stream(Generic[Out]):
                 self._give_up_on_bug(error)
         return self.snapshot()
 
+    def cut_off(self) -> None:
+        """End the stream after the last whole event. Whatever is fed later is not read."""
+        self.settle()
+        self._end()
+
     @property
     def has_output(self) -> bool:
         return self.state is not None and self.state.has_output

@@ -8,16 +8,19 @@ from dialects._base.faults import CATALOGUE, Faults
 from dialects._base.json import Json, count
 from dialects._base.parts import Parts
 from dialects._base.state import State
+from dialects._base.wire import DONE
+from dialects._base.writer import Writer
 from dialects._framing.choose import frames_in
 from dialects._framing.frame import Frame, Kind
 from dialects._framing.pieces import GAP_STARTS
 from dialects._output.edits import Edits
 from dialects._output.output import Sender
 from dialects._registry import ALL
-from dialects._result import Failure, Fault
+from dialects._result import Failure, Fault, Result
 
 
 class NativeSender(Sender, ABC):
+    parts = ALL[0]
     faults: Faults | None = None
     state: State | None = None
     stand_in_id = ""
@@ -32,7 +35,7 @@ class NativeSender(Sender, ABC):
         self.after_end = bytearray()
 
     def begin(self, parts: Parts, faults: Faults) -> None:
-        self.wire, self.faults = parts.wire, faults
+        self.parts, self.wire, self.faults = parts, parts.wire, faults
 
     def start(self, state: State) -> None:
         self.state = state
@@ -80,6 +83,26 @@ class NativeSender(Sender, ABC):
         if not self.stand_in_id:
             return []
         return [Fault("dropped-id", f"{CATALOGUE['dropped-id']} ({self.stand_in_id})", 1)]
+
+    def stopped_ending(self, text: str, withheld: bytes, result: Result) -> bytes | Failure:
+        wire, parts = self.wire, self.parts
+        if failure := self.finish(result):
+            return failure
+        if self.state is None:
+            writer = Writer(parts)
+            content = []
+            events = [
+                each.event for each in self.events_in(writer.stop(text) + writer.finish(None))
+            ]
+        else:
+            rewriter = parts.rewriter(parts.reader(self.state), None)
+            rewriter.resume()
+            content = [f.raw for f in self.events_in(withheld) if not wire.ends(f.event, f.name)]
+            events = list(rewriter.stopped_ending(text))
+        return b"".join(content) + self.written(events) + DONE * wire.ends_with_done
+
+    def written(self, events: list[Json]) -> bytes:
+        return b"".join([self.edited(self.wire.encode(event), event) for event in events])
 
     def failed_ending(self, failure: Failure, withheld: bytes, *, is_upstreams: bool) -> bytes:
         """In upstream's own words, where clients act on them."""

@@ -77,6 +77,10 @@ class Sender(Output[bytes], ABC):
     def clean_ending(self, withheld: bytes) -> bytes: ...
 
     @abstractmethod
+    def stopped_ending(self, text: str, withheld: bytes, result: Result) -> bytes | Failure:
+        """Add the text and end as a content filter would, or say why that cannot be done."""
+
+    @abstractmethod
     def failed_ending(self, failure: Failure, withheld: bytes, *, is_upstreams: bool) -> bytes:
         """The withheld content goes before upstream's failure. It does not go before the
         caller's, who may have failed the turn because of it."""

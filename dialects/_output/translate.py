@@ -41,13 +41,13 @@ class Translate(Sender):
 
     def event(self, raw: bytes, event: Json, intact: bool) -> bytes:
         assert self._reading
-        return self._write(self._reading.take())
+        return self.write(self._reading.take())
 
     def other(self, frame: Frame) -> bytes:
         return b""
 
     def end(self) -> bytes:
-        return self._write(self._reading.end()) if self._reading else b""
+        return self.write(self._reading.end()) if self._reading else b""
 
     def follow(self, shape: Shape) -> Follower[bytes] | None:
         assert self._reading
@@ -78,6 +78,10 @@ class Translate(Sender):
     def clean_ending(self, withheld: bytes) -> bytes:
         return withheld + self._closing
 
+    def stopped_ending(self, text: str, withheld: bytes, result: Result) -> bytes | Failure:
+        withheld += self._writer.stop(text)
+        return Translate.finish(self, result) or withheld + self._closing
+
     def failed_ending(self, failure: Failure, withheld: bytes, *, is_upstreams: bool) -> bytes:
         events = self._writer.fail(failure, with_content=is_upstreams)
         return withheld + events if is_upstreams else events
@@ -93,7 +97,7 @@ class Translate(Sender):
     def dropped(self) -> list[Fault]:
         return list(self._writer.dropped.found.values())
 
-    def _write(self, deltas: list[Delta]) -> bytes:
+    def write(self, deltas: list[Delta]) -> bytes:
         self._writer.dropped.event = self._faults.event
         return b"".join(map(self._writer.write, deltas))
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
+from dialects._base.json import without_halves
 from dialects._deltas import Delta
 
 
 class Editor:
     """Changes nothing. A subclass overrides what it needs, and an instance serves one stream."""
 
-    # What to count against `max_response_size` for a delta that is not answered, besides its text.
-    _cost_of_holding = 64
+    _is_taken = False  # by a relay
 
     def feed(self, delta: Delta) -> Iterable[Delta]:
         """What goes on in this delta's place: nothing to hold or drop it, several to add some."""
@@ -19,9 +19,9 @@ class Editor:
         """What it still holds. It is called only if upstream is complete."""
         return ()
 
-    def allows(self, text: str) -> bool:
-        """Whether the client may have text that no delta carries, such as a cited passage."""
-        return True
+    def edit_aside(self, text: str) -> str:
+        """Edit a whole text that no delta carries, such as a cited passage or a search result."""
+        return text
 
 
 class Stop(Exception):
@@ -31,4 +31,4 @@ class Stop(Exception):
         if not isinstance(text, str):
             raise TypeError(f"text must be a string, not {type(text).__name__}")
         super().__init__(text)
-        self.text = text
+        self.text = without_halves(text)

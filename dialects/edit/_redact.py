@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from operator import methodcaller
 from typing import TYPE_CHECKING
 
+from dialects._base.json import whole
 from dialects._deltas import Delta, Reasoning, Refusal, Text, ToolCallArguments, ToolCallStart
 from dialects._result import ToolCall
 from dialects.edit._editor import Editor
@@ -28,8 +29,6 @@ class Redact(Editor):
     For matches of up to `window` characters, the outcome is that of `regex.sub` on each run of
     deltas of one kind in one choice. Only what could still become a match is held back.
     """
-
-    _cost_of_holding = 0
 
     def __init__(
         self,
@@ -70,8 +69,8 @@ class Redact(Editor):
         for choice in list(self._runs):
             yield from self._end_run(choice)
 
-    def allows(self, text: str) -> bool:
-        return not self._patterns.whole.search(text)
+    def edit_aside(self, text: str) -> str:
+        return self._redact_whole(text, is_json=text.startswith("{") and whole(text) is not None)
 
     def _turn_to(self, delta: Delta) -> list[Delta]:
         """A delta of another kind ends the choice's run."""
@@ -95,8 +94,11 @@ class Redact(Editor):
         return [kind(text, choice=choice)] if (text := substitution.close()) else []
 
     def _redact_call(self, call: ToolCall, choice: int, index: int) -> Iterator[Delta]:
-        """String by string, so that the JSON stays valid and the rest keeps its spelling."""
-        is_json = call.input is not None
+        arguments = self._redact_whole(call.arguments, is_json=call.input is not None)
+        return deltas_of(call, arguments, choice, index)
+
+    def _redact_whole(self, whole_text: str, *, is_json: bool) -> str:
+        """JSON string by string, so that it stays valid and the rest keeps its spelling."""
 
         def redacted(piece: re.Match[str]) -> str:
             if piece["body"] is None:
@@ -106,12 +108,9 @@ class Redact(Editor):
                 return piece[0]
             return json.dumps(edited, ensure_ascii=False)[:-1] + piece["end"]
 
-        arguments = call.arguments
-        if arguments.lstrip().startswith("{") or (is_json and '"' in arguments):
-            arguments = _STRING_OR_GAP.sub(redacted, arguments)
-        elif arguments:  # a custom call's free text
-            arguments = self._sub(arguments)
-        return deltas_of(call, arguments, choice, index)
+        if whole_text.lstrip().startswith("{") or (is_json and '"' in whole_text):
+            return _STRING_OR_GAP.sub(redacted, whole_text)
+        return whole_text and self._sub(whole_text)
 
     def _sub(self, text: str) -> str:
         """Through the window, since `sub` itself can take the square of a long text's length."""

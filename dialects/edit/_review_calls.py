@@ -17,8 +17,6 @@ class ReviewCalls(Editor):
     `arguments` or `input`. If it changes both, `arguments` counts.
     """
 
-    _cost_of_holding = 0
-
     def __init__(self, decide: Callable[[ToolCall], ToolCall | None]) -> None:
         if not callable(decide):
             raise TypeError(f"decide must be a function, not {type(decide).__name__}")

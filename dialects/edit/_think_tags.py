@@ -28,8 +28,6 @@ class ThinkTags(Editor):
     A later mention stays text. `opened` says that the prompt's template has opened the tag.
     """
 
-    _cost_of_holding = 0
-
     def __init__(self, *, tag: str = "think", opened: bool = False) -> None:
         if not isinstance(tag, str) or not tag or "<" in tag or ">" in tag:
             raise ValueError(f"tag must be a name without brackets, such as 'think', not {tag!r}")

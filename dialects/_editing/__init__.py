@@ -1,0 +1,1 @@
+"""A relay with editors: clean events ─▶ deltas ─▶ chain ─▶ aligner ─▶ rewriter ─▶ bytes."""
