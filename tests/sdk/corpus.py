@@ -4,24 +4,30 @@ import os
 
 import pytest
 
-from fuzz import cases
+from fuzz import binary, cases
+from fuzz.rare_cases import bedrock
 
 _MOST_SAMPLED_EVENTS = 80
 
 
 def recorded():
     """By default, the shortest of each provider's streams for each set of features."""
+    everything = [*cases.recorded(), *cases.more_recorded()]
     if os.environ.get("RECORDINGS") == "all":
-        return cases.recorded()
+        return everything
     kinds = {}
-    for case in sorted(cases.recorded(), key=lambda case: case.about["events"]):
+    for case in sorted(everything, key=lambda case: case.about["events"]):
         if case.about["events"] <= _MOST_SAMPLED_EVENTS:
             kinds.setdefault((case.dialect, case.about["provider"], *case.about["tags"]), case)
     return list(kinds.values())
 
 
 def small():
-    return [*cases.field(), *cases.written()]
+    converse = [
+        cases.Case(f"bedrock-{name}", "bedrock", binary.frames("bedrock", *events), expect, {})
+        for name, events, expect in bedrock.CASES
+    ]
+    return [*cases.field(), *cases.written(), *converse]
 
 
 def each(found, keep=lambda case: True):

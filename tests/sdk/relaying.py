@@ -1,6 +1,7 @@
 """Run a relay as a proxy would, and say what its client should end up with."""
 
 import json
+from itertools import accumulate
 
 import dialects
 from dialects.testing import turns
@@ -9,12 +10,19 @@ from tests.support import sdks
 
 _COUNTS = [f"{name}_tokens" for name in ("input", "output", "cache_read", "cache_write")]
 _COUNTS.append("reasoning_tokens")
+# From the finish reason on.
+_CLOSING_FRAMES = {"chat": 3, "completions": 3, "responses": 1, "gemini": 1}
+_CLOSING_FRAMES |= {"anthropic": 2, "bedrock-invoke": 2, "bedrock": 2}
+
+ANTHROPICS = ("anthropic", "bedrock-invoke")
+TURN = turns.Turn(["Low ", "tide"], ["Hm"], [("tides", ['{"port":', '"Hull"}'])])
 
 # Each way to relay each dialect: upstream's dialect, the client's, and the relay's options.
 ROUTES = [
     (source, options.get("to", source), options)
-    for source in turns.DIALECTS
-    for options in ({}, {"repair": True}, *({"to": to} for to in turns.DIALECTS if to != source))
+    for source in turns.ALL_DIALECTS
+    for options in ({}, {"repair": True}, *({"to": to} for to in turns.ALL_DIALECTS))
+    if options.get("to") != source
 ]
 
 
@@ -27,6 +35,14 @@ def sent_by(relay, chunks):
     sent = [relay.feed(chunk) for chunk in chunks]
     relay.close()
     return b"".join(sent) + relay.release()
+
+
+def cuts_of(dialect):
+    """A stream, cut at and inside each event before the one with which the model finishes."""
+    stream = turns.write(dialect, TURN)
+    last = len(stream.frames) - _CLOSING_FRAMES[dialect]
+    ends = accumulate(map(len, stream.frames[:last]), initial=0)
+    return [stream.data[:cut] for end in ends for cut in (end, end + 40)]
 
 
 def expected(result):
@@ -76,7 +92,7 @@ def assert_alike(got, wanted, dialect):
         got.calls, wanted.calls, strict=True
     ):
         assert (id, name) == (wanted_id or id, wanted_name)
-        if dialect == "anthropic" and type(wanted_input) is str:
+        if dialect in ANTHROPICS and type(wanted_input) is str:
             # This SDK shows any cut arguments as an object, so only the stop reason can warn.
             assert got.finish_reason != "tool_calls"
         else:

@@ -1,7 +1,5 @@
 """However a stream is relayed, a cut or a failure makes the client's SDK raise."""
 
-from itertools import accumulate
-
 import pytest
 
 import dialects
@@ -9,7 +7,6 @@ from dialects.testing import turns
 from tests.sdk import corpus, relaying
 from tests.support import sdks
 
-TURN = turns.Turn(["Low ", "tide"], ["Hm"], [("tides", ['{"port":', '"Hull"}'])])
 each_route = pytest.mark.parametrize("route", relaying.ROUTES, ids=relaying.name_of)
 
 
@@ -40,13 +37,8 @@ def is_only_assemblys_trouble(result):
 @each_route
 def test_a_cut_at_and_inside_every_event(route):
     source, target, options = route
-    stream = turns.write(source, TURN)
-    finishes = (b'"tool_calls"}]', b'"stop_reason":"tool_use"', b"response.completed", b"STOP")
-    last = next(n for n, frame in enumerate(stream.frames) if any(f in frame for f in finishes))
-    for end in accumulate(map(len, stream.frames[:last]), initial=0):
-        for cut in (end, end + 40):
-            relay = dialects.Relay(source, **options)
-            assert_raises(target, relaying.sent_by(relay, [stream.data[:cut]]))
+    for cut in relaying.cuts_of(source):
+        assert_raises(target, relaying.sent_by(dialects.Relay(source, **options), [cut]))
 
 
 @each_route
@@ -54,7 +46,7 @@ def test_a_cut_at_and_inside_every_event(route):
 @pytest.mark.parametrize("after_close", [False, True])
 def test_the_callers_failure_reaches_the_client(route, share, after_close):
     source, target, options = route
-    frames, relay = turns.write(source, TURN).frames, dialects.Relay(source, **options)
+    frames, relay = turns.write(source, relaying.TURN).frames, dialects.Relay(source, **options)
     sent = [relay.feed(frame) for frame in frames[: int(len(frames) * share)]]
     if after_close:
         relay.close()
@@ -64,29 +56,35 @@ def test_the_callers_failure_reaches_the_client(route, share, after_close):
 
 
 # What each dialect's clients choose their retries by.
+KINDS = ("rate_limit", "overloaded", "invalid_request")
+OPENAI = ("rate_limit_exceeded", "server_is_overloaded", "invalid_prompt")
+BEDROCK = ("throttlingException", "serviceUnavailableException", "validationException")
 CLASSES = {
-    "rate_limit": ("rate_limit_exceeded", "rate_limit_exceeded", "rate_limit_error", 429),
-    "overloaded": ("server_error", "server_is_overloaded", "overloaded_error", 503),
-    "invalid_request": ("invalid_request_error", "invalid_prompt", "invalid_request_error", 400),
+    **dict.fromkeys(("chat", "responses", "completions"), OPENAI),
+    **dict.fromkeys(("bedrock", "bedrock-invoke"), BEDROCK),
+    "anthropic": ("rate_limit_error", "overloaded_error", "invalid_request_error"),
+    "gemini": (429, 503, 400),
 }
 
 
 @each_route
-@pytest.mark.parametrize("kind", CLASSES)
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_class_of_upstreams_failure_is_kept(route, kind):
     source, target, options = route
     upstream = dialects.Relay(source)
-    data = upstream.feed(b"".join(turns.write(source, TURN).frames[:3]))
+    data = upstream.feed(b"".join(turns.write(source, relaying.TURN).frames[:2]))
     upstream.fail(dialects.Failure("not now", kind))
     data += relaying.sent_by(upstream, [])
 
     error = assert_raises(target, relaying.sent_by(dialects.Relay(source, **options), [data]))
-    wanted = CLASSES[kind][turns.DIALECTS.index(target)]
+    wanted = CLASSES[target][KINDS.index(kind)]
     assert "not now" in str(error)
-    if target == "anthropic":
+    if target == "bedrock":
+        assert error.response["Error"]["Code"] == wanted
+    elif target in relaying.ANTHROPICS:
         assert error.body["error"]["type"] == wanted
     else:
-        assert wanted in (error.code, getattr(error, "type", None))
+        assert error.code == wanted
 
 
 @each_route

@@ -13,14 +13,19 @@ from tests.support import sdks
 # Counts that a dialect gives as a part and the rest.
 SUMS = {
     "anthropic": ("cache_read_tokens", "input_tokens"),
+    "bedrock-invoke": ("cache_read_tokens", "input_tokens"),
+    "bedrock": ("cache_read_tokens", "input_tokens"),
     "gemini": ("reasoning_tokens", "output_tokens"),
 }
+UNCOUNTED = {"gemini": "cache_write_tokens", "bedrock": "reasoning_tokens"}
+# Their clients run a call once its block stops, with whatever they can parse of its arguments.
+STOPPED_BLOCKS = (*relaying.ANTHROPICS, "bedrock")
 
 
 @corpus.each_complete
 def test_translated(case):
     result = relaying.as_sent_live(case)
-    for target in turns.DIALECTS:
+    for target in turns.ALL_DIALECTS:
         if target != case.dialect:
             assert_translated_rightly(case, result, target)
 
@@ -36,7 +41,7 @@ def assert_translated_rightly(case, result, target):
     grammar.check(target, data, ours=True)
     got = sdks.read(target, data)
     wanted = what_fits(target, relaying.expected(result), {fault.code for fault in relay.dropped})
-    if case.dialect == "responses":
+    if case.dialect == "responses" and target != "completions":
         wanted.reasoning = streamed_summary(case, wanted.reasoning)
     if target in SUMS:
         # Some providers report a part above its whole. The whole is what is billed, so it stays.
@@ -61,9 +66,8 @@ def would_look_whole(case, result, target):
     """Whether the client already has a bad call, and its dialect has no other way to say so."""
     if is_taken_back(case):
         return result.finish_reason != "length"
-    # The anthropic SDK parses what it can of broken arguments, and the stop reason says to run it.
     is_broken = any(call.input is None for call in result.tool_calls)
-    return target == "anthropic" and is_broken and result.finish_reason == "tool_calls"
+    return target in STOPPED_BLOCKS and is_broken and result.finish_reason == "tool_calls"
 
 
 def streamed_summary(case, final):
@@ -75,11 +79,17 @@ def streamed_summary(case, final):
 
 def what_fits(target, wanted, dropped):
     """Only what the target has no place for may be lost, and `dropped` must own up to it."""
-    if wanted.refusal and target in ("anthropic", "gemini"):
+    if wanted.refusal and target not in ("chat", "responses"):
         wanted.text, wanted.refusal = wanted.text + wanted.refusal, ""
         wanted.finish_reason = "content_filter"
+    if target == "completions":
+        assert not wanted.reasoning or "dropped-reasoning" in dropped
+        assert not wanted.calls or "dropped-call" in dropped
+        wanted.reasoning, wanted.calls = "", []
+    if "dropped-white-space" in dropped:
+        assert target in STOPPED_BLOCKS
     if "dropped-call" in dropped:
-        assert target in ("anthropic", "gemini")
+        assert target not in ("chat", "responses")
         lost = [input for _, _, input in wanted.calls if type(input) is not dict]
         wanted.calls = [call for call in wanted.calls if type(call[2]) is dict]
         if wanted.finish_reason == "tool_calls":
@@ -90,7 +100,7 @@ def what_fits(target, wanted, dropped):
     if wanted.finish_reason == "other" and target != "gemini":
         assert "dropped-finish-reason" in dropped
         wanted.finish_reason = "tool_calls" if wanted.calls else "stop"
-    if target == "gemini" and wanted.usage.pop("cache_write_tokens", 0):
+    if wanted.usage.pop(UNCOUNTED.get(target), 0):
         assert "dropped-usage" in dropped
     ids = [id for id, _, _ in wanted.calls]
     # An id that upstream used twice is replaced, or the client could not tell the results apart.

@@ -78,10 +78,14 @@ def _heard(stream):
     return heard
 
 
+def without_aws_setup():
+    others = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
+    return mock.patch.dict(os.environ, others | _ENVIRONMENT, clear=True)
+
+
 @contextmanager
 def real_clients():
-    others = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
-    with mock.patch.dict(os.environ, others | _ENVIRONMENT, clear=True), scripted(None) as server:
+    with without_aws_setup(), scripted(None) as server:
         clients = Clients(server)
         with clients.anthropic:
             yield clients

@@ -7,17 +7,23 @@ import json
 import warnings
 from dataclasses import dataclass, field
 from functools import cache
+from types import SimpleNamespace
 
 import anthropic
+import boto3
 import httpx
 import httpx2
 import openai
 import pydantic
+from botocore.awsrequest import AWSResponse
+from botocore.exceptions import EventStreamError
 from google import genai
 from google.genai import errors as genai_errors
 
+from tests.support.bedrock_clients import CONTENT_TYPE, MODEL, without_aws_setup
+
 # What an SDK raises when it has understood a failure, as opposed to tripping over the bytes.
-REPORTED = (openai.APIError, anthropic.APIStatusError, genai_errors.APIError)
+REPORTED = (openai.APIError, anthropic.APIStatusError, genai_errors.APIError, EventStreamError)
 
 _ASK = {"model": "toy", "messages": [{"role": "user", "content": "Hi"}]}
 
@@ -78,11 +84,12 @@ def declared_part(dialect, response):
 
 
 _served = []
+_NOWHERE = "http://127.0.0.1"  # which is never asked
 
 
-def _http(library):
+def _http(library, content_type="text/event-stream"):
     def answer(request):
-        headers = {"content-type": "text/event-stream"}
+        headers = {"content-type": content_type}
         return library.Response(200, headers=headers, content=iter(_served))
 
     return library.Client(transport=library.MockTransport(answer))
@@ -103,7 +110,34 @@ def _google():
     return genai.Client(vertexai=False, api_key="none", http_options={"httpx_client": _http(httpx)})
 
 
+@cache
+def _boto3():
+    def answer(request, **_):  # in place of sending it
+        body = SimpleNamespace(stream=lambda: iter(_served), close=lambda: None)
+        return AWSResponse(request.url, 200, {"content-type": CONTENT_TYPE}, body)
+
+    with without_aws_setup():
+        session = boto3.Session("dummy", "dummy", region_name="us-east-1")
+        client = session.client("bedrock-runtime", endpoint_url=_NOWHERE)
+    client.meta.events.register("before-send", answer)
+    return client
+
+
+@cache
+def _anthropic_bedrock():
+    with without_aws_setup():
+        return anthropic.AnthropicBedrock(
+            api_key="none",
+            aws_region="us-east-1",
+            base_url=_NOWHERE,
+            http_client=_http(httpx2, CONTENT_TYPE),
+            max_retries=0,
+        )
+
+
 def _plain(model):
+    if type(model) is dict:  # boto3's
+        return model
     if hasattr(model, "to_dict"):
         return model.to_dict(mode="json", warnings=False)
     return model.model_dump(
@@ -214,9 +248,8 @@ def _responses():
     )
 
 
-def _messages():
-    # The beta accumulator is the ordinary one with more block types.
-    with _anthropic().beta.messages.stream(**_ASK, max_tokens=1) as stream:
+def _messages(messages):
+    with messages.stream(**_ASK, max_tokens=1) as stream:
         response = _plain(stream.get_final_message())
 
     def blocks(kind):
@@ -251,6 +284,42 @@ _ANTHROPIC_REASONS |= dict.fromkeys(("max_tokens", "model_context_window_exceede
 _ANTHROPIC_REASONS |= {"refusal": "content_filter", None: None}
 
 
+def _converse_stream():
+    return _boto3().converse_stream(modelId=MODEL, messages=[])["stream"]
+
+
+def _converse():
+    """boto3 has no accumulator, so add the events up as its users do."""
+    reading, calls = Reading(None), {}
+    for event in _converse_stream():
+        [(name, payload)] = event.items()
+        index, delta = payload.get("contentBlockIndex"), payload.get("delta", {})
+        call = payload.get("start", {}).get("toolUse")
+        if call and call.get("type") != "server_tool_use":
+            calls[index] = [call["toolUseId"], call["name"], ""]
+        reading.text += delta.get("text", "")
+        reading.reasoning += delta.get("reasoningContent", {}).get("text", "")
+        if "toolUse" in delta and index in calls:
+            calls[index][2] += delta["toolUse"]["input"]
+        if name == "messageStop":
+            reading.finish_reason = _BEDROCK_REASONS.get(payload["stopReason"], "other")
+        if usage := payload.get("usage"):
+            read, write = usage.get("cacheReadInputTokens"), usage.get("cacheWriteInputTokens")
+            input = usage["inputTokens"] + (read or 0) + (write or 0)
+            reading.usage = _counts(input, usage["outputTokens"], read, write, None)
+    reading.calls = [(id, name, _input_of(text)) for id, name, text in calls.values()]
+    return reading
+
+
+_BEDROCK_REASONS = _ANTHROPIC_REASONS | dict.fromkeys(
+    ("content_filtered", "guardrail_intervened"), "content_filter"
+)
+
+
+def _invoke_stream():
+    return _boto3().invoke_model_with_response_stream(modelId=MODEL, body="{}")["body"]
+
+
 def _completions_stream():
     return _openai().completions.create(model="toy", prompt="Hi", stream=True)
 
@@ -262,7 +331,8 @@ def _completions():
         for choice in chunk.choices:
             if choice.index == 0:
                 reading.text += choice.text
-                reading.finish_reason = choice.finish_reason or reading.finish_reason
+                if choice.finish_reason:
+                    reading.finish_reason = _CHAT_REASONS.get(choice.finish_reason, "other")
         if chunk.usage:
             reading.usage = _openai_counts(_plain(chunk.usage), "prompt", "completion")
     return reading
@@ -322,9 +392,12 @@ _GEMINI_REASONS |= dict.fromkeys(
 _READERS = {
     "chat": _chat,
     "responses": _responses,
-    "anthropic": _messages,
+    # The beta accumulator is the ordinary one with more block types.
+    "anthropic": lambda: _messages(_anthropic().beta.messages),
     "gemini": _gemini,
     "completions": _completions,
+    "bedrock": _converse,
+    "bedrock-invoke": lambda: _messages(_anthropic_bedrock().messages),
 }
 _RAW_STREAMS = {
     "chat": lambda: _openai().chat.completions.create(**_ASK, stream=True),
@@ -332,6 +405,8 @@ _RAW_STREAMS = {
     "anthropic": lambda: _anthropic().beta.messages.create(**_ASK, max_tokens=1, stream=True),
     "gemini": _gemini_stream,
     "completions": _completions_stream,
+    "bedrock": _converse_stream,
+    "bedrock-invoke": _invoke_stream,
 }
 _RESPONSE_TYPES = {
     "chat": openai.types.chat.ChatCompletion,
