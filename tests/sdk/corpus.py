@@ -9,6 +9,9 @@ from fuzz.rare_cases import bedrock
 
 _MOST_SAMPLED_EVENTS = 80
 
+# Complete streams whose client has had something wrong by the time that the fault shows.
+TOO_LATE_TO_REPAIR = {"bedrock-text-after-message-stop"}
+
 
 def recorded():
     """By default, the shortest of each provider's streams for each set of features."""
@@ -27,7 +30,7 @@ def small():
         cases.Case(f"bedrock-{name}", "bedrock", binary.frames("bedrock", *events), expect, {})
         for name, events, expect in bedrock.CASES
     ]
-    return [*cases.field(), *cases.written(), *converse]
+    return [*cases.field(), *cases.reported(), *cases.written(), *converse]
 
 
 def each(found, keep=lambda case: True):

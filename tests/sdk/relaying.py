@@ -54,14 +54,16 @@ def expected(result):
     ids = [id for id, _, _ in calls]  # a repeated one is replaced, like a missing one
     calls = [(None if id in ids[:n] else id, *rest) for n, (id, *rest) in enumerate(calls)]
     counts = {name: getattr(result.usage, name, None) for name in _COUNTS}
+    reason = result.finish_reason
+    if reason in (None, "tool_calls"):  # clients need a reason, so a doubtful ending gets one
+        reason = "tool_calls" if calls else "stop"
     return sdks.Reading(
         None,
         text=result.text,
         reasoning=result.reasoning,
         refusal=result.refusal,
         calls=calls,
-        # Clients need a reason, so a doubtful ending gets the plain one.
-        finish_reason=result.finish_reason or ("tool_calls" if calls else "stop"),
+        finish_reason=reason,
         usage={name: count for name, count in counts.items() if count is not None},
     )
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 import dialects
 from fuzz import cases
 from tests.sdk import corpus, relaying
@@ -31,7 +33,11 @@ def assert_read_rightly(data, result):
 
 @corpus.each_complete
 def test_repaired(case):
-    assert_read_rightly(repaired(case), relaying.as_sent_live(case))
+    if case.name in corpus.TOO_LATE_TO_REPAIR:
+        with pytest.raises(sdks.REPORTED, match="cannot repair"):
+            sdks.read(case.dialect, repaired(case))
+    else:
+        assert_read_rightly(repaired(case), relaying.as_sent_live(case))
 
 
 @corpus.each_complete

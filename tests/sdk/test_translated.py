@@ -1,6 +1,7 @@
 """Every complete stream, in every other dialect, is read rightly by that dialect's SDK."""
 
 import json
+import re
 
 import pytest
 
@@ -9,6 +10,7 @@ from dialects.testing import turns
 from fuzz import grammar, reference
 from tests.sdk import corpus, relaying
 from tests.support import sdks
+from tests.support.relaying import codes
 
 # Counts that a dialect gives as a part and the rest.
 SUMS = {
@@ -34,13 +36,18 @@ def assert_translated_rightly(case, result, target):
     relay = dialects.Relay(case.dialect, to=target)
     data = relaying.sent_by(relay, case.chunks)
     if relay.failure:
-        assert would_look_whole(case, result, target), relay.failure
+        is_too_late = case.name in corpus.TOO_LATE_TO_REPAIR
+        assert is_too_late or would_look_whole(case, result, target), relay.failure
         with pytest.raises(sdks.REPORTED):
             sdks.read(target, data)
         return
     grammar.check(target, data, ours=True)
     got = sdks.read(target, data)
-    wanted = what_fits(target, relaying.expected(result), {fault.code for fault in relay.dropped})
+    wanted = what_fits(target, relaying.expected(result), codes(relay.dropped))
+    if result.finish_reason == "other" and not is_malformed(case):
+        assert "dropped-finish-reason" in codes(relay.dropped)
+        if target != "gemini" and (got.response or {}).get("stop_reason") != "pause_turn":
+            wanted.finish_reason = "tool_calls" if wanted.calls else "stop"
     if case.dialect == "responses" and target != "completions":
         wanted.reasoning = streamed_summary(case, wanted.reasoning)
     if target in SUMS:
@@ -48,7 +55,7 @@ def assert_translated_rightly(case, result, target):
         part, whole = SUMS[target]
         if part in wanted.usage and whole in wanted.usage:
             wanted.usage[part] = min(wanted.usage[part], wanted.usage[whole])
-    if is_taken_back(case):
+    if is_taken_back(case) and target != "completions":
         # The client has what it was sent of that call, and the finish reason says not to run it.
         assert got.finish_reason == "length" and all(type(c[2]) is str for c in got.calls)
         got.calls = []
@@ -62,12 +69,18 @@ def is_taken_back(case):
     return b'"incomplete":true' in case.data
 
 
+def is_malformed(case):
+    return bool(re.search(rb'Reason": ?"malformed_|"schema_enforcement_failed"', case.data, re.I))
+
+
 def would_look_whole(case, result, target):
     """Whether the client already has a bad call, and its dialect has no other way to say so."""
     if is_taken_back(case):
         return result.finish_reason != "length"
-    is_broken = any(call.input is None for call in result.tool_calls)
-    return target in STOPPED_BLOCKS and is_broken and result.finish_reason == "tool_calls"
+    if is_malformed(case) and target in ("chat", "responses", "completions"):
+        return True
+    finished = result.tool_calls[: None if result.finish_reason == "tool_calls" else -1]
+    return target in STOPPED_BLOCKS and any(type(call.input) is not dict for call in finished)
 
 
 def streamed_summary(case, final):
@@ -88,6 +101,9 @@ def what_fits(target, wanted, dropped):
         wanted.reasoning, wanted.calls = "", []
     if "dropped-white-space" in dropped:
         assert target in STOPPED_BLOCKS
+        wanted.text, wanted.reasoning = (
+            text if text.strip() else "" for text in (wanted.text, wanted.reasoning)
+        )
     if "dropped-call" in dropped:
         assert target not in ("chat", "responses")
         lost = [input for _, _, input in wanted.calls if type(input) is not dict]
@@ -97,9 +113,6 @@ def what_fits(target, wanted, dropped):
                 wanted.finish_reason = "other"  # MALFORMED_FUNCTION_CALL
             elif not wanted.calls:
                 wanted.finish_reason = "stop"
-    if wanted.finish_reason == "other" and target != "gemini":
-        assert "dropped-finish-reason" in dropped
-        wanted.finish_reason = "tool_calls" if wanted.calls else "stop"
     if wanted.usage.pop(UNCOUNTED.get(target), 0):
         assert "dropped-usage" in dropped
     ids = [id for id, _, _ in wanted.calls]

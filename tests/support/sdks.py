@@ -302,7 +302,7 @@ def _converse():
         if "toolUse" in delta and index in calls:
             calls[index][2] += delta["toolUse"]["input"]
         if name == "messageStop":
-            reading.finish_reason = _BEDROCK_REASONS.get(payload["stopReason"], "other")
+            reading.finish_reason = _BEDROCK_REASONS.get(payload.get("stopReason"), "other")
         if usage := payload.get("usage"):
             read, write = usage.get("cacheReadInputTokens"), usage.get("cacheWriteInputTokens")
             input = usage["inputTokens"] + (read or 0) + (write or 0)
