@@ -1,6 +1,8 @@
 // Each client's ordinary streaming call, and what its user ends up with. Shares no code with the
 // product. `fetch` is a stand-in, so there is no socket.
 
+import { createAmazonBedrock } from "@ai-sdk/amazon-bedrock";
+import { createBedrockAnthropic } from "@ai-sdk/amazon-bedrock/anthropic";
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { createGoogle } from "@ai-sdk/google";
 import { createOpenAI } from "@ai-sdk/openai";
@@ -8,12 +10,12 @@ import Anthropic from "@anthropic-ai/sdk";
 import { GoogleGenAI } from "@google/genai";
 import OpenAI from "openai";
 
-let served = [];
+let served, headers;
 
-globalThis.fetch = async () =>
-  new Response(ReadableStream.from(served), { headers: { "content-type": "text/event-stream" } });
+globalThis.fetch = async () => new Response(ReadableStream.from(served), { headers });
 
 const apiKey = "none";
+const aws = { apiKey, fetch, region: "us-east-1" };
 const ask = { model: "toy", messages: [{ role: "user", content: "Hi" }] };
 const openai = new OpenAI({ apiKey, fetch, maxRetries: 0 });
 const anthropic = new Anthropic({ apiKey, fetch, maxRetries: 0 });
@@ -34,6 +36,16 @@ async function chat(reading) {
   }
   reading.finish = finish_reason;
   reading.output_tokens = completion.usage?.completion_tokens;
+}
+
+async function completions(reading) {
+  for await (const chunk of await openai.completions.create({ ...ask, stream: true })) {
+    for (const choice of chunk.choices.filter((choice) => choice.index === 0)) {
+      reading.text += choice.text;
+      reading.finish = choice.finish_reason ?? reading.finish;
+    }
+    reading.output_tokens = chunk.usage?.completion_tokens ?? reading.output_tokens;
+  }
 }
 
 async function responses(reading) {
@@ -104,12 +116,15 @@ const aiSdk = (model) => async (reading) => {
 };
 
 const READERS = {
-  node: { chat, responses, anthropic: messages, gemini },
+  node: { chat, responses, anthropic: messages, gemini, completions },
   "ai-sdk": {
     chat: aiSdk(createOpenAI({ apiKey }).chat("toy")),
     responses: aiSdk(createOpenAI({ apiKey }).responses("toy")),
     anthropic: aiSdk(createAnthropic({ apiKey })("toy")),
     gemini: aiSdk(createGoogle({ apiKey })("toy")),
+    completions: aiSdk(createOpenAI({ apiKey }).completion("toy")),
+    bedrock: aiSdk(createAmazonBedrock(aws)("toy")),
+    "bedrock-invoke": aiSdk(createBedrockAnthropic(aws)("toy")),
   },
 };
 
@@ -137,6 +152,8 @@ function described(error) {
 export async function read(client, dialect, chunks) {
   const reader = READERS[client][dialect];
   const reading = { text: "", reasoning: "", calls: [], errors: [] };
+  const isBinary = dialect.startsWith("bedrock");
+  headers = { "content-type": isBinary ? "application/vnd.amazon.eventstream" : "text/event-stream" };
   served = chunks;
   try {
     await reader(reading);

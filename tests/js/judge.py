@@ -13,6 +13,9 @@ from tests.js.node import CLIENTS
 # that a relay could only invent.
 _BEYOND_THE_AI_SDK = {
     "anthropic-beta-blocks": "a citation has no type",
+    "anthropic-whole-blocks-in-their-starts": "a citation has no type",
+    "anthropic-whole-blocks-in-message-start": "a citation has no type",
+    "anthropic-compactions-beside-an-advisor": "the iterations leave out the message's own",
     "anthropic-fallback": "a fallback block does not name the first model",
     "chat-infinite-logprob": "a logprob has no token",
 }
@@ -31,12 +34,12 @@ def assert_read_rightly(read, dialect, body, *, case=None):
     """Each client ends up with what `body` assembles to, which is returned."""
     data = body if type(body) is bytes else b"".join(body)
     meant = dialects.assemble(data, dialect)
-    for client in CLIENTS:
+    for client in CLIENTS[dialect]:
         if client == "ai-sdk" and _is_beyond_the_ai_sdk(meant, case):
             continue
         got = read(client, dialect, body)
         assert not got.errors, f"{client}: {_shortened(got.errors[0]['message'])}"
-        if client == "ai-sdk" and len(_choices(meant)) > 1:
+        if client == "ai-sdk" and len(_choices(meant)) > 1 and (case or dialect != "gemini"):
             continue  # it takes each chunk's first entry whatever its index, and so blends them
         assert got.text == meant.text + meant.refusal, f"{client}: the text"
         if (reasoning := _visible_reasoning(client, meant)) is not None:
@@ -51,13 +54,17 @@ def assert_read_rightly(read, dialect, body, *, case=None):
 def assert_fails(read, dialect, body, message):
     """Each client reports the failure's own message, and does not just trip over the bytes."""
     errors = {}
-    for client in CLIENTS:
+    for client in CLIENTS[dialect]:
         got = read(client, dialect, body)
         spellings = (message, json.dumps(message, ensure_ascii=False)[1:-1])
+        # Such an error only quotes the event that it refused.
+        tripped = "TypeValidationError"
+        if dialect == "bedrock-invoke":  # its own schema refuses what it makes of any exception
+            tripped, spellings = "", (json.dumps(spellings[1], ensure_ascii=False)[1:-1],)
         reported = [
             error
             for error in got.errors
-            if error["name"] != "TypeValidationError"  # which quotes the event that it refused
+            if error["name"] != tripped
             and any(spelling in error["message"] for spelling in spellings)
         ]
         instead = [_shortened(error["message"]) for error in got.errors]
@@ -82,7 +89,7 @@ def _is_beyond_the_ai_sdk(meant, case):
     if case and case.name in _BEYOND_THE_AI_SDK:
         return True
     # Its chat model refuses a custom call and ignores a legacy `function_call`.
-    messages = [choice["message"] for choice in meant.response.get("choices", ())]
+    messages = [choice["message"] for choice in _choices(meant) if "message" in choice]
     return any(
         message.get("function_call")
         or any(call["type"] == "custom" for call in message.get("tool_calls") or ())
@@ -100,7 +107,12 @@ def _visible_reasoning(client, meant):
 
 
 def _visible_output_tokens(client, meant, data):
-    if meant.dialect == "chat":  # the provider's own figure: xAI's leaves reasoning out
+    if client == "ai-sdk" and meant.dialect == "anthropic" and b"message_delta" not in data:
+        return None  # it takes this count from no other event
+    if meant.dialect in (
+        "chat",
+        "completions",
+    ):  # as reported: xAI's leaves reasoning out
         if b'"x_groq"' in data and not any(chunk.get("usage") for chunk in _events(data)):
             return None  # a field of Groq's own, which neither client reads
         if client == "node" and not meant.response.get("id"):

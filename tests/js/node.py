@@ -10,9 +10,13 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 
-# The vendor's own package from npm, and the provider for it in Vercel's AI SDK.
-CLIENTS = ("node", "ai-sdk")
-DIALECTS = ("chat", "responses", "anthropic", "gemini")
+# By dialect: the vendor's own package from npm, and the provider for it in Vercel's AI SDK.
+CLIENTS = {
+    **dict.fromkeys(
+        ("chat", "responses", "anthropic", "gemini", "completions"), ("node", "ai-sdk")
+    ),
+    **dict.fromkeys(("bedrock", "bedrock-invoke"), ("ai-sdk",)),
+}
 
 
 @dataclass
@@ -34,8 +38,10 @@ def what_is_missing():
     if int(version.removeprefix("v").partition(".")[0]) < 20:
         return f"the JavaScript clients need Node 20 or later, not {version}"
     # Node looks for packages in every folder above a script.
-    if not any((folder / "node_modules/@ai-sdk").is_dir() for folder in (HERE, *HERE.parents)):
-        return "the JavaScript clients are not installed: run `npm ci --prefix tests/js`"
+    folders = [folder / "node_modules" for folder in (HERE, *HERE.parents)]
+    for package in json.loads((HERE / "package.json").read_bytes())["dependencies"]:
+        if not any((folder / package).is_dir() for folder in folders):
+            return f"{package} is not installed: run `npm ci --prefix tests/js`"
     return None
 
 

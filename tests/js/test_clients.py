@@ -1,34 +1,37 @@
-"""The JavaScript clients read whatever we write. A test's id has `to_` and the client's dialect."""
-
-from itertools import accumulate
+"""The JavaScript clients read whatever we write."""
 
 import pytest
 from hypothesis import given, settings
 
 import dialects
-import sse
 from dialects.testing import strategies, turns
 from fuzz import cases
 from tests.js.judge import assert_fails, assert_read_rightly
-from tests.js.node import DIALECTS
-from tests.sdk import corpus, relaying
+from tests.sdk import corpus, judge, relaying
 
-TURN = turns.Turn(["Low ", "tide"], ["Hm"], [("tides", ['{"port":', '"Hull"}'])])
-_BY_NAME = {case.name: case for case in (*corpus.small(), *cases.reported(), *corpus.recorded())}
-CASES = [case for case in _BY_NAME.values() if case.dialect in DIALECTS]
+CASES = [*corpus.small(), *cases.reported(), *corpus.recorded()]
 
-each_source = pytest.mark.parametrize("source", DIALECTS, ids="from_{}".format)
-each_target = pytest.mark.parametrize("target", DIALECTS, ids="to_{}".format)
+each_source = pytest.mark.parametrize("source", turns.ALL_DIALECTS, ids="from_{}".format)
+each_target = pytest.mark.parametrize("target", turns.ALL_DIALECTS, ids="to_{}".format)
 each_route = pytest.mark.parametrize(
     "route",
-    [route for route in relaying.ROUTES if {*route[:2]} <= {*DIALECTS}],
+    relaying.ROUTES,
     ids=lambda route: f"{relaying.name_of(route)}-to_{route[1]}",
 )
 
 
-@each_target
 @corpus.each(CASES)
-def test_repaired_or_translated(read, case, target):
+def test_repaired(read, case):
+    assert_relayed_rightly(read, case, case.dialect)
+
+
+@corpus.each(CASES)
+def test_translated(read, case):
+    for target in corpus.targets(case):
+        assert_relayed_rightly(read, case, target)
+
+
+def assert_relayed_rightly(read, case, target):
     relay = dialects.Relay(case.dialect, to=target)
     data = relaying.sent_by(relay, case.chunks)
     if relay.failure:
@@ -41,11 +44,7 @@ def test_repaired_or_translated(read, case, target):
             assert all(call.id for call in meant.tool_calls), "a call has no id"
 
 
-@pytest.mark.parametrize(
-    "case",
-    [case for case in CASES if case.is_complete],
-    ids=lambda case: f"{case.name}-to_{case.dialect}",
-)
+@corpus.each(CASES, lambda case: case.is_complete)
 @pytest.mark.parametrize("piece", [None, 16])
 def test_replayed(read, case, piece):
     result = relaying.assembled(case)
@@ -57,7 +56,7 @@ def test_replayed(read, case, piece):
 @each_target
 def test_generated(read, source, target):
     @given(strategies.turn_streams(source))
-    @settings(max_examples=settings.default.max_examples // 4)
+    @settings(max_examples=settings.default.max_examples // 10)
     def check(drawn):
         turn, stream = drawn
         outputs = [relaying.sent_by(dialects.Relay(source, to=target), stream.frames)]
@@ -67,8 +66,9 @@ def test_generated(read, source, target):
             meant = assert_read_rightly(read, target, data)
             text = "".join(turn.text)
             # Anthropic's API refuses a block of white space alone on the next turn.
-            assert meant.text == text or (target == "anthropic" and text.isspace())
-            assert [call.name for call in meant.tool_calls] == [name for name, _ in turn.calls]
+            assert meant.text == text or (target in judge.STOPPED_BLOCKS and text.isspace())
+            names = [] if "completions" in (source, target) else [name for name, _ in turn.calls]
+            assert [call.name for call in meant.tool_calls] == names
 
     check()
 
@@ -79,7 +79,7 @@ def test_keepalives_change_nothing(read, route, line_end):
     source, target, options = route
     relay = dialects.Relay(source, **options)
     sent = [relay.keepalive(), relay.keepalive()]
-    for frame in sse.split(turns.write(source, TURN, turns.Style(line_end=line_end)).data):
+    for frame in turns.write(source, relaying.TURN, turns.Style(line_end=line_end)).frames:
         sent += relay.feed(frame), relay.keepalive()
     relay.close()
     sent += relay.keepalive(), relay.release()
@@ -89,19 +89,15 @@ def test_keepalives_change_nothing(read, route, line_end):
 @each_route
 def test_a_cut_at_and_inside_every_event(read, route):
     source, target, options = route
-    stream = turns.write(source, TURN)
-    finishes = (b'"tool_calls"}]', b'"stop_reason":"tool_use"', b"response.completed", b"STOP")
-    last = next(n for n, frame in enumerate(stream.frames) if any(f in frame for f in finishes))
-    for end in accumulate(map(len, stream.frames[:last]), initial=0):
-        for cut in (end, end + 40):
-            relay = dialects.Relay(source, **options)
-            data = relaying.sent_by(relay, [stream.data[:cut]])
-            assert_fails(read, target, data, relay.failure.message)
+    for cut in relaying.cuts_of(source):
+        relay = dialects.Relay(source, **options)
+        data = relaying.sent_by(relay, [cut])
+        assert_fails(read, target, data, relay.failure.message)
 
 
 def failed_at(share, route, failure, *, keepalive=False):
     source, _, options = route
-    frames, relay = turns.write(source, TURN).frames, dialects.Relay(source, **options)
+    frames, relay = turns.write(source, relaying.TURN).frames, dialects.Relay(source, **options)
     sent = [relay.keepalive()] if keepalive else []
     sent += [relay.feed(frame) for frame in frames[: int(len(frames) * share)]]
     relay.fail(failure)
@@ -117,7 +113,7 @@ def test_the_callers_failure_reaches_the_client(read, route, share, keepalive):
     assert_fails(read, route[1], sent, 'the "ledger" is down')
 
 
-@each_target
+@pytest.mark.parametrize("target", turns.DIALECTS)  # its other providers give no verdict
 @pytest.mark.parametrize("share", [0, 0.5])
 @pytest.mark.parametrize(
     ("options", "is_worth_a_retry"),

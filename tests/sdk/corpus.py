@@ -1,12 +1,17 @@
-"""The streams that the SDKs are tried on. RECORDINGS=all takes every recorded one."""
+"""The streams that the SDKs are tried on. RECORDINGS=all takes every recorded one, and
+translates each stream to every dialect.
+"""
 
 import os
+from random import Random
 
 import pytest
 
+from dialects.testing.turns import ALL_DIALECTS
 from fuzz import binary, cases
 from fuzz.rare_cases import bedrock
 
+_TAKES_ALL = os.environ.get("RECORDINGS") == "all"
 _MOST_SAMPLED_EVENTS = 80
 
 # Complete streams whose client has had something wrong by the time that the fault shows.
@@ -16,7 +21,7 @@ TOO_LATE_TO_REPAIR = {"bedrock-text-after-message-stop"}
 def recorded():
     """By default, the shortest of each provider's streams for each set of features."""
     everything = [*cases.recorded(), *cases.more_recorded()]
-    if os.environ.get("RECORDINGS") == "all":
+    if _TAKES_ALL:
         return everything
     kinds = {}
     for case in sorted(everything, key=lambda case: case.about["events"]):
@@ -30,7 +35,13 @@ def small():
         cases.Case(f"bedrock-{name}", "bedrock", binary.frames("bedrock", *events), expect, {})
         for name, events, expect in bedrock.CASES
     ]
-    return [*cases.field(), *cases.reported(), *cases.written(), *converse]
+    return [*cases.field(), *cases.written(), *converse]
+
+
+def targets(case):
+    """The other dialects: all for a reported fault, else by default two that its name picks."""
+    others = [dialect for dialect in ALL_DIALECTS if dialect != case.dialect]
+    return others if _TAKES_ALL or "why" in case.about else Random(case.name).sample(others, 2)
 
 
 def each(found, keep=lambda case: True):

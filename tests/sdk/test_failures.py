@@ -22,7 +22,7 @@ def assert_raises(dialect, data):
 @corpus.each_unfinished
 def test_cut_and_failed_streams(case):
     for source, target, options in relaying.ROUTES:
-        if source == case.dialect:
+        if source == case.dialect and target in (source, *corpus.targets(case)):
             relay = dialects.Relay(source, **options)
             data = relaying.sent_by(relay, case.chunks)
             if options or not is_only_assemblys_trouble(relay.close()):

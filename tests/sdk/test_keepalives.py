@@ -38,15 +38,17 @@ def test_a_well_formed_stream(route, line_end, size):
     stream = turns.write(source, TURN, turns.Style(line_end=line_end, comments=True))
     chunks = reference.pieces(stream.data, size) if size else stream.frames
     sent = with_keepalives(dialects.Relay(source, **options), chunks)
-    wanted = relaying.expected(dialects.assemble(stream.data))
-    relaying.assert_alike(sdks.read(target, sent), wanted, target)
+    without = relaying.sent_by(dialects.Relay(source, **options), chunks)
+    assert outcome(target, sent) == outcome(target, without)
+    assert sdks.read(target, sent).text == "".join(TURN.text)
 
 
 @pytest.mark.parametrize("case", corpus.small(), ids=repr)
 def test_faulty_cut_and_failed_streams(case):
-    frames = [*map(bytes, sse.split(case.data))]
+    is_binary = case.dialect.startswith("bedrock")
+    frames = case.chunks if is_binary else [*map(bytes, sse.split(case.data))]
     for source, target, options in relaying.ROUTES:
-        if source == case.dialect:
+        if source == case.dialect and target in (source, *corpus.targets(case)):
             without = outcome(target, relaying.sent_by(dialects.Relay(source, **options), frames))
             sent = with_keepalives(dialects.Relay(source, **options), frames)
             if outcome(target, sent) != without:

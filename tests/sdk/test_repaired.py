@@ -1,34 +1,15 @@
 """Every complete stream, repaired or replayed, is read rightly by its own SDK."""
 
-from dataclasses import replace
-
 import pytest
 
 import dialects
 from fuzz import cases
-from tests.sdk import corpus, relaying
+from tests.sdk import corpus, judge, relaying
 from tests.support import sdks
 
 
 def repaired(case):
     return relaying.sent_by(dialects.Relay(case.dialect, repair=True), case.chunks)
-
-
-def assert_read_rightly(data, result):
-    got, wanted = sdks.read(result.dialect, data), relaying.expected(result)
-    if b'"willContinue"' in data:
-        # google-genai adds up no streamed arguments: it hands on each piece as a call.
-        got.calls = [(id, name, None) for id, name, _ in got.calls if name]
-        wanted.calls = [(id, name, None) for id, name, _ in wanted.calls]
-    if result.dialect == "chat" and result.usage:
-        # Clients are given the provider's own report: xAI's counts reasoning beside the
-        # completion, and Groq's may be in a field that only Groq's SDK reads.
-        is_groqs = b'"x_groq"' in data and got.response.get("usage") is None
-        reported = sdks.raw_events("chat", data)[-1]["x_groq"] if is_groqs else got.response
-        assert reported["usage"] == result.usage.raw
-        wanted = replace(wanted, usage=got.usage)
-    relaying.assert_alike(got, wanted, result.dialect)
-    return got
 
 
 @corpus.each_complete
@@ -37,13 +18,13 @@ def test_repaired(case):
         with pytest.raises(sdks.REPORTED, match="cannot repair"):
             sdks.read(case.dialect, repaired(case))
     else:
-        assert_read_rightly(repaired(case), relaying.as_sent_live(case))
+        judge.assert_repaired_rightly(repaired(case), relaying.as_sent_live(case))
 
 
 @corpus.each_complete
 def test_replayed(case):
     result = relaying.assembled(case)
-    got = assert_read_rightly(dialects.replay(result.response, case.dialect), result)
+    got = judge.assert_repaired_rightly(dialects.replay(result.response, case.dialect), result)
     assert bool(got.usage) or not result.usage
     assert got.live_text in (None, got.text)
 
@@ -53,7 +34,7 @@ def test_the_sdks_need_the_repair():
 
     def is_read_rightly(data, case):
         try:
-            assert_read_rightly(data, relaying.assembled(case))
+            judge.assert_repaired_rightly(data, relaying.assembled(case))
         except Exception:  # the SDKs trip in many ways
             return False
         return True

@@ -1,124 +1,22 @@
 """Every complete stream, in every other dialect, is read rightly by that dialect's SDK."""
 
-import json
-import re
-
 import pytest
 
 import dialects
-from dialects.testing import turns
-from fuzz import grammar, reference
-from tests.sdk import corpus, relaying
+from tests.sdk import corpus, judge, relaying
 from tests.support import sdks
-from tests.support.relaying import codes
-
-# Counts that a dialect gives as a part and the rest.
-SUMS = {
-    "anthropic": ("cache_read_tokens", "input_tokens"),
-    "bedrock-invoke": ("cache_read_tokens", "input_tokens"),
-    "bedrock": ("cache_read_tokens", "input_tokens"),
-    "gemini": ("reasoning_tokens", "output_tokens"),
-}
-UNCOUNTED = {"gemini": "cache_write_tokens", "bedrock": "reasoning_tokens"}
-# Their clients run a call once its block stops, with whatever they can parse of its arguments.
-STOPPED_BLOCKS = (*relaying.ANTHROPICS, "bedrock")
 
 
 @corpus.each_complete
 def test_translated(case):
     result = relaying.as_sent_live(case)
-    for target in turns.ALL_DIALECTS:
-        if target != case.dialect:
-            assert_translated_rightly(case, result, target)
-
-
-def assert_translated_rightly(case, result, target):
-    relay = dialects.Relay(case.dialect, to=target)
-    data = relaying.sent_by(relay, case.chunks)
-    if relay.failure:
-        is_too_late = case.name in corpus.TOO_LATE_TO_REPAIR
-        assert is_too_late or would_look_whole(case, result, target), relay.failure
-        with pytest.raises(sdks.REPORTED):
-            sdks.read(target, data)
-        return
-    grammar.check(target, data, ours=True)
-    got = sdks.read(target, data)
-    wanted = what_fits(target, relaying.expected(result), codes(relay.dropped))
-    if result.finish_reason == "other" and not is_malformed(case):
-        assert "dropped-finish-reason" in codes(relay.dropped)
-        if target != "gemini" and (got.response or {}).get("stop_reason") != "pause_turn":
-            wanted.finish_reason = "tool_calls" if wanted.calls else "stop"
-    if case.dialect == "responses" and target != "completions":
-        wanted.reasoning = streamed_summary(case, wanted.reasoning)
-    if target in SUMS:
-        # Some providers report a part above its whole. The whole is what is billed, so it stays.
-        part, whole = SUMS[target]
-        if part in wanted.usage and whole in wanted.usage:
-            wanted.usage[part] = min(wanted.usage[part], wanted.usage[whole])
-    if is_taken_back(case) and target != "completions":
-        # The client has what it was sent of that call, and the finish reason says not to run it.
-        assert got.finish_reason == "length" and all(type(c[2]) is str for c in got.calls)
-        got.calls = []
-    relaying.assert_alike(got, wanted, target)
-    assert got.live_text in (None, got.text)
-    ids = [id for id, _, _ in got.calls]
-    assert all(ids) and len(set(ids)) == len(ids)
-
-
-def is_taken_back(case):
-    return b'"incomplete":true' in case.data
-
-
-def is_malformed(case):
-    return bool(re.search(rb'Reason": ?"malformed_|"schema_enforcement_failed"', case.data, re.I))
-
-
-def would_look_whole(case, result, target):
-    """Whether the client already has a bad call, and its dialect has no other way to say so."""
-    if is_taken_back(case):
-        return result.finish_reason != "length"
-    if is_malformed(case) and target in ("chat", "responses", "completions"):
-        return True
-    finished = result.tool_calls[: None if result.finish_reason == "tool_calls" else -1]
-    return target in STOPPED_BLOCKS and any(type(call.input) is not dict for call in finished)
-
-
-def streamed_summary(case, final):
-    """OpenAI may reword a summary for its terminal event, when the first wording is long gone."""
-    payloads = [data for _, data, _ in reference.events(case.data)]
-    deltas = [json.loads(data) for data in payloads if "reasoning_summary_text.delta" in data]
-    return "".join(event["delta"] for event in deltas) or final
-
-
-def what_fits(target, wanted, dropped):
-    """Only what the target has no place for may be lost, and `dropped` must own up to it."""
-    if wanted.refusal and target not in ("chat", "responses"):
-        wanted.text, wanted.refusal = wanted.text + wanted.refusal, ""
-        wanted.finish_reason = "content_filter"
-    if target == "completions":
-        assert not wanted.reasoning or "dropped-reasoning" in dropped
-        assert not wanted.calls or "dropped-call" in dropped
-        wanted.reasoning, wanted.calls = "", []
-    if "dropped-white-space" in dropped:
-        assert target in STOPPED_BLOCKS
-        wanted.text, wanted.reasoning = (
-            text if text.strip() else "" for text in (wanted.text, wanted.reasoning)
-        )
-    if "dropped-call" in dropped:
-        assert target not in ("chat", "responses")
-        lost = [input for _, _, input in wanted.calls if type(input) is not dict]
-        wanted.calls = [call for call in wanted.calls if type(call[2]) is dict]
-        if wanted.finish_reason == "tool_calls":
-            if target == "gemini" and any(str(input).startswith("{") for input in lost):
-                wanted.finish_reason = "other"  # MALFORMED_FUNCTION_CALL
-            elif not wanted.calls:
-                wanted.finish_reason = "stop"
-    if wanted.usage.pop(UNCOUNTED.get(target), 0):
-        assert "dropped-usage" in dropped
-    ids = [id for id, _, _ in wanted.calls]
-    # An id that upstream used twice is replaced, or the client could not tell the results apart.
-    wanted.calls = [
-        (None if id in ids[:n] else id, name, input)
-        for n, (id, name, input) in enumerate(wanted.calls)
-    ]
-    return wanted
+    for target in corpus.targets(case):
+        relay = dialects.Relay(case.dialect, to=target)
+        data = relaying.sent_by(relay, case.chunks)
+        if relay.failure:
+            is_too_late = case.name in corpus.TOO_LATE_TO_REPAIR
+            assert is_too_late or judge.would_look_whole(case, result, target), relay.failure
+            with pytest.raises(sdks.REPORTED):
+                sdks.read(target, data)
+        else:
+            judge.assert_translated_rightly(data, case, result, target, relay.dropped)

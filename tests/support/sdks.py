@@ -25,6 +25,8 @@ from tests.support.bedrock_clients import CONTENT_TYPE, MODEL, without_aws_setup
 # What an SDK raises when it has understood a failure, as opposed to tripping over the bytes.
 REPORTED = (openai.APIError, anthropic.APIStatusError, genai_errors.APIError, EventStreamError)
 
+THOUGHT_KEYS = ("reasoning_content", "reasoning", "reasoning_text")  # in chat
+
 _ASK = {"model": "toy", "messages": [{"role": "user", "content": "Hi"}]}
 
 
@@ -189,8 +191,7 @@ def _chat():
     return Reading(
         response,
         text=message.get("content") or "",
-        reasoning=message.get("reasoning_content")
-        or message.get("reasoning")
+        reasoning=next(filter(None, map(message.get, THOUGHT_KEYS)), "")
         or "".join(entry.get(key) or "" for entry in details for key in ("summary", "text")),
         refusal=message.get("refusal") or "",
         calls=calls,
