@@ -97,7 +97,7 @@ class Writer:
         return partial(self.layout.prose, choice.index, self._kind_of(delta))
 
     def template(self, delta: Piece) -> Template | None:
-        """The frame that `continuing` would write for any plain ASCII, if it is always the same."""
+        """The frame that `continuing` would write for any text, if its ends are always the same."""
         target, choice = self.target, self.choices.get(delta.choice)
         if self.wire.binary or not target.pieces_are_alike or isinstance(delta, ToolCallArguments):
             return None

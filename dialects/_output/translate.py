@@ -1,5 +1,6 @@
 """The translating relay: upstream's reader joined to the client's writer."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -18,6 +19,8 @@ from dialects._result import Failure, Fault, Result, ToolCall
 # Where OpenRouter and Perplexity, DeepInfra, and xAI put the price in their usage.
 _COST_KEYS = ("cost", "estimated_cost", "cost_in_usd_ticks")
 _BACKSLASH = ord("\\")
+# Escapes that we would not use, and the characters that we escape for Gemini's SDK.
+_RESPELLED = re.compile(rb"\\[u/]|\xc2\x85|\xe2\x80[\xa8\xa9]")
 
 
 class Translate(Sender):
@@ -108,9 +111,10 @@ def follower(write: Callable[[str], bytes], template: Template | None) -> Follow
         return lambda frame, token: write(text_of(token))
     ends = template.head, template.tail
 
-    # ASCII with no escape is spelled alike in every dialect, so it need not be decoded and encoded.
+    # Most tokens are already spelled as we would spell them. Not decoding and encoding them
+    # takes a quarter of the time. The first test is only a quicker way to the second's answer.
     def follow(frame: bytes, token: bytes) -> bytes:
-        if token.isascii() and _BACKSLASH not in token:
+        if (token.isascii() and _BACKSLASH not in token) or not _RESPELLED.search(token):
             return token.join(ends)
         return write(text_of(token))
 

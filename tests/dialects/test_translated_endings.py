@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 import dialects
-from dialects.testing.turns import ALL_DIALECTS, Turn, write
+from dialects.testing.turns import ALL_DIALECTS, Style, Turn, write
 from fuzz import events as e
 from fuzz import fast_path
 from tests.support.floods import MIB, flooded
@@ -165,10 +165,12 @@ def test_bedrock_names_no_model_and_has_no_id_so_they_are_made_up(target):
 
 
 @each_target
-def test_the_fast_path_writes_what_the_plain_path_writes(target):
-    words = ["a", " ", "\n", '"', "\u00e9", "\u2028", "/", "\x7f", "\U0001f600", "b c"] * 3
+@pytest.mark.parametrize("escaped", [False, True])
+def test_the_fast_path_writes_what_the_plain_path_writes(target, escaped):
+    words = [*'a \n\t\b\f\r\0"\\/\x7f\x85\xe9\u2028\u2029\U0001f600', "b c", "\\u", "x/y"] * 3
     pieces = ['{"a":"', *"abcdefghijklmnop", '"}']
-    frames = write("chat", Turn(words, words, [("f", pieces)])).frames
+    frames = write("chat", Turn(words, words, [("f", pieces)]), Style(escaped=escaped)).frames
+    frames = [frame.replace(b"x/y", rb"x\/y") for frame in frames]
     out = relayed(frames, "chat", to=target)
     assert dialects.assemble(out.data, target).text == "".join(words)
     with fast_path.off():

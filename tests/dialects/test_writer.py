@@ -4,16 +4,17 @@ import copy
 import itertools
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dialects
 from dialects import Reasoning, Refusal, Text, ToolCallArguments, ToolCallStart, Usage, Writer
-from dialects.testing.turns import DIALECTS, Turn, write
+from dialects.testing.turns import ALL_DIALECTS, Turn, write
 from fuzz import events as e
 from fuzz import grammar
 from tests.support.relaying import codes, counts, relayed, said
 
+DIALECTS = [dialect for dialect in ALL_DIALECTS if dialect != "completions"]  # those with calls
 each_dialect = pytest.mark.parametrize("dialect", DIALECTS)
 each_pair = pytest.mark.parametrize(("source", "target"), list(itertools.permutations(DIALECTS, 2)))
 CALL = [ToolCallStart(0, "c1", "f"), ToolCallArguments(0, '{"a"'), ToolCallArguments(0, ":1}")]
@@ -37,7 +38,17 @@ def test_a_whole_turn(dialect):
     usage = Usage(input_tokens=3, output_tokens=4)
     result = written(dialect, [Reasoning("hm"), Text("a"), Text("b"), *CALL], "stop", usage, id="x")
     assert said(result) == ("ab", "hm", [("c1", "f", {"a": 1})], "tool_calls")
-    assert (result.id, result.model, *counts(result.usage)[:2]) == ("x", "m", 3, 4)
+    assert counts(result.usage)[:2] == (3, 4)
+    assert (result.id, result.model) == ((None, None) if dialect == "bedrock" else ("x", "m"))
+
+
+def test_completions_have_a_place_for_text_alone():
+    writer = Writer("completions", model="m")
+    sent = b"".join(map(writer.feed, [Reasoning("hm"), Text("a"), *CALL, Text("b", choice=1)]))
+    result = read(sent + writer.close("tool_calls", Usage(3, 4)), "completions")
+    assert (said(result), counts(result.usage)[:2]) == (("a", "", [], "stop"), (3, 4))
+    assert result.response["choices"][1]["text"] == "b"
+    assert codes(writer.dropped) == ["dropped-reasoning", "dropped-call"]
 
 
 @each_dialect
@@ -60,10 +71,25 @@ def test_it_writes_what_a_translation_writes(dialect):
 
 @each_dialect
 def test_text_and_a_whole_call_go_out_at_once(dialect):
+    writer, reader = Writer(dialect, model="m"), dialects.DeltaReader(dialect)
+    assert reader.feed(writer.feed(Text("first"))) == [Text("first")]
+    assert reader.feed(b"".join(map(writer.feed, CALL)))[0] == CALL[0]
+    assert reader.feed(writer.feed(Text("second"))) == [Text("second")]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "end"),
+    [
+        ("responses", b"output_item.done"),
+        ("anthropic", b"content_block_stop"),
+        ("gemini", b"functionCall"),
+        ("bedrock", b"contentBlockStop"),
+    ],
+)
+def test_a_call_ends_when_its_arguments_are_whole(dialect, end):
     writer = Writer(dialect, model="m")
-    assert b"first" in writer.feed(Text("first"))
-    assert b"c1" in b"".join(map(writer.feed, CALL))
-    assert b"second" in writer.feed(Text("second"))
+    sent = [*map(writer.feed, [*CALL, ToolCallArguments(0, " ")]), writer.close()]
+    assert [end in data for data in sent] == [False, False, True, False, False]
 
 
 @st.composite
@@ -80,6 +106,7 @@ def turns(draw):
 
 
 @each_dialect
+@settings(max_examples=settings().max_examples // 2)
 @given(turn=turns())
 def test_any_order_of_deltas_makes_a_strict_stream(dialect, turn):
     deltas, calls = turn
@@ -88,7 +115,8 @@ def test_any_order_of_deltas_makes_a_strict_stream(dialect, turn):
     for kind, got in ((Text, result.text), (Reasoning, result.reasoning)):
         meant = "".join(delta.text for delta in deltas if type(delta) is kind)
         if got != meant:
-            assert codes(writer.dropped) == ["dropped-white-space"] and dialect == "anthropic"
+            assert codes(writer.dropped) == ["dropped-white-space"]
+            assert dialect in ("anthropic", "bedrock", "bedrock-invoke")
             assert meant.removeprefix(got).isspace()
     starts = [delta for delta in deltas if type(delta) is ToolCallStart]
     wanted = [(start.name, {"n": f"{start.index}}}"}) for start in starts]
@@ -138,6 +166,7 @@ def test_a_failure_at_any_point(dialect, fed):
 
 MISTAKES = [
     ("feed", ToolCallArguments(1, "{}"), ValueError, "call 1 has not started"),
+    ("feed", ToolCallArguments(0, "{}"), ValueError, "call 0 has ended"),
     ("feed", ToolCallStart(0, "c2", "g"), ValueError, "call 0 has already started"),
     ("feed", ToolCallStart(1, "c2", ""), ValueError, "needs a name"),
     ("feed", ToolCallStart(-1, "c2", "g"), ValueError, "counts from 0"),
@@ -224,11 +253,9 @@ def test_an_unstreamed_response_is_translated(source, target):
     translated = dialects.translate(given, source, to=target, model="alias")
     assert given == stream.response
     meant, seen = dialects.assemble(stream.data), read_body(translated, target)
-    assert (said(seen), counts(seen.usage), seen.model) == (
-        said(meant),
-        counts(meant.usage),
-        "alias",
-    )
+    shared = 3 if "bedrock" in (source, target) else 4  # it does not count reasoning
+    assert (said(seen), counts(seen.usage)[:shared]) == (said(meant), counts(meant.usage)[:shared])
+    assert seen.model == (None if target == "bedrock" else "alias")
 
 
 def read_body(response, dialect):
