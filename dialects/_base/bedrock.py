@@ -71,6 +71,7 @@ def failure_of(name: str, payload: Json) -> Failure:
 class BedrockWire(Wire, ABC):
     content_type = "application/vnd.amazon.eventstream"
     binary = needs_usage = True
+    overflow_sign = "Input is too long for requested model"
     exceptions: ClassVar[tuple[str, ...]] = (
         *("throttlingException", "serviceUnavailableException", "validationException"),
         *("internalServerException", "modelStreamErrorException"),
@@ -87,7 +88,7 @@ class BedrockWire(Wire, ABC):
 
     def error_body(self, failure: Failure) -> Json:
         """boto3 picks the class of its exception by `__type`."""
-        message = worded(failure, "Input is too long for requested model")
+        message = worded(failure, self.overflow_sign)
         return {"__type": _NAMES[error_class(failure)], "message": message}
 
     def is_noticed(self, report: Json, name: str) -> bool:
@@ -109,7 +110,8 @@ class BedrockWire(Wire, ABC):
         elif name not in self.exceptions:
             # The stream has no name for this class. Clients ignore the status, but we read it back.
             name = "internalServerException"
-            payload["originalStatusCode"] = failure.http_status
+            has_no_credit = error_class(failure) == "no_credit"  # whose 429 would be retried
+            payload["originalStatusCode"] = 402 if has_no_credit else failure.http_status
         return [{name: payload}]
 
     def keepalive(self, sequence: int | None) -> bytes:

@@ -16,6 +16,7 @@ class InvokeWire(bedrock.BedrockWire):
     route = r"^(?=((?:.*?/)??model/))\1(?=.*(?i:claude)).*/invoke(-with-response-stream)?$"
     clean_ends = _WRAPPED.clean_ends
     wraps_events = True
+    overflow_sign = "prompt is too long"  # its clients are Anthropic's
     exceptions = (*bedrock.BedrockWire.exceptions, "modelTimeoutException")
 
     def recognises(self, event: Json) -> bool:

@@ -88,6 +88,8 @@ class ChatReader(Reader[ChatState]):
             if entry.get("logprobs") and any(mapping(entry["logprobs"]).values()):
                 yield Dropped("dropped-logprobs")
             if reason := neutral_reason(entry.get("finish_reason")):
+                if string(entry.get("stop_reason")):
+                    yield Dropped("dropped-stop-sequence")  # vLLM's
                 yield Finish(reason, choice=label)
 
 

@@ -1,6 +1,6 @@
 """Clean Responses events, as neutral deltas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dialects._base.json import Json, count, objects, string
 from dialects._base.reader import Reader
@@ -46,6 +46,7 @@ class ResponsesReader(Reader[ResponsesState]):
         """The channel of each open item's first delta, by its `output_index`."""
         self._speaker: dict[str, int] = {}
         """The `output_index` of the last message, and of the last reasoning, to give text."""
+        self._has_signed = False
 
     def read(self, event: Json) -> Iterator[Delta]:
         kind = event["type"]
@@ -65,6 +66,7 @@ class ResponsesReader(Reader[ResponsesState]):
             response = event["response"]
             yield Start(response["id"], response["model"], count(response["created_at"]) or 0)
         elif kind in CLEAN_ENDS:
+            yield from self._late_fields(objects(event["response"].get("output")))
             yield Finish(neutral_reason(event["response"]))
         elif kind == ANNOTATION:
             yield Dropped("dropped-citation")
@@ -107,12 +109,17 @@ class ResponsesReader(Reader[ResponsesState]):
         yield from self._unheard(index, item, is_done=True)
         if index in self._calls:
             yield ToolCallEnd(self._calls[index])
-            if item.get("namespace"):
-                yield Dropped("dropped-namespace")
-        elif item["type"] == "reasoning" and (encrypted := string(item.get("encrypted_content"))):
+        elif encrypted := _encrypted_reasoning(item):
+            self._has_signed = True
             yield Signed(encrypted, encrypted=True)
-        elif any(part.get("annotations") for part in objects(item.get("content"))):
-            yield Dropped("dropped-citation")
+        yield from _losses(item)
+
+    def _late_fields(self, output: Iterable[Json]) -> Iterator[Delta]:
+        """What only the terminal event has. OpenAI encrypts again for it, which is no news."""
+        for item in output:
+            if not self._has_signed and (encrypted := _encrypted_reasoning(item)):
+                yield Signed(encrypted, encrypted=True)
+            yield from _losses(item)
 
     def _unheard(self, index: int, item: Json, *, is_done: bool) -> Iterator[Delta]:
         """The text of an item that no delta has carried."""
@@ -129,3 +136,17 @@ class ResponsesReader(Reader[ResponsesState]):
             for channel, text in texts.items():
                 if text:
                     yield from self._piece(index, channel, text)
+
+
+def _encrypted_reasoning(item: Json) -> str:
+    return string(item.get("encrypted_content")) if item.get("type") == "reasoning" else ""
+
+
+def _losses(item: Json) -> Iterator[Delta]:
+    if item.get("namespace"):
+        yield Dropped("dropped-namespace")
+    for part in objects(item.get("content")):
+        if part.get("annotations"):
+            yield Dropped("dropped-citation")
+        if part.get("logprobs"):
+            yield Dropped("dropped-logprobs")

@@ -8,11 +8,11 @@ import pytest
 
 import dialects
 from dialects import Failure
+from dialects.testing.turns import ALL_DIALECTS
 from fuzz import events as e
 from tests.support.relaying import relayed
 
-DIALECTS = ("chat", "responses", "anthropic", "gemini")
-each_dialect = pytest.mark.parametrize("dialect", DIALECTS)
+each_dialect = pytest.mark.parametrize("dialect", ALL_DIALECTS)
 
 
 def read(error):
@@ -24,8 +24,8 @@ def written(failure, dialect):
 
 
 def names(failure):
-    openai, anthropic, gemini = (written(failure, name) for name in ("chat", *DIALECTS[2:]))
-    assert written(failure, "responses") == openai
+    openai, anthropic, gemini = (written(failure, name) for name in ("chat", "anthropic", "gemini"))
+    assert written(failure, "responses") == written(failure, "completions") == openai
     return openai["code"], anthropic["type"], gemini["status"], gemini["code"]
 
 
@@ -117,6 +117,9 @@ def test_kind_and_status_agree_where_upstreams_labels_do_not(error, kind, status
 def test_no_credit_never_looks_like_a_rate_limit(error):
     assert names(read(error)) == BY_STATUS[402][1:]
     assert written(read(error), "chat")["type"] == "insufficient_quota"
+    for dialect in ALL_DIALECTS:
+        sent = dialects.Writer(dialect, model="m").fail(read(error))
+        assert names(dialects.assemble(sent, dialect, check=False).error) == BY_STATUS[402][1:]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +139,8 @@ def test_an_overflow_gets_each_targets_sign_and_keeps_its_message(error):
     assert (failure.kind, failure.http_status) == ("invalid_request", 400)
     assert names(failure) == ("context_length_exceeded", *BY_STATUS[400][2:])
     signs = {"anthropic": "prompt is too long", "gemini": "maximum number of tokens allowed"}
-    for dialect in DIALECTS:
+    signs |= {"bedrock-invoke": signs["anthropic"], "bedrock": "Input is too long"}
+    for dialect in ALL_DIALECTS:
         sent = relayed(e.frame({"error": error}), None, to=dialect).data
         message = dialects.assemble(sent, dialect, check=False).error.message
         assert error["message"] in message

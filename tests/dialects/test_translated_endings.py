@@ -121,6 +121,20 @@ def test_any_other_reason(source, reason, target):
     assert codes(out.relay.dropped) == ["dropped-finish-reason"]
 
 
+def only_at_the_end(item, **fields):
+    return [*responses(item)[:-1], e.lifecycle("completed", item | fields)]
+
+
+THOUGHT = {"id": "rs", "type": "reasoning", "summary": []}
+VLLM_STOP = e.STOP | {"choices": [e.STOP["choices"][0] | {"stop_reason": "END"}]}
+
+
+def test_encrypted_reasoning_that_only_the_terminal_event_has_is_carried():
+    events = only_at_the_end(THOUGHT, encrypted_content="c2ln")
+    seen = translated(events, "anthropic", carry_signatures=True)[1]
+    assert [found.value for found in dialects.signatures_in(seen.response)] == ["c2ln"]
+
+
 TOOLSET = e.start(0, "tool_use", id="t", name="f", input={}, toolset_name="files")
 MATCHED = e.message_delta("stop_sequence")
 MATCHED["delta"]["stop_sequence"] = "END"
@@ -131,6 +145,9 @@ MATCHED["delta"]["stop_sequence"] = "END"
     ("code", "events"),
     [
         ("namespace", responses(e.called("{}") | {"namespace": "files"})),
+        ("namespace", only_at_the_end(e.called("{}"), namespace="files")),
+        ("signature", only_at_the_end(THOUGHT, encrypted_content="c2ln")),
+        ("stop-sequence", [e.ROLE, VLLM_STOP, e.DONE]),
         ("namespace", e.message(TOOLSET, e.stop(0), reason="tool_use")),
         ("stop-sequence", [e.MESSAGE_START, *TEXT, MATCHED, e.MESSAGE_STOP]),
         ("cost", [e.ROLE, e.STOP, e.chunk([], usage=e.COUNTS | {"cost": 0.01}), e.DONE]),

@@ -273,7 +273,7 @@ def test_what_translate_refuses():
         return dialects.assemble(e.stream(*e.chat(*events, **ending)), check=False).response
 
     broken = response(e.call(0, '{"a":', "f", "c"), finish="tool_calls")
-    for given, source, error, words in [
+    for body, source, error, words in [
         (response(e.delta(content="a"), finish=None), "chat", ValueError, "no sign of having"),
         ({"error": {"message": "why"}}, "chat", ValueError, "why"),
         (response(e.delta(content="a")), "gemini", ValueError, "complete gemini response"),
@@ -281,4 +281,4 @@ def test_what_translate_refuses():
         (b"{}", "chat", TypeError, "as a dict"),
     ]:
         with pytest.raises(error, match=words):
-            dialects.translate(given, source, to="anthropic")
+            dialects.translate(body, source, to="anthropic")

@@ -88,6 +88,10 @@ def _choices(meant):
 def _is_beyond_the_ai_sdk(meant, case):
     if case and case.name in _BEYOND_THE_AI_SDK:
         return True
+    if meant.dialect == "bedrock":  # of Converse's blocks, its schema has only these
+        blocks = meant.response["output"]["message"]["content"]
+        known = {"text", "toolUse", "reasoningContent", "citationsContent"}
+        return not all(block.keys() & known for block in blocks)
     # Its chat model refuses a custom call and ignores a legacy `function_call`.
     messages = [choice["message"] for choice in _choices(meant) if "message" in choice]
     return any(
@@ -162,6 +166,9 @@ def _assert_same_finish(client, got, meant):
     if (client, meant.dialect, got.finish) == ("ai-sdk", "chat", "other"):
         # Its reading of another vendor's word, which a repair keeps. It is no clean stop.
         assert _choices(meant)[0]["finish_reason"] not in _OPENAI_FINISH_WORDS, complaint
+    elif (meant.dialect, got.finish) == ("bedrock", "other") and meant.finish_reason == "length":
+        # A word of Bedrock's that it does not know. It is no clean stop.
+        assert meant.response["stopReason"] == "model_context_window_exceeded", complaint
     elif meant.finish_reason == "length":
         assert got.finish in _FINISH_WORDS["length"], complaint
     elif meant.finish_reason == "content_filter":
