@@ -3,6 +3,7 @@
 import json
 import marshal
 import math
+import struct
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, Final
@@ -19,6 +20,7 @@ MAX_DEPTH: Final = 200
 MAX_NUMBER_LENGTH: Final = 4300
 
 _LARGEST_COUNT = 2**63
+_INFINITY, _MINUS_INFINITY = struct.pack("<d", math.inf), struct.pack("<d", -math.inf)
 _MAY_HOLD_FLOATS = frozenset((dict, list, float))
 
 
@@ -145,10 +147,12 @@ def has_halves(value: Any) -> bool:
 def may_be_infinite(value: Json) -> bool:
     """Fast path, three times as quick as `is_finite`, at the price of a copy of the value.
 
-    Packed as a double, an infinity ends in one of these two bytes, which are rare in all else.
+    Packed as a double, an infinity ends in a byte that is rare in all else, and quickly found.
     """
     packed = marshal.dumps(value, 2)
-    return 0x7F in packed or 0xFF in packed
+    return (0x7F in packed and _INFINITY in packed) or (
+        0xFF in packed and _MINUS_INFINITY in packed
+    )
 
 
 def is_finite(value: Json) -> bool:

@@ -61,7 +61,7 @@ class Learner:
     ) -> Run | None:
         loose = []
         for path in self._varying:
-            if path[0] in event and _is_hole(at(event, *path)):
+            if event.get(path[0]) is not None and _is_hole(at(event, *path)):
                 loose.append(path)
         if self._wire.binary:
             shape = sealed_shape_of(frame, token, loose)

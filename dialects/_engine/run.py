@@ -12,6 +12,7 @@ from dialects._engine.peels import PLAIN, string_of
 from dialects._engine.shape import Shape, find_value
 
 LARGEST_FRAME: Final = 8 * 1024
+_WINDOW = 32 * 1024
 
 _PLAIN_BUT_BRACE = PLAIN.replace(b"{", b"\0")
 
@@ -33,7 +34,7 @@ class Run:
         self._plain = _PLAIN_BUT_BRACE if shape.token.is_arguments else PLAIN
         self._room = room
         # Tokens are listed, which is quick, for a window of bytes, then joined, which is small.
-        self._window = self._used = room if room < LARGEST_FRAME else LARGEST_FRAME
+        self._window = self._used = room if room < _WINDOW else _WINDOW
         self._tokens: list[bytes] = []
         self._joined = b""
         self._earlier = 0  # how many are joined
@@ -87,7 +88,7 @@ class Run:
 
     def _next_window(self, size: int) -> bool:
         taken = self._used - self._window
-        window = min(self._room - taken, LARGEST_FRAME)
+        window = min(self._room - taken, _WINDOW)
         if size > window:
             return False
         self._joined += b"".join(self._tokens)

@@ -3,8 +3,8 @@
 Each piece of the body takes the first of three roads that will have it:
 
 1. A look-alike of the last event joins a run, and is not parsed (`Run.take`).
-2. A plainly written event is parsed and applied to the state (`_apply`).
-3. Anything else is read by the framing, and judged (`_judge`). Its event then joins road 2.
+2. A plainly written event is parsed and applied to the state (`_take`).
+3. Anything else is read by the framing, and judged (`_judge`) before it is applied.
 """
 
 from collections import deque
@@ -35,8 +35,8 @@ from dialects._registry import ALL, parts_of
 from dialects._result import Failure, Result
 from sse._chunks import Buffer, as_bytes, checked_limit, fed_after_close
 
-# How many events in a row must append text before a run is tried. Two show what varies.
-WARM_UP = 2
+# How many events in a row must have appended text before a run is tried after the next.
+WARM_UP = 1
 # A run's tokens wait undecoded, so its length bounds what `content=False` holds.
 _LONGEST_RUN = 256 * 1024
 # What a plain relay may keep, past `max_response_size`, in order to see the stream end.
@@ -112,10 +112,10 @@ class Stream(Generic[Out]):
         # Live traffic brings one event per chunk, and such a chunk needs no cutting.
         if type(chunk) is not bytes or len(chunk) > self._whole_size:
             self._cut(as_bytes(chunk))
-        elif chunk == DONE and self.state and self._wire.ends_with_done:
-            self._take_done()
         elif event := self._read_plain(chunk, self._wire):
             self._take(chunk, event)
+        elif chunk == DONE and self._expects_done():
+            self._take_done()
         elif is_comment(chunk) and self._ignores_comments():
             self._previous = self._previous or chunk
         else:
@@ -227,43 +227,55 @@ class Stream(Generic[Out]):
                 self.settle()
             self.faults.event += 1
             state = self.state or self._start_if_expected(event)
-            if (
-                state is None
-                or "error" in event
-                or "code" in event
-                or "__type" in event
-                or event.get("type") in REPORTING_TYPES
-                or event.get("object") == "error"
+            if state is None or (
+                # Without one of these signs it is no report of failure, and asking takes long.
+                (
+                    "error" in event
+                    or "code" in event
+                    or event.get("object") == "error"
+                    or (event["type"] in REPORTING_TYPES if "type" in event else "__type" in event)
+                )
+                and reported(event)
             ):
                 self._judge_plain(piece, event)
-            elif self._apply(state, piece, event, True):
-                self._streak += 1
-                if self._streak >= self._patience:
-                    self._try_run(state, piece, event)
             else:
-                self._streak = 0
+                appended = self._relay(state, piece, event) if self._output else state.apply(event)
+                self._room -= len(piece)
+                if state.ended or self._room < 0:
+                    self._check(state)
+                elif not appended:
+                    self._streak = 0
+                elif self._streak < self._patience:
+                    self._streak += 1
+                else:
+                    self._try_run(state, piece, event)
         except Exception as error:
             self._give_up_on_bug(error)
         self._previous = piece
 
-    def _apply(self, state: State, raw: bytes, event: Json, intact: bool) -> bool:
-        """Return whether the event appended text, and the stream goes on as it was."""
-        if self._output is None:
-            appended = state.apply(event)
-        else:
-            state.changed = False
-            appended = state.apply(event)
-            self.withholding |= state.ended
-            if out := self._output.event(raw, event, intact):
-                (self.withheld if self.withholding else self._ready).append(out)
-                self.opened |= not self.withholding
-        self._room -= len(raw)
+    def _relay(self, state: State, raw: bytes, event: Json, intact: bool = True) -> bool:
+        """Apply the event, and give it to the output. Return whether it appended text."""
+        assert self._output
+        state.changed = False
+        appended = state.apply(event)
+        self.withholding |= state.ended
+        if out := self._output.event(raw, event, intact):
+            (self.withheld if self.withholding else self._ready).append(out)
+            self.opened |= not self.withholding
+        return appended
+
+    def _check(self, state: State) -> None:
+        """After an event that has ended the stream, or may have passed the limit."""
+        self._streak = 0
         if state.ended:
             self.ending.failure = self.ending.failure or state.failure
             self.ending.is_terminal = True
             self._end()
-            return False
-        return appended if self._room >= 0 else self._is_within_limit(state) and appended
+        else:
+            self._weigh(state)
+
+    def _expects_done(self) -> bool:
+        return self.state is not None and self._wire.ends_with_done
 
     def _take_done(self) -> None:
         try:
@@ -305,6 +317,8 @@ class Stream(Generic[Out]):
                     output.trailing(piece)
             elif len(piece) <= self._plain_size and (event := self._read_plain(piece, self._wire)):
                 self._take(piece, event)
+            elif piece == DONE and self._plain_size > len(DONE) and self._expects_done():
+                self._take_done()
             else:
                 self._read(framing, piece)
         if failure := framing.failure:
@@ -334,13 +348,9 @@ class Stream(Generic[Out]):
             self._output.trailing(rest)
 
     def _judge_plain(self, piece: bytes, event: Json) -> None:
-        """A plainly written event that is the first, or may report a failure."""
-        self._streak = 0
-        if self.state and not reported(event):
-            self._apply(self.state, piece, event, True)
-        else:
-            name = event["type"] if piece.startswith(b"event") else ""
-            self._judge([Frame(Kind.EVENT, piece, event, name, binary=self._wire.binary)])
+        """A plainly written event that has to show the dialect, or that reports a failure."""
+        name = event["type"] if piece.startswith(b"event") else ""
+        self._judge([Frame(Kind.EVENT, piece, event, name, binary=self._wire.binary)])
 
     def _judge(self, frames: list[Frame]) -> None:
         ending = self.ending
@@ -387,7 +397,13 @@ class Stream(Generic[Out]):
         self.withholding |= bool(frame.failure)
         for lone_half in events[:-1]:
             state.apply(lone_half)
-        self._apply(state, frame.raw, events[-1], intact)
+        if self._output:
+            self._relay(state, frame.raw, events[-1], intact)
+        else:
+            state.apply(events[-1])
+        self._room -= len(frame.raw)
+        if state.ended or self._room < 0:
+            self._check(state)
         self.ending.is_terminal |= bool(self.ending.failure)
 
     def _pass(self, frame: Frame) -> None:
@@ -440,7 +456,7 @@ class Stream(Generic[Out]):
         if self._output:
             self._send(self._output.end())
 
-    def _is_within_limit(self, state: State) -> bool:
+    def _weigh(self, state: State) -> None:
         """Weigh what is kept. It is next weighed when enough has come to pass the limit.
 
         Near the limit, enough for a quarter of it must come in between, so that time is linear.
@@ -452,7 +468,6 @@ class Stream(Generic[Out]):
         self._room = max(self._limit - size, self._limit // 4) // MOST_GROWTH
         if size > self._limit:
             self._give_up_on_size()
-        return size <= self._limit
 
     def _give_up_on_size(self) -> None:
         message = f"the response is larger than max_response_size ({self._limit} bytes)"

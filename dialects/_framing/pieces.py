@@ -4,6 +4,7 @@ import re
 import sys
 from io import BytesIO
 from itertools import takewhile
+from operator import add
 
 import sse
 from sse._chunks import BOM, CR, LF
@@ -13,6 +14,7 @@ GAP_STARTS = b":\r\n"
 _FIELD_LINE = re.compile(rb"[\r\n][^:\r\n]")
 _LONGEST_DELIMITER = 4
 _SHORT_TAIL = 1024
+_MANY_LINES = 16
 
 
 class Cutter(sse.Splitter):
@@ -55,7 +57,9 @@ class Cutter(sse.Splitter):
     def _cut_lines(self, chunk: bytes, pieces: list[bytes]) -> None:
         """Fast path, 6 times quicker than `_cut_any`, for lines that all end in LF."""
         tail = self._tail
-        lines = BytesIO(bytes(tail) + chunk if tail else chunk)
+        lines = BytesIO(bytes(tail) + chunk if tail else chunk).readlines()
+        if len(lines) > _MANY_LINES:
+            pieces += _take_regular_frames(lines)
         frame: list[bytes] = []
         for line in lines:
             if frame:
@@ -65,10 +69,8 @@ class Cutter(sse.Splitter):
                     frame.clear()
             elif line[0] in GAP_STARTS and line[-1] == LF:
                 pieces.append(line)
-            elif (second := next(lines, b"")) == b"\n":
-                pieces.append(line + second)
             else:
-                frame += line, second
+                frame.append(line)
         tail[:] = b"".join(frame)
 
     def _cut_any(self, chunk: bytes, pieces: list[bytes]) -> None:
@@ -113,6 +115,18 @@ class Cutter(sse.Splitter):
     def _fits(self, piece: bytes | bytearray) -> bool:
         end = piece[-_LONGEST_DELIMITER:]
         return len(piece) - len(end) + len(end.rstrip(b"\r\n")) <= self._largest
+
+
+def _take_regular_frames(lines: list[bytes]) -> list[bytes]:
+    """Fast path, twice as quick as a loop: if all frames have 2 lines, or all 3, take them out."""
+    height = 2 if lines[1] == b"\n" else 3
+    end = len(lines) - len(lines) % height
+    columns = [lines[start:end:height] for start in range(height)]
+    *fields, blanks = columns
+    if blanks.count(b"\n") < len(blanks) or min(map(min, fields))[0] <= max(GAP_STARTS):
+        return []
+    del lines[:end]
+    return list(map(add, *columns) if height == 2 else map(b"".join, zip(*columns, strict=True)))
 
 
 def _gap_length(data: bytes | bytearray) -> int:

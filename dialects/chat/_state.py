@@ -38,7 +38,10 @@ _A_HEADER = "a call's header"
 
 
 class ChatState(State):
-    usually_varying = (("obfuscation",), ("p",))  # padding
+    usually_varying = (
+        *(("obfuscation",), ("p",)),  # padding
+        *(("usage", "completion_tokens"), ("usage", "total_tokens")),
+    )
     has_clock = True
     pinned = (("id",),)
 
@@ -370,12 +373,13 @@ class ChatState(State):
             return None
         if (token := token_in(entry, delta)) is None:
             return None
-        if token.keys == ("content",) and self.content:
-            token.sink = choice.message["content"]
-        elif token.is_arguments:
-            token.sink = sink_of_arguments(choice, delta)
-        elif choice.thoughts and not choice.thoughts.is_level(delta):
+        if choice.thoughts and not choice.thoughts.is_level(delta):
             return None
+        if self.content and not self.envelope.has_usage:
+            if token.keys == ("content",):
+                token.sink = choice.message["content"]
+            elif token.is_arguments:
+                token.sink = sink_of_arguments(choice, delta)
         return token
 
     def may_vary(self, path: Path) -> bool:

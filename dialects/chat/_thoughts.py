@@ -25,6 +25,10 @@ class Thoughts:
             self._reached.clear()
         start, reached = len(text), self._reached
         for field, piece in self._pieces(delta).items():
+            if reached.get(field, 0) == len(text):  # as usual, the field is level with the text
+                text += piece
+                reached[field] = len(text)
+                continue
             # It may go on where its field stopped, mirror another field of this delta, or be new.
             for offset in (reached.get(field, 0), start, len(text)):
                 if piece.startswith(said := text[offset : offset + len(piece)]):
