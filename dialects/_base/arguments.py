@@ -9,6 +9,7 @@ from dialects._base.json import Json, may_go_on, whole, without_halves
 _STRUCTURE = re.compile(rb'[][{}"\\]')
 _QUOTE, _BACKSLASH = b'"\\'
 _SHORT = 64
+_LEAST_LIMIT = 0  # to parse text just to compare it, the room that every limit leaves will do
 
 
 class Arguments:
@@ -70,7 +71,7 @@ class Arguments:
         so_far = self.text()
         if fragment.startswith(so_far):
             joined = self.utf8 + fragment.encode("utf-8", "surrogatepass")
-            if self.is_cumulative or not may_go_on(joined):
+            if self.is_cumulative or not may_go_on(joined, _LEAST_LIMIT):
                 return fragment[len(so_far) :]
         elif self.closed() and (value := _canonical(fragment)) and value == _canonical(so_far):
             return ""
@@ -79,5 +80,5 @@ class Arguments:
 
 def _canonical(text: str) -> str:
     """Without its spacing, key order and escapes. Python's own `==` takes `true` for 1."""
-    value = whole(without_halves(text))
+    value = whole(without_halves(text), _LEAST_LIMIT)
     return "" if value is None else json.dumps(value, sort_keys=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from dialects._base.arguments import Arguments
-from dialects._base.json import Json, whole
+from dialects._base.json import Json
 from dialects._deltas import Reasoning, Refusal, Signed, Text
 
 Kind = type[Text] | type[Reasoning] | type[Refusal]
@@ -34,6 +34,8 @@ class Call:
     name: str
     custom: bool
     """Its input is any text, and not JSON."""
+    limit: int
+    """`max_response_size`, which bounds what parsing its arguments may take."""
     signature: str = ""
     """A carried signature, already wrapped, in a target whose calls have a place for one."""
     arguments: Arguments = field(default_factory=Arguments)
@@ -58,7 +60,7 @@ class Call:
 
     def input(self) -> Json | None:
         """The arguments, if they are a whole JSON object."""
-        value = {} if self.needs_braces() else whole(self.arguments.text())
+        value = {} if self.needs_braces() else self.arguments.value(self.limit)
         return value if type(value) is dict else None
 
 

@@ -10,9 +10,6 @@ from dialects._base.json import Json, whole
 from dialects._result import FinishReason, ToolCall
 
 _SCALARS = frozenset((str, int, float, bool, type(None)))
-# Lists under these keys gain an entry per token, and an entry never changes. So snapshots share
-# the entries, and one per event stays cheap.
-_PER_TOKEN = ("logprobs", "logprobsResult", "token_ids")
 
 
 def append(holder: Json, key: str, text: str) -> None:
@@ -34,16 +31,6 @@ def built(value: Any) -> Any:
     if type(value) is bytearray:
         return value.decode()
     return list(map(built, value)) if type(value) is list else value
-
-
-def detached(value: Any, key: str = "") -> Any:
-    """A copy that later events will not change."""
-    if type(value) is dict:
-        inner = key if key in _PER_TOKEN else ""
-        return {name: detached(child, inner or name) for name, child in value.items()}
-    if type(value) is list:
-        return value.copy() if key in _PER_TOKEN else [detached(child) for child in value]
-    return value
 
 
 def tool_call(id: Any, name: str, arguments: str, *, finished: bool, limit: int) -> ToolCall:

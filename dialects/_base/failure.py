@@ -237,7 +237,7 @@ def _value_of(body: object) -> Any:
     if data.startswith((b"data:", b"event:")) and (event := sse.parse(next(sse.split(data)))):
         data = event.data.encode()
     try:
-        return data.decode() if too_heavy(data, 0) else load(data)
+        return data.decode() if too_heavy([data], 0) else load(data)
     except ValueError:
         return data.decode()
 

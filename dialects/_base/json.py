@@ -10,7 +10,7 @@ from typing import Any, Final
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
-from dialects._base.size import ALWAYS_PARSED, MAX_RESPONSE_SIZE, too_heavy
+from dialects._base.size import ALWAYS_PARSED, MAX_RESPONSE_SIZE, NO_PARSING, too_heavy
 
 Json = dict[str, Any]
 Path = tuple[str | int, ...]
@@ -38,8 +38,8 @@ class TooHeavy(JsonLimit):
 
 
 def check_weight(payload: bytes, limit: int) -> None:
-    if len(payload) > ALWAYS_PARSED and too_heavy(payload, limit):
-        raise TooHeavy(f"parsed, it would be larger than max_response_size ({limit} bytes)")
+    if len(payload) > ALWAYS_PARSED and too_heavy([payload], limit):
+        raise TooHeavy(f"parsed, it would be too large for max_response_size ({limit} bytes)")
 
 
 def load_leniently(payload: bytes) -> Any:
@@ -78,7 +78,9 @@ def load(payload: bytes, limit: int = MAX_RESPONSE_SIZE) -> Any:
 
 def whole(text: str, limit: int = MAX_RESPONSE_SIZE) -> Any:
     """The value of a call's argument text, or `None` unless it is whole JSON within the limit."""
-    if len(text) > ALWAYS_PARSED and too_heavy(text.encode(), limit):
+    if limit == NO_PARSING:
+        return None
+    if len(text) > ALWAYS_PARSED and too_heavy([text.encode("utf-8", "surrogatepass")], limit):
         return None
     try:
         return parse(text)
@@ -91,8 +93,10 @@ def whole(text: str, limit: int = MAX_RESPONSE_SIZE) -> Any:
         return None
 
 
-def may_go_on(text: bytes | bytearray) -> bool:
-    """Whether it is JSON as far as it goes, whole or cut."""
+def may_go_on(text: bytes | bytearray, limit: int) -> bool:
+    """Whether it is JSON as far as it goes, whole or cut. Past the limit, that is assumed."""
+    if len(text) > ALWAYS_PARSED and too_heavy([text], limit):
+        return True
     try:
         from_json(text.decode("utf-8", "ignore"), cache_strings=False)
     except ValueError as error:

@@ -5,7 +5,8 @@ import os
 from typing import Any
 
 from dialects._base.arguments import Arguments
-from dialects._base.json import Json, dump
+from dialects._base.json import Json, dump, whole
+from dialects._base.size import parsed_size, parsing_room
 from dialects._base.state import State
 
 
@@ -54,6 +55,16 @@ def arguments_at(state: State, holder: Json, key: str) -> str:
         state.mended("arguments-type")
         holder[key] = dump(holder[key]).decode()
     return text_at(state, holder, key, key)
+
+
+def object_from_text(state: State, arguments: str) -> Any:
+    """Parse arguments that came as text where an object is due. One event may have thousands."""
+    room = parsing_room(state.limit)
+    state.parsed_by_mends += parsed_size(arguments.encode(), room)
+    if state.parsed_by_mends > room:
+        state.faults.lose("unreadable-payload", "arguments pass max_response_size", "limit")
+        return None
+    return whole(arguments, state.limit)
 
 
 def add_arguments(state: State, arguments: Arguments, holder: Json, key: str) -> None:

@@ -3,7 +3,6 @@
 An empty object is 2 bytes of JSON and 64 of Python, so counting text alone would not bound memory.
 """
 
-import re
 from collections.abc import Iterable
 from typing import Any, Final
 
@@ -17,11 +16,13 @@ MOST_GROWTH: Final = 64
 _PER_VALUE = 48
 _PER_CONTAINER = 128
 # However low the limit, an ordinary event must still be parsed, to see whether it ends the stream.
-_LEAST_PARSING_ROOM = 4 * 1024 * 1024
+_LEAST_PARSING_ROOM = 2 * 1024 * 1024
 ALWAYS_PARSED: Final = _LEAST_PARSING_ROOM // MOST_GROWTH
 
-_ESCAPE = re.compile(rb"\\.", re.DOTALL)
-_WINDOW = 64 * 1024
+NO_PARSING: Final = -1
+"""As a limit: a call's arguments stay text."""
+
+_WINDOW = 8 * 1024
 
 
 def weigh(kept: Iterable[Any]) -> int:
@@ -51,23 +52,33 @@ def weigh(kept: Iterable[Any]) -> int:
     return size
 
 
-def too_heavy(text: bytes | bytearray, limit: int) -> bool:
-    """Whether this JSON's objects, lists and values would pass the limit. It is not parsed."""
-    room = max(limit, _LEAST_PARSING_ROOM)
-    if len(text) * MOST_GROWTH <= room or _structure(text) <= room:
-        return False
-    # Brackets and commas inside strings cost nothing, so count again without them.
-    in_string, position = False, 0
-    while position < len(text) and room >= 0:
-        window = _ESCAPE.sub(b"", text[position : position + _WINDOW])
-        position += _WINDOW + window.endswith(b"\\")
+def parsing_room(limit: int) -> int:
+    """What one parse may take. Not all of the limit, since the response gets copies of it."""
+    return max(limit // 2, _LEAST_PARSING_ROOM)
+
+
+def too_heavy(texts: Iterable[bytes | bytearray], limit: int) -> bool:
+    """Whether these JSON texts, parsed, would together pass their room. They are not parsed."""
+    room = parsing_room(limit)
+    for text in texts:
+        room -= parsed_size(text, room)
+        if room < 0:
+            return True
+    return False
+
+
+def parsed_size(text: bytes | bytearray, most: int) -> int:
+    """What its objects, lists and values would take. Counting stops once it is past `most`."""
+    size, position, in_string = 0, 0, False
+    while position < len(text) and size <= most:
+        window = text[position : position + _WINDOW]
+        position += _WINDOW
+        if b"\\" in window:  # an escaped quote ends no string
+            window = window.replace(b"\\\\", b"").replace(b'\\"', b"")
+            position += window.endswith(b"\\")
         pieces = window.split(b'"')
-        room -= _structure(b"".join(pieces[in_string::2]))
+        outside = b"".join(pieces[in_string::2])  # brackets and commas in strings cost nothing
         in_string ^= len(pieces) % 2 == 0
-    return room < 0
-
-
-def _structure(text: bytes | bytearray) -> int:
-    containers = text.count(b"{") + text.count(b"[")
-    values = text.count(b",") + text.count(b":")
-    return _PER_CONTAINER * containers + _PER_VALUE * values
+        size += _PER_CONTAINER * (outside.count(b"{") + outside.count(b"["))
+        size += _PER_VALUE * (outside.count(b",") + outside.count(b":"))
+    return size

@@ -92,6 +92,8 @@ class State(ABC):
         """A mend has changed an event since an output last took `clean`."""
         self.is_large = False
         """It has grown enough to have been weighed."""
+        self.parsed_by_mends = 0
+        """The size of the arguments that came as text where an object is due."""
         self.sequence = -1
         """The last event's number, in a dialect that numbers them."""
 
@@ -113,6 +115,14 @@ class State(ABC):
     @abstractmethod
     def kept(self) -> Iterable[Any]:
         """All that it holds and that can grow, for `size.weigh`."""
+
+    def unparsed(self) -> Iterable[bytes | bytearray]:
+        """The JSON texts, such as calls' arguments, that `response` and `summary` will parse."""
+        return ()
+
+    def failed_response(self, *, with_content: bool) -> Json:
+        """The response so far, in a dialect whose failure event carries it."""
+        return {}
 
     def token(self, event: Json) -> Token | None:
         """For the fast path: the token of the event just applied, if it did nothing but append it.

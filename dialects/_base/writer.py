@@ -14,7 +14,7 @@ from dialects._base.building import cuts_short
 from dialects._base.layout import AsTheyCome, OneAtATime
 from dialects._base.parts import Parts
 from dialects._base.signatures import Signature, wrap
-from dialects._base.size import RECORD
+from dialects._base.size import MAX_RESPONSE_SIZE, RECORD
 from dialects._base.target import made_up_id
 from dialects._deltas import (
     Delta,
@@ -58,6 +58,7 @@ class Writer:
     ) -> None:
         """`model` replaces the one in `Start`. `input_tokens` is an estimate."""
         self.wire = parts.wire
+        self.limit = MAX_RESPONSE_SIZE
         self.target = target = parts.target(parts.wire, input_tokens)
         self.dropped = target.dropped
         self.choices: dict[int, Choice] = {}  # by their deltas' `choice`
@@ -219,7 +220,7 @@ class Writer:
             return target.drop("dropped-call", "a custom call" if custom else "it has no calls")
         id = start.id if start.id and start.id not in self._call_ids else made_up_id("call_")
         self._call_ids.add(id)
-        call = Call(choice.index, len(choice.calls), id, start.name, custom)
+        call = Call(choice.index, len(choice.calls), id, start.name, custom, self.limit)
         choice.by_label[start.index] = call
         choice.calls.append(call)
         if signatures and target.takes_signed_calls:

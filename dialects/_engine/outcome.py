@@ -1,12 +1,14 @@
 """How a stream has ended, and the `Result` that says so."""
 
+from copy import copy
 from dataclasses import dataclass
 
-from dialects._base.building import detached
 from dialects._base.faults import Faults
 from dialects._base.json import Json, is_finite, may_be_infinite, without_infinities
 from dialects._base.parts import Parts
+from dialects._base.size import NO_PARSING, too_heavy
 from dialects._base.state import State, Summary
+from dialects._engine.snapshots import Snapshots
 from dialects._framing.foreign import not_a_stream
 from dialects._result import Failure, Result, Status
 
@@ -60,24 +62,33 @@ def failure_as_forwarded(
     return failure and (ending.failure or result.error or failure)
 
 
+def past_the_limit(limit: int) -> Failure:
+    return Failure(f"the response is larger than max_response_size ({limit} bytes)", "limit")
+
+
 def result_of(
     status: Status,
     error: Failure | None,
     parts: Parts | None,
     state: State | None,
     faults: Faults,
-    goes_on: bool = False,
+    snapshots: Snapshots | None = None,
 ) -> Result:
-    """If the stream `goes_on`, the response is a copy that later events will not change."""
+    """While the stream goes on, `snapshots` copies the response."""
     response: Json | None = None
     if state is None:
         summary = Summary()
     else:
+        if state.is_large and too_heavy(state.unparsed(), state.limit):
+            if status != "error":
+                status, error = "error", past_the_limit(state.limit)
+            state = copy(state)
+            state.limit = NO_PARSING
         response = state.response()
-        if (state.is_large or may_be_infinite(response)) and not is_finite(response):
+        if snapshots:
+            response = snapshots.copy(response)
+        elif (state.is_large or may_be_infinite(response)) and not is_finite(response):
             response = without_infinities(response)  # a number such as 1e999 is JSON, but overflows
-        elif goes_on:
-            response = detached(response)
         assert response is not None
         summary = state.summary(response)
         if not state.content:

@@ -22,9 +22,10 @@ from dialects._base.wire import DONE
 from dialects._dialect import Dialect
 from dialects._engine.detection import dialect_of
 from dialects._engine.learner import Learner
-from dialects._engine.outcome import Ending, result_of, status_of
+from dialects._engine.outcome import Ending, past_the_limit, result_of, status_of
 from dialects._engine.run import Run
 from dialects._engine.screen import Screen
+from dialects._engine.snapshots import Snapshots
 from dialects._engine.surrogates import Rejoiner
 from dialects._framing.binary import is_binary
 from dialects._framing.choose import framing_for, plain_reader
@@ -41,6 +42,8 @@ WARM_UP = 1
 _LONGEST_RUN = 256 * 1024
 # What a plain relay may keep, past `max_response_size`, in order to see the stream end.
 _TAP_LIMIT = 64 * 1024
+# A chunk's pieces are all held at once, and short ones take 20 times their length.
+_LARGEST_CHUNK = 64 * 1024
 _COMMONEST = ALL[0].wire
 
 
@@ -51,7 +54,7 @@ class Stream(Generic[Out]):
         *("withheld", "withholding", "_content", "_framing", "_is_parsed_input"),
         *("_limit", "_max_event_size", "_output", "_patience", "_plain_size", "_previous"),
         *("_read_plain", "_ready", "_rejoiner", "_result", "_room", "_run", "_screen", "_streak"),
-        *("_strict", "_whole_size", "_wire"),
+        *("_snapshots", "_strict", "_whole_size", "_wire"),
     )
     follower: Follower[Out]
     """What the output makes of a frame that the run takes."""
@@ -76,6 +79,7 @@ class Stream(Generic[Out]):
         self.state: State | None = None
         """There is one from the first event that is recognised."""
         self._result: Result | None = None
+        self._snapshots: Snapshots | None = None
 
         self.run: Run | None = None
         """The run to offer the next chunk to, whole, before calling `feed`."""
@@ -149,10 +153,11 @@ class Stream(Generic[Out]):
             self.settle()
         ending, state, faults = self.ending, self.state, self.faults
         status, error = status_of(ending, state, faults)
-        result = result_of(status, error, self.parts, state, faults, not ending.reached)
         if ending.reached:
-            self._result = result
-        return result
+            self._result = result_of(status, error, self.parts, state, faults)
+            return self._result
+        self._snapshots = self._snapshots or Snapshots()
+        return result_of(status, error, self.parts, state, faults, self._snapshots)
 
     def close(self) -> Result:
         """End the input. All that the output makes from here on is withheld."""
@@ -270,6 +275,7 @@ class Stream(Generic[Out]):
         if state.ended:
             self.ending.failure = self.ending.failure or state.failure
             self.ending.is_terminal = True
+            state.is_large |= self._room < 0
             self._end()
         else:
             self._weigh(state)
@@ -302,6 +308,10 @@ class Stream(Generic[Out]):
             raise fed_after_close()
         ending, output = self.ending, self._output
         if not chunk or (ending.reached and not output):
+            return
+        if len(chunk) > _LARGEST_CHUNK:
+            for start in range(0, len(chunk), _LARGEST_CHUNK):
+                self._cut(chunk[start : start + _LARGEST_CHUNK])
             return
         if (framing := self._framing) is None:
             at_start = not self._previous
@@ -470,8 +480,7 @@ class Stream(Generic[Out]):
             self._give_up_on_size()
 
     def _give_up_on_size(self) -> None:
-        message = f"the response is larger than max_response_size ({self._limit} bytes)"
-        self._give_up(Failure(message, "limit"))
+        self._give_up(past_the_limit(self._limit))
 
     def _give_up_on_bug(self, error: Exception) -> None:
         """The last defence. The fuzzers count reaching it as a finding."""

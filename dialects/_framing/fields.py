@@ -1,6 +1,9 @@
 """Read a frame's lines, keeping what the standard would ignore but providers put to use."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Any
 
 from dialects._base.failure import classify
@@ -9,6 +12,9 @@ from dialects._base.size import MAX_RESPONSE_SIZE
 from dialects._framing.payload import report_in_body
 from dialects._result import Failure
 from sse._event import field, text
+
+_LINE_END = re.compile(rb"\r\n?|\n")
+_WINDOW = 64 * 1024
 
 
 @dataclass(slots=True)
@@ -55,16 +61,15 @@ class Fields:
 
 def read_fields(frame: bytes, limit: int = MAX_RESPONSE_SIZE) -> Fields:
     fields = Fields(limit)
-    data: list[bytes] = []
-    stray: list[bytes] = []
-    for line in frame.splitlines():
+    data, stray = BytesIO(), BytesIO()
+    for line in lines_in(frame):
         if line.startswith(b"data: "):
-            data.append(line[6:])
+            data.write(b"\n" + line[6:])
         elif line:
             fields.only_data = False
             name, value = field(line)
             if name == b"data":
-                data.append(value)
+                data.write(b"\n" + value)
             elif name == b"event":
                 fields.name = text(value)
             elif name == b"id":
@@ -72,11 +77,21 @@ def read_fields(frame: bytes, limit: int = MAX_RESPONSE_SIZE) -> Fields:
             elif name == b"error":
                 fields.error = value
             elif name and name != b"retry":
-                stray.append(line)
-    if data:
-        fields.data = b"\n".join(data)
-    fields.stray = b"\n".join(stray).strip()
+                stray.write(b"\n" + line)
+    if data.tell():
+        fields.data = data.getvalue()[1:]
+    fields.stray = stray.getvalue().strip()
     return fields
+
+
+def lines_in(frame: bytes, *, keepends: bool = False) -> Iterator[bytes]:
+    """Some at a time, since a list of short lines takes 20 times their length."""
+    start = 0
+    while start < len(frame):
+        line_end = _LINE_END.search(frame, start + _WINDOW)
+        stop = line_end.end() if line_end else len(frame)
+        yield from frame[start:stop].splitlines(keepends)
+        start = stop
 
 
 def value_of(payload: bytes, limit: int = MAX_RESPONSE_SIZE) -> Any:

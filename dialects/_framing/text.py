@@ -168,7 +168,7 @@ class TextFraming:
         except JsonLimit as error:
             self._faults.lose("unreadable-payload", str(error), "limit")
         except ValueError as error:
-            if may_go_on(text):
+            if may_go_on(text, self._limit):
                 self._faults.add("half-event")
             elif re.match(rb'\{\s*"', text) and "Extra data" not in str(error):
                 seems_to_be = f"invalid JSON ({error}): {excerpt(text)}"

@@ -4,6 +4,7 @@ import re
 
 from dialects._base.json import Json, Path, at, dump
 from dialects._base.wire import Wire
+from dialects._framing.fields import lines_in
 from dialects._output.output import Follower, unchanged
 from sse._event import field
 
@@ -65,12 +66,12 @@ def _with(event: Json, path: Path, value: str) -> Json:
 
 def _with_data(frame: bytes, payload: bytes) -> bytes:
     """The frame with other data, and its other lines as they were."""
-    lines = []
-    for line in frame.splitlines(keepends=True):
+    lines = bytearray()
+    for line in lines_in(frame, keepends=True):
         bare = line.rstrip(b"\r\n")
         if field(bare)[0] != b"data":
-            lines.append(line)
+            lines += line
         elif payload:
-            lines.append(b"data: " + payload + line[len(bare) :])
+            lines += b"data: " + payload + line[len(bare) :]
             payload = b""
-    return b"".join(lines)
+    return bytes(lines)

@@ -2,7 +2,6 @@
 
 from abc import ABC
 
-from dialects._base.building import detached
 from dialects._base.failure import reported
 from dialects._base.faults import CATALOGUE, Faults
 from dialects._base.json import Json, count
@@ -125,9 +124,11 @@ class NativeSender(Sender, ABC):
         for frame in self.events_in(self._next_frame) if theirs else ():
             if wire.is_noticed(frame.event, frame.name):
                 theirs.setdefault(_has_response(frame.event), self.edited(frame.raw, frame.event))
-        response = detached(state.response()) if state and wire.names_events else {}
         if not is_upstreams or failure.kind == "not_a_stream":
-            content, response = [], response | {"output": []}
+            content, with_content = [], False
+        else:
+            with_content = failure.kind != "limit"  # it may be too large to write out
+        response = state.failed_response(with_content=with_content) if state else {}
         for event in wire.failure_events(failure, response, sequence):
             ours = self.edited(wire.encode(event), event)
             content.append(theirs.get(_has_response(event), ours))

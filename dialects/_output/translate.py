@@ -41,6 +41,7 @@ class Translate(Sender):
 
     def start(self, state: State) -> None:
         self._reading = Reading(self._source, state)
+        self._writer.limit = state.limit
 
     def event(self, raw: bytes, event: Json, intact: bool) -> bytes:
         assert self._reading

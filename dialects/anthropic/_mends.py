@@ -5,8 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from dialects._base.failure import reported
-from dialects._base.json import Json, at, count, mapping, string, whole
-from dialects._base.mends import arguments_at, objects_at, stand_in_id, text_at, wrong_type
+from dialects._base.json import Json, at, count, mapping, string
+from dialects._base.mends import (
+    arguments_at,
+    object_from_text,
+    objects_at,
+    stand_in_id,
+    text_at,
+    wrong_type,
+)
 from dialects.anthropic import _wire as wire
 from dialects.anthropic._block import Block
 from dialects.anthropic._unfold import start_and_deltas
@@ -125,7 +132,7 @@ def input_as_text(state: AnthropicState, fields: Json) -> None:
     if not (given.strip() if type(given) is str else given):
         state.mended("missing-field", "input")
         fields["input"] = {}
-    elif type(value := whole(string(given), state.limit)) is dict:
+    elif type(value := object_from_text(state, string(given))) is dict:
         state.mended("arguments-type")
         fields["input"] = value
 

@@ -334,6 +334,13 @@ class AnthropicState(State):
             if block.kind == "tool":
                 yield block.arguments.utf8
 
+    def unparsed(self) -> Iterator[bytes | bytearray]:
+        for block in self.blocks:
+            if block.kind == "tool":
+                yield block.arguments.utf8
+                if type(given := block.fields.get("input")) is str:
+                    yield given.encode()
+
     # For the fast path
 
     def token(self, event: Json) -> Token | None:

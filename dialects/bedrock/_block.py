@@ -30,7 +30,7 @@ class Block:
         self.call: int | None = None
         """Its place among the calls, if it is one for the client to run."""
         self.input: Any = None
-        """A stopped call's arguments, parsed."""
+        """A stopped call's arguments, parsed, unless the response is large."""
         self.is_usable = False
         """A stopped call's arguments are a JSON object, or blank."""
 
@@ -64,5 +64,5 @@ class Block:
         """Text that is not a whole JSON object stays text, so that it cannot pass for one."""
         if self.arguments.blank:
             return "" if may_be_cut else {}
-        value = self.arguments.value(limit) if self.is_open else self.input
+        value = self.arguments.value(limit) if self.input is None else self.input
         return value if type(value) is dict else self.arguments.text()

@@ -231,10 +231,10 @@ class ConverseState(State):
             self.undecided.discard(block.arguments)
             value = {} if block.arguments.blank else block.arguments.value(self.limit)
             block.is_usable = type(value) is dict
-            if self.content:
-                block.input = value
-            else:
+            if not self.content:
                 block.arguments.reset()
+            elif not self.is_large:  # one event can stop any number of calls
+                block.input = value
 
     # The ending
 
@@ -341,6 +341,9 @@ class ConverseState(State):
         yield from (arguments.utf8 for arguments in self.orphans.values())
         for block in self.blocks:
             yield from block.kept()
+
+    def unparsed(self) -> Iterable[bytearray]:
+        return [block.arguments.utf8 for block in self.blocks if block.kind == "toolUse"]
 
 
 def _usage(usage: Any, *, final: bool) -> Usage | None:

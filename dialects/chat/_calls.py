@@ -43,7 +43,7 @@ class Call:
         if self.has_text:
             return self.is_relabelled and self.arguments.unfinished()
         # Under a new id, whole arguments are rather a second call's, after one that has none.
-        return bool(id) and (id == self.id or whole(text) is None)
+        return bool(id) and (id == self.id or whole(text, limit=0) is None)
 
 
 class Calls:

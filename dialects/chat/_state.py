@@ -362,6 +362,10 @@ class ChatState(State):
                 for call in calls.with_legacy():
                     yield from (RECORD, call.fields, call.name, call.arguments.utf8)
 
+    def unparsed(self) -> Iterable[bytearray]:
+        first = self.choices[min(self.choices)].calls if self.choices else None
+        return [call.arguments.utf8 for call in first.with_legacy()] if first else ()
+
     def token(self, event: Json) -> Token | None:
         entries = event.get("choices")
         if self._retries.is_suspicious or type(entries) is not list or len(entries) != 1:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from dialects._base.json import Json, at, count, mapping, objects, string, whole
-from dialects._base.mends import objects_at, stand_in_id, text_at, wrong_type
+from dialects._base.json import Json, at, count, mapping, objects, string
+from dialects._base.mends import object_from_text, objects_at, stand_in_id, text_at, wrong_type
 from dialects._base.retries import Retries
 from dialects._base.size import RECORD
 from dialects.gemini._candidate import Candidate
@@ -116,7 +116,7 @@ def wrong_types_in_call(state: GeminiState, part: Json) -> None:
     args = call.get("args")
     if type(args) is str:  # as a gateway from OpenAI's dialect leaves them
         state.mended("arguments-type")
-        call["args"] = whole(args, state.limit) if args.strip() else {}
+        call["args"] = object_from_text(state, args) if args.strip() else {}
     if args is not None and type(call["args"]) is not dict:
         wrong_type(state, "args", args, "an object")
         call |= {"args": {}, "willContinue": True} if args else {"args": {}}  # never looks whole

@@ -370,13 +370,16 @@ class ResponsesState(State):
             closing.close_blank_call(self, self.blank_call)
 
     def response(self) -> Json:
+        output = (self.final and self.final["output"]) or [
+            item.so_far() for item in self.items.all if not identity.is_nameless(item)
+        ]
+        return self._response_with(output)
+
+    def _response_with(self, output: list[Json]) -> Json:
         response = self.final
         if response is None:
             start = blank_response("", "", 0) if self.start_is_made_up else {}
-            response = start | self.opening | {"output": []}
-        output = response["output"] or [
-            item.so_far() for item in self.items.all if not identity.is_nameless(item)
-        ]
+            response = start | self.opening
         return response | {"id": self.id, "output": output}
 
     def summary(self, response: Json) -> Summary:
@@ -385,11 +388,19 @@ class ResponsesState(State):
     def kept(self) -> Iterator[Any]:
         yield from (self.opening, self.usage and self.usage.raw, self.final)
         yield from self.held.values()
-        yield RECORD // 4 * len(self.items.known)
+        yield from ([label] for _, label in self.items.known)
         for item in self.items.all:
             yield from (RECORD, item.fields, item.upstream_id, item.name)
             for part in item.all_parts():
                 yield from (RECORD, part.fields, part.lists, part.given, part.utf8)
+
+    def unparsed(self) -> Iterator[bytes]:
+        for item in self.response()["output"]:
+            if item["type"] in CALLS:
+                yield string(item.get(CALLS[item["type"]])).encode()
+
+    def failed_response(self, *, with_content: bool) -> Json:
+        return self.response() if with_content else self._response_with([])
 
     # For mends
 
