@@ -41,7 +41,8 @@ def _missing_delta(state: State, choice: Choice, entry: Json) -> None:
         if text := string(message.get("content")):
             message["content"] = _news_in_message(state, choice, text, entry)
     if entry.pop("message", None):  # Node's SDK would put it in the place of what it has gathered
-        state.mended("missing-field" if entry["delta"] is message else "repeated-field", "message")
+        repeats = state.has_output and entry["delta"] is not message
+        state.mended("repeated-field" if repeats else "missing-field", "message")
 
 
 def _news_in_message(state: State, choice: Choice, text: str, entry: Json) -> str:
