@@ -117,7 +117,7 @@ class Repair(NativeSender):
         """Clients stop at chat's `[DONE]`. After another terminal event they may read on."""
         if self.wire.ends_with_done or piece[0] in GAP_STARTS or sse.is_done(piece):
             return True
-        events = [frame.event for frame in self.events_in(piece)]
+        events = [frame.event for frame in self.events_in(piece) if frame.intact]
         return bool(events) and not (self.wire.recognises(events[0]) or reported(events[0]))
 
     def kept(self) -> Iterable[Any]:
