@@ -195,6 +195,12 @@ case(
 )
 case("metadata-first", [START, *HELLO, *END[::-1]], faults=["stray-stop"], output_tokens=7)
 case(
+    "metadata-first-and-then-half-a-frame",
+    [START, *HELLO, *END[::-1], b"\0\0\0"],
+    "truncated",
+    ["stray-stop", "half-event"],
+)
+case(
     "no-counts",
     [START, *HELLO, message_stop(), {"metadata": {"usage": {"outputTokens": 7}}}],
     faults=["missing-field"],
