@@ -18,6 +18,8 @@ CRC_SIZE: Final = 4
 PRELUDE_SIZE: Final = 12
 SMALLEST: Final = PRELUDE_SIZE + CRC_SIZE
 
+pack_crc: Final = Struct(">I").pack
+
 _LENGTHS = Struct(">II")
 _PRELUDE = Struct(">III")
 _LENGTHS_SIZE = _LENGTHS.size
@@ -44,13 +46,13 @@ def encode_headers(headers: Mapping[str, str]) -> bytes:
 def frame_of(headers: bytes, payload: bytes) -> bytes:
     """For headers that are encoded already."""
     checked = prelude(SMALLEST + len(headers) + len(payload), len(headers)) + headers + payload
-    return checked + crc32(checked).to_bytes(CRC_SIZE, "big")
+    return checked + pack_crc(crc32(checked))
 
 
 @lru_cache(maxsize=1024)  # most frames have one of a few hundred lengths, and this takes a fifth
 def prelude(length: int, headers_length: int) -> bytes:
     lengths = _LENGTHS.pack(length, headers_length)
-    return lengths + crc32(lengths).to_bytes(CRC_SIZE, "big")
+    return lengths + pack_crc(crc32(lengths))
 
 
 def headers_length_of(frame: bytes) -> int:

@@ -56,6 +56,8 @@ class Token:
 class State(ABC):
     usually_varying: ClassVar[tuple[Path, ...]] = ()
     """For the fast path: values that the API itself changes from one token's event to the next."""
+    patience: ClassVar[int] = 1
+    """For the fast path: a stream waits this many times as long as usual before its first try."""
     has_clock: ClassVar[bool] = False
     """For the fast path: each event has a time in `created`, of which the first stands."""
     pinned: ClassVar[tuple[Path, ...]] = ()

@@ -2,7 +2,7 @@
 
 from zlib import crc32
 
-from dialects._base.event_stream import CRC_SIZE, PRELUDE_SIZE, SMALLEST, headers_length_of, prelude
+from dialects._base.event_stream import CRC_SIZE, PRELUDE_SIZE, headers_length_of, pack_crc, prelude
 from dialects._base.json import Path
 from dialects._base.state import Token
 from dialects._engine.shape import Shape, shape_of
@@ -14,15 +14,12 @@ def sealed_shape_of(frame: bytes, token: Token, loose: list[Path]) -> Shape | No
     if shape is None:
         return None
     (head, tail), headers_length = shape.edges, headers_length_of(frame)
-    start, stop = PRELUDE_SIZE + len(head), -CRC_SIZE - len(tail)
-    least = SMALLEST + len(head) + len(tail)
+    between_edges = slice(PRELUDE_SIZE + len(head), -CRC_SIZE - len(tail))
 
     def unseal(frame: bytes) -> bytes:
-        size = len(frame)
-        if size > least and frame[:start] == prelude(size, headers_length) + head:
-            if frame[stop:] == tail + crc32(frame[:-CRC_SIZE]).to_bytes(CRC_SIZE, "big"):
-                return frame[start:stop]
-        return b""
+        inside = frame[between_edges]
+        checked = b"".join((prelude(len(frame), headers_length), head, inside, tail))
+        return inside if checked + pack_crc(crc32(checked)) == frame else b""
 
     shape.edges, shape.inside, shape.peels = (b"", b""), slice(None), [unseal, *shape.peels]
     return shape

@@ -442,6 +442,7 @@ class Stream(Generic[Out]):
 
     def _new_state(self, parts: Parts) -> State:
         state = parts.state(self.faults, self._strict, self._content, self._limit)
+        self._patience = WARM_UP * state.patience
         if output := self._output:
             if output.reads_clean_events:
                 state.clean = deque()

@@ -18,6 +18,7 @@ from dialects._base.event_stream import (
     decode_headers,
     frame_length,
     open_frame,
+    pack_crc,
     prelude,
 )
 from dialects._base.faults import Faults
@@ -53,7 +54,7 @@ def read_plain_binary(frame: bytes, wire: Wire) -> Json | None:
     if (
         name is None
         or frame[:PRELUDE_SIZE] != prelude(len(frame), headers_length)
-        or crc32(frame[:-CRC_SIZE]).to_bytes(CRC_SIZE, "big") != frame[-CRC_SIZE:]
+        or pack_crc(crc32(frame[:-CRC_SIZE])) != frame[-CRC_SIZE:]
     ):
         return None
     try:

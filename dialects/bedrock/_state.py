@@ -7,7 +7,7 @@ from dialects._base.arguments import Arguments
 from dialects._base.bedrock import CONVERSE_EVENTS
 from dialects._base.building import append, cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
-from dialects._base.json import Json, Path, at, count, mapping, string, total
+from dialects._base.json import Json, Path, count, mapping, string, total
 from dialects._base.mends import add_arguments, objects_at, text_at
 from dialects._base.size import RECORD
 from dialects._base.state import State, Summary, Token
@@ -19,7 +19,6 @@ from dialects.bedrock._events import INDEX, PADDING, has_counts, neutral_reason
 # Keys of `messageStop` and `metadata` that do not go into the response.
 _NOT_FIELDS = (PADDING, "output")
 _PADDING_PATH = ("contentBlockDelta", PADDING)
-_TEXT, _ARGUMENTS = Token(("text",)), Token(("input",), is_arguments=True)
 
 
 class ConverseState(State):
@@ -293,10 +292,14 @@ class ConverseState(State):
     # The fast path
 
     def token(self, event: Json) -> Token | None:
-        delta = at(event, "contentBlockDelta", "delta")
-        if string(at(delta, "toolUse", "input")):
-            return _ARGUMENTS
-        return _TEXT if string(at(delta, "text") or at(delta, "reasoningContent", "text")) else None
+        """The event has appended some text, so it is a delta with one member, for `current`."""
+        block = self.current
+        assert block
+        if block.kind != "toolUse":
+            return Token(("text",), sink=block.data if self.content else None)
+        if type(event["contentBlockDelta"]["delta"]["toolUse"]["input"]) is not str:
+            return None
+        return Token(("input",), True, None if block.arguments.blank else block.arguments.utf8)
 
     def may_vary(self, path: Path) -> bool:
         return path == _PADDING_PATH

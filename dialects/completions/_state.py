@@ -15,8 +15,6 @@ from dialects._base.size import RECORD
 from dialects._base.state import State, Summary, Token
 from dialects.completions import _mends as mends
 
-_TEXT = Token(("text",))
-
 
 class Choice:
     def __init__(self, id: object) -> None:
@@ -33,14 +31,13 @@ class CompletionsState(State):
     has_clock = True
     pinned = (("id",),)
 
-    _unfinished = 0
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
-        super().__init__(faults, strict, content, limit)
+        State.__init__(self, faults, strict, content, limit)
         # The SDK has no accumulator here, so a chunk without usage erases none.
         self.envelope = Envelope(TEXT_COMPLETION, repeats_usage=False)
         self.choices: dict[int, Choice] = {}
         self._retries = Retries()
+        self._unfinished = 0
 
     def apply(self, event: Json) -> bool:
         envelope, had_output = self.envelope, self.has_output
@@ -160,7 +157,10 @@ class CompletionsState(State):
         entry = entries[0]
         adds_to_lists = entry.get("token_ids") or any(mapping(entry.get("logprobs")).values())
         is_more = adds_to_lists or type(entry.get("logprobs")) is list or entry.get("finish_reason")
-        return None if is_more else _TEXT
+        if is_more:
+            return None
+        choice = self.choices.get(entry["index"]) if type(entry.get("index")) is int else None
+        return Token(("text",), sink=choice.text if choice and self.content else None)
 
     def may_vary(self, path: Path) -> bool:
         if path == ("id",):

@@ -76,8 +76,7 @@ def test_a_retry_that_is_spliced_in_anywhere_fails(dialect):
 
 
 @each_dialect
-@pytest.mark.parametrize("other", ALL_DIALECTS[:-1])
-@given(data=st.data())
+@given(other=st.sampled_from([n for n in ALL_DIALECTS if n != "completions"]), data=st.data())
 def test_translation_there_and_back(dialect, other, data):
     _, stream = data.draw(turn_streams(dialect))
     with fast_path.eager():
