@@ -18,6 +18,7 @@ from dialects.responses._wire import (
     ARGUMENTS,
     BY_PART,
     CALLS,
+    OPENING,
     PROSE,
     Channel,
     blank_response,
@@ -112,6 +113,12 @@ def keep_response_id(state: State, response: Json) -> None:
     id = string(response.get("id"))
     state.mended("id-changed" if id else "missing-field", "the response's id")
     state.id, response["id"] = state.id or id, state.client_id
+
+
+def starts_over(state: State, event: Json) -> bool:
+    """For an opening event with a new id. Copilot gives each event one, but starts only once."""
+    is_first_again = event.get("sequence_number") in range(len(OPENING)) and state.items.all
+    return bool(event["type"] == "response.created" or is_first_again)
 
 
 def is_start_repeated(state: State, event: Json) -> bool:

@@ -50,7 +50,6 @@ _REQUIRED = ("object", "created_at", "model", "parallel_tool_calls", "tool_choic
 # What an opening event says of these is out of date by the end.
 _OUTCOME = ("status", "usage", "error", "incomplete_details", "completed_at", "output_text")
 _HOLDING = "held"  # stands in `undecided` for all of `held`
-_TEXT, _ARGUMENTS = Token(("delta",)), Token(("delta",), is_arguments=True)
 
 
 class ResponsesState(State):
@@ -76,7 +75,6 @@ class ResponsesState(State):
         if type(kind) is not str:
             mends.drop_unknown_event(self, event)
             return False
-        previous = self.sequence
         if type(number := event.get("sequence_number")) is int:
             self.sequence = number
         if self.client_id is None and kind != "response.created":
@@ -88,7 +86,7 @@ class ResponsesState(State):
         if kind in PART_EVENTS:
             self._part(event, kind)
         elif kind in OPENING:
-            self._open(event, starts_over=kind == "response.created" or self.sequence < previous)
+            self._open(event)
         elif kind == ADDED:
             fields = mends.usable_item(self, event.get("item"))
             if fields and not (self.items.all and mends.is_added_again(self, event, fields)):
@@ -314,14 +312,13 @@ class ResponsesState(State):
 
     # The response
 
-    def _open(self, event: Json, *, starts_over: bool) -> None:
+    def _open(self, event: Json) -> None:
         response = mends.response_in(self, event)
         id, is_first = response.get("id"), self.client_id is None
         if is_first:
             self.id = self.client_id = string(id)
         if id != self.client_id:
-            # Copilot gives each event a new id, but it starts only once.
-            if starts_over and self.id and string(id) not in ("", self.id):
+            if self.id and string(id) not in ("", self.id) and mends.starts_over(self, event):
                 self.fail_as_blended()
                 return
             mends.keep_response_id(self, response)
@@ -434,7 +431,13 @@ class ResponsesState(State):
         channel = DELTA_EVENTS.get(event["type"])
         if channel is None or self.held or type(event["delta"]) is not str or event.get("logprobs"):
             return None
-        return _ARGUMENTS if channel is ARGUMENTS else _TEXT
+        token, part = Token(("delta",), channel is ARGUMENTS), self.part
+        if part and part.channel is channel and self.content and not (self.changed or part.given):
+            place = event["output_index"], event.get(channel.index)
+            is_blank = part.arguments and part.arguments.blank
+            if place == (part.output_index, part.index) and not is_blank:
+                token.sink = part.utf8
+        return token
 
     def may_vary(self, path: Path) -> bool:
         return path[0] not in _ROUTING_KEYS
