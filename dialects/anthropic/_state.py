@@ -12,7 +12,7 @@ from typing import Any
 
 from dialects._base.building import cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
-from dialects._base.json import Json, Path, at, count, string
+from dialects._base.json import Json, Path, at, count, mapping, string
 from dialects._base.mends import add_arguments
 from dialects._base.size import RECORD
 from dialects._base.state import State, Summary, Token
@@ -51,7 +51,9 @@ class AnthropicState(State):
                 delta, index = event["delta"], event["index"]
                 key, home = DELTAS[delta["type"]]
                 block = self.labelled[index]
-                is_plain = type(delta[key]) is str and len(delta) == 2 and type(index) is int
+                value = delta[key]
+                is_typed = type(value) is str or (key == "citation" and mapping(value))
+                is_plain = is_typed and len(delta) == 2 and type(index) is int
                 is_at_home = block.is_open and block.kind == home and block.position == index
             except (KeyError, TypeError):
                 is_plain = False
@@ -148,11 +150,12 @@ class AnthropicState(State):
             return False
         self.clean.append(event)
         if key == "partial_json":
+            is_first = block.arguments.blank  # and so has the `{` at which no run can start
             add_arguments(self, block.arguments, delta, key)
             block.is_valid = False
             if block.position == self.held_stop and block.arguments.closed():
                 mends.release_stop(self)
-            return bool(delta[key]) and block.arguments not in self.undecided
+            return delta[key] != "" and not is_first and block.arguments not in self.undecided
         block.is_empty = False
         if self.content or key == "signature":
             block.add_fields(delta)

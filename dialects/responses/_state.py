@@ -132,8 +132,10 @@ class ResponsesState(State):
         self.clean.append(event)
         if not text:
             return False
+        # No run can start at a call's first `{`.
+        may_start_run = part.arguments is None or not part.arguments.blank
         self.append(part, event)
-        return True
+        return may_start_run
 
     def append(self, part: Part, delta: Json) -> None:
         self.has_output = True

@@ -152,10 +152,10 @@ case(
         e.within("refusal.delta", content_index=1, delta="no"),
         e.added(1, {"id": "r", "type": "reasoning", "summary": []}),
         e.within("reasoning_text.delta", 1, content_index=0, delta="t"),
-        e.added(2, {"id": "s", "type": "shell_call", "call_id": "s"}),
+        e.added(2, {"id": "s", "type": "shell_call", "call_id": "s", "action": {"commands": []}}),
         e.within("shell_call_command.added", 2, command_index=0, command="l"),
         e.within("shell_call_command.delta", 2, command_index=0, delta="s"),
-        e.added(3, {"id": "o", "type": "shell_call_output", "call_id": "s"}),
+        e.added(3, {"id": "o", "type": "shell_call_output", "call_id": "s", "output": []}),
         *(
             e.within("shell_call_output_content.delta", 3, command_index=0, delta={"stdout": t})
             for t in "xy"

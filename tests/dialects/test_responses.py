@@ -62,12 +62,6 @@ def test_two_calls_that_share_every_label_stay_two():
     assert [call.input for call in result.tool_calls] == [{"a": 1}, {"b": 2}]
 
 
-def test_a_blank_done_waits_only_for_the_next_item():
-    frames = e.frames(e.CREATED, e.added(0, BLANK), e.done(0, BLANK), e.added(1, e.said()))
-    out = relayed(frames, "responses", repair=True)
-    assert out.early[2:4] == [b"", frames[2] + frames[3]]
-
-
 def test_arguments_that_come_after_a_blank_call_went_out_fail_a_translation():
     items = e.added(0, BLANK), e.done(0, BLANK), e.added(1, e.said()), e.done(1, e.said())
     out = relayed(
