@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from dialects._base.failure import reported
 from dialects._base.json import Json, at, count, mapping, string
 from dialects._base.mends import (
     arguments_at,
     object_from_text,
     objects_at,
     stand_in_id,
-    text_at,
     wrong_type,
 )
 from dialects.anthropic import _wire as wire
@@ -438,15 +436,7 @@ def _with_output_count(state: AnthropicState, usage: Json) -> Json:
 def message_delta_without_delta(state: AnthropicState, event: Json) -> Json:
     wrong_type(state, "delta", event.get("delta"), "an object")
     event["delta"] = {}
-    return {}
-
-
-def unusual_stop_reason(state: AnthropicState, event: Json) -> str:
-    """The reason is not a string, or the `message_delta` may report a failure."""
-    reason = text_at(state, event["delta"], "stop_reason", "stop_reason")
-    if failure := reported(event):
-        state.fail(failure)
-    return reason
+    return mapping(event["delta"])
 
 
 def erases_stop_reason(state: AnthropicState, event: Json) -> bool:

@@ -10,10 +10,11 @@ Claude Code add each block to the turn when it stops.
 from collections.abc import Iterator
 from typing import Any
 
-from dialects._base.building import cuts_short, finish_reason, tool_call
+from dialects._base.building import built, cuts_short, finish_reason, tool_call
+from dialects._base.failure import reported
 from dialects._base.faults import Faults
 from dialects._base.json import Json, Path, at, count, mapping, string
-from dialects._base.mends import add_arguments
+from dialects._base.mends import add_arguments, text_at
 from dialects._base.size import RECORD
 from dialects._base.state import State, Summary, Token
 from dialects.anthropic import _mends as mends
@@ -234,15 +235,17 @@ class AnthropicState(State):
         delta, usage = event.get("delta"), event.get("usage")
         if type(delta) is not dict:
             delta = mends.message_delta_without_delta(self, event)
+        reason, failure = delta.get("stop_reason"), None
+        if type(reason) is not str or reason == "error" or "error" in delta:
+            failure = reported(built(event))  # of a copy, since the mends change the event
+            reason = text_at(self, delta, "stop_reason", "stop_reason")
         if has_count := type(usage) is dict and count(usage.get("output_tokens")) is not None:
             self.add_usage(usage)
         else:
             has_count = mends.message_delta_without_usage(self, event)
-        reason = delta.get("stop_reason")
-        if type(reason) is not str or reason == "error" or "error" in delta:
-            reason = mends.unusual_stop_reason(self, event)
-            if self.failure:
-                return
+        if failure:
+            self.fail(failure)
+            return
         earlier = self.message.get("stop_reason")
         if reason or earlier:
             self.usage_is_final |= has_count

@@ -7,6 +7,7 @@ deltas, its text's `.done` and `content_part.done`.
 
 from dataclasses import dataclass, field
 from typing import Final
+from urllib.parse import parse_qs
 
 from dialects._base.failure import openai_error
 from dialects._base.json import Json, Path, at, mapping, string
@@ -190,6 +191,11 @@ class ResponsesWire(Wire):
 
     def is_response(self, body: Json) -> bool:
         return body.get("object") == "response" or ("output" in body and "status" in body)
+
+    def streaming(self, body: Json, path: str) -> bool:
+        """A stream is resumed by a GET, which has only a query."""
+        query = parse_qs(path.partition("?")[2])
+        return super().streaming(body, path) or "true" in query.get("stream", ())
 
     def error_body(self, failure: Failure) -> Json:
         return {"error": openai_error(failure)}

@@ -155,6 +155,7 @@ case(
         e.added(2, {"id": "s", "type": "shell_call", "call_id": "s", "action": {"commands": []}}),
         e.within("shell_call_command.added", 2, command_index=0, command="l"),
         e.within("shell_call_command.delta", 2, command_index=0, delta="s"),
+        e.within("shell_call_command.added", 2, command_index=1, command="w"),
         e.added(3, {"id": "o", "type": "shell_call_output", "call_id": "s", "output": []}),
         *(
             e.within("shell_call_output_content.delta", 3, command_index=0, delta={"stdout": t})
@@ -174,7 +175,7 @@ case(
     response_has={
         "output.0.content.0.annotations": [{"type": "file_path"}],
         "output.0.content.0.logprobs": [{"token": "a"}],
-        "output.2.action.commands": ["ls"],
+        "output.2.action.commands": ["ls", "w"],
         "output.3.output": [{"stdout": "xy", "stderr": ""}, {"stdout": "z"}],
     },
 )
