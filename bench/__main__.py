@@ -20,9 +20,6 @@ class Collector:
         self.figures: list[Figure] = []
         self.is_partial = False
 
-    def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        self.is_partial |= bool(items)
-
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.is_partial |= not report.passed
         if report.when == "call":
@@ -34,9 +31,15 @@ class Collector:
 def main() -> int:
     parser = argparse.ArgumentParser("python -m bench", description=__doc__, allow_abbrev=False)
     parser.add_argument(
-        "--publish", action="store_true", help="rewrite the figures and the chart in docs/"
+        "--publish",
+        action="store_true",
+        help="run only what docs/ shows, and rewrite the figures and the chart there",
     )
     options, for_pytest = parser.parse_known_args()
+    if options.publish:
+        if for_pytest:
+            parser.error("--publish chooses its own rows, and takes no other argument")
+        for_pytest = ["-k", publish.BENCHMARKS]
 
     collector = Collector()
     usual = ["-q", "--benchmark-quiet", "--benchmark-timer=time.process_time", "--tb=short"]
@@ -50,8 +53,8 @@ def main() -> int:
 
     if options.publish:
         if status or collector.is_partial:
-            sys.exit("Nothing was published: that needs every row, every peer and the recordings.")
-        publish.rewrite(_ROOT / _PAGE, figures)
+            sys.exit("Nothing was published: that needs every peer, the recordings and no failure.")
+        publish.rewrite(_ROOT / _PAGE, figures, publish.conditions())
         print(f"Wrote {_PAGE}")
     if image := chart.draw(figures):
         path = Path("docs" if options.publish else ".benchmarks", "speed.svg")

@@ -1,19 +1,25 @@
-"""The README's chart: our speed beside each rival's, on long chat streams."""
+"""The README's chart: our speed beside each rival's."""
 
 from html import escape
 
 from bench import contenders as the
 from bench.figure import Figure
-from bench.rows import LONG_CHAT, SAMPLE
+from bench.rows import LONG_CHAT, SAMPLE, SHORT
 
-_PANELS = {
-    the.SPLITTER: "Split into frames",
-    the.DECODER: "Decode events",
-    the.ASSEMBLER: "Assemble the response",
-    the.TRANSLATION: "Translate to Anthropic",
+# Slow rivals read only the sample.
+_LONG = (LONG_CHAT, SAMPLE)
+_PANELS = [
+    ("Split a long chat stream into frames", the.SPLITTER, _LONG),
+    ("Decode its events", the.DECODER, _LONG),
+    ("Assemble its response", the.ASSEMBLER, _LONG),
+    ("Translate it to Anthropic", the.TRANSLATION, _LONG),
+    (f"Assemble a typical stream: {SHORT}, in any dialect", the.ASSEMBLER, (SHORT,)),
+]
+# They do less than the others in their panels, which the chart must not hide.
+_LABELS = {
+    the.HAND_LOOP.name: "hand loop (only parses)",
+    the.BYTES_SPLIT.name: "bytes.split (only LF)",
 }
-# It does less than the others in its panels, which the chart must not hide.
-_LABELS = {the.HAND_LOOP.name: "hand loop (only parses)"}
 
 _WIDTH, _MARGIN, _LINE = 660, 16, 19
 _BAR_START, _LONGEST_BAR = 190, 330
@@ -33,16 +39,20 @@ def draw(figures: list[Figure]) -> str | None:
 
 def _panels(figures: list[Figure]) -> dict[str, list[Figure]]:
     panels = {}
-    for ours, title in _PANELS.items():
-        works = (f"{ours.name}, {LONG_CHAT}", f"{ours.name}, {SAMPLE}")
-        if found := [figure for figure in figures if figure.work in works]:
-            panels[title] = found
+    for title, ours, workloads in _PANELS:
+        by_rival: dict[str, Figure] = {}
+        for streams in workloads:
+            for figure in figures:
+                if figure.work == f"{ours.name}, {streams}":
+                    by_rival.setdefault(figure.against, figure)
+        if by_rival:
+            panels[title] = list(by_rival.values())
     return panels
 
 
 def _svg(source: str, panels: dict[str, list[Figure]]) -> str:
     y = _MARGIN + 12
-    caption = f"Speed on long {source} chat streams, one event per chunk. Longer is faster."
+    caption = f"Speed on {source} streams, one event per chunk. Longer is faster."
     shapes = [_text(_MARGIN, y, caption)]
     for title, figures in panels.items():
         y += _LINE + 10

@@ -57,6 +57,21 @@ def tool_report(events: list[Json], rng: Random) -> list[Json]:
     return [*events[:middle], _with_choice(events[middle], delta=report), *events[middle:]]
 
 
+def token_ids(events: list[Json], rng: Random) -> list[Json]:
+    return [_with_choice(event, token_ids=[rng.randrange(150_000)]) for event in events]
+
+
+def timings(events: list[Json], rng: Random) -> list[Json]:
+    return [
+        event | {"timings": {"predicted_n": number, "predicted_ms": 20 * (number + rng.random())}}
+        for number, event in enumerate(events)
+    ]
+
+
+def sequence_numbers(events: list[Json], rng: Random) -> list[Json]:
+    return [{"sequence": number} | event for number, event in enumerate(events)]
+
+
 def _delta(event: Json) -> Json:
     return event["choices"][0]["delta"] if event["choices"] else {}
 

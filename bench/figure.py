@@ -47,6 +47,10 @@ class Figure:
     """How many streams the rival got wrong."""
 
     @property
+    def rival(self) -> str:
+        return self.against + (f" ({self.left_out} left out)" if self.left_out else "")
+
+    @property
     def misses_must(self) -> bool:
         return bool(self.target and not self.target.is_met(self.target.must, self.value))
 

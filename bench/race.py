@@ -53,15 +53,15 @@ class Race:
         return max(_FEWEST_ROUNDS, min(affordable, _MOST_ROUNDS)) - 1
 
     def run_round(self) -> None:
-        """Each takes its turn to go first, since the first finds the chunks out of the cache."""
-        self.next_round()
-        for contender in self._order:
+        for contender in self.next_round():
             self.run(contender)
-        self._order.rotate()
 
-    def next_round(self) -> None:
+    def next_round(self) -> list[Contender]:
+        """Return the order to run in. It rotates: the first finds the chunks out of the cache."""
         number = next(_round_numbers)
         self._chunks = [self._cut(stream.reissued(number).frames) for stream in self._streams]
+        self._order.rotate()
+        return list(self._order)
 
     def run(self, contender: Contender) -> None:
         with contender.loaded() as read:

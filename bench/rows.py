@@ -17,6 +17,7 @@ Rivals = dict[Contender, Target | None]
 
 SAMPLE = "long chat, one stream per provider"
 LONG_CHAT = "long chat"
+SHORT = "up to 30 events"
 
 _CROWD = 360
 
@@ -84,7 +85,7 @@ def headline(source: str, streams: ModuleType) -> list[Row]:
         return {the.HAND_LOOP: Target(must, aim)}
 
     return [
-        row(the.ASSEMBLER, "up to 30 events", streams.short, hand(0.55, 1)),
+        row(the.ASSEMBLER, SHORT, streams.short, hand(0.55, 1)),
         row(the.ASSEMBLER, "31 to 99 events", streams.middling, hand(1, 1.5)),
         row(
             the.ASSEMBLER,
@@ -140,6 +141,7 @@ def _unusual() -> Iterator[Row]:
     )
     yield Row(the.ASSEMBLER, "long tool arguments", generated.long_arguments, {the.HAND_LOOP: None})
     yield Row(the.ASSEMBLER, "non-ASCII chat", generated.non_ascii, {the.HAND_LOOP: None})
+    yield Row(the.ASSEMBLER, "long chat, rare habits", twins.rare, {the.HAND_LOOP: None})
 
     chat = partial(generated.long, "chat")
     crlf = partial(generated.long, "chat", line_end="\r\n")

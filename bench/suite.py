@@ -1,6 +1,6 @@
 """The benchmarks, as pytest-benchmark runs them. Each hands its figures to `report`.
 
-Rivals run in each round's setup. So they alternate with us, and pytest-benchmark's own
+Rivals run in each round's setup or teardown. So they alternate with us, and pytest-benchmark's own
 statistics and profiles describe our side alone.
 """
 
@@ -102,16 +102,22 @@ def report(record_property: Callable[[str, Any], None]) -> Report:
 
 
 def _run(benchmark: BenchmarkFixture, race: Race, ours: Contender, rivals: list[Contender]) -> None:
+    waiting: list[Contender] = []
+
     def setup() -> None:
-        race.next_round()
-        for rival in rivals:
-            race.run(rival)
+        waiting[:] = race.next_round()
+        while (contender := waiting.pop(0)) != ours:
+            race.run(contender)
+
+    def teardown() -> None:
+        for contender in waiting:
+            race.run(contender)
 
     for contender in (ours, *rivals):
         race.enter(contender)
         assert race.times[contender], f"{contender.name} read none of the streams rightly"
     rounds = race.warm_up(_SECONDS_A_ROW)
-    benchmark.pedantic(lambda: race.run(ours), setup=setup, rounds=rounds)
+    benchmark.pedantic(lambda: race.run(ours), setup=setup, teardown=teardown, rounds=rounds)
 
 
 def _installed(rivals: Iterable[Contender]) -> list[Contender]:

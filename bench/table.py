@@ -36,7 +36,7 @@ def _cells(figure: Figure) -> tuple[str, ...]:
         figure.source,
         number(figure.ns_per_event),
         number(figure.megabytes_per_second),
-        figure.against + (f" ({figure.left_out} left out)" if figure.left_out else ""),
+        figure.rival,
         number(figure.rival_ns_per_event),
         number(figure.value, figure.unit),
         number(figure.median, figure.unit),

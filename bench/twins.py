@@ -112,6 +112,13 @@ _EVERY_LENGTH = {
     "bedrock-invoke": [(INVOKE, (1, 2, 4, 5, 9, 15, 27))],
     "completions": [(COMPLETIONS, (5, 8, 14, 14, 14, 14, 16, 19, 24, 210))],
 }
+_RARE = [
+    Source("chat", "token ids", details=(details.token_ids,)),
+    Source("chat", "timings", details=(details.timings,)),
+    Source("chat", "sequence numbers", details=(details.sequence_numbers,)),
+    Source("chat", "logprobs", "logprobs"),
+    Source("chat", "spelling", style=Style(line_end="\r\n", spaced=True, escaped=True)),
+]
 
 
 @cache
@@ -132,6 +139,12 @@ def long(dialect: str) -> list[Stream]:
 @cache
 def every_length(dialect: str) -> list[Stream]:
     return _streams(_EVERY_LENGTH[dialect])
+
+
+@cache
+def rare() -> list[Stream]:
+    """Long chat with habits that few or no recordings have, as a new provider might."""
+    return _streams((source, (250,)) for source in _RARE)
 
 
 def _streams(mix: Iterable[tuple[Source, tuple[int, ...]]]) -> list[Stream]:

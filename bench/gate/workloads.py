@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bench import contenders as the
-from bench import generated, rows, twins
+from bench import generated, growth, rows, twins
 from bench.contenders import Contender
 from bench.stream import Chunks, Crowd, Cut, Stream, every, per_event, ragged
 
@@ -43,6 +43,9 @@ def guarded() -> list[Workload]:
 
     # Instructions do not show cache misses, so a larger crowd would only take longer.
     add(the.ASSEMBLERS, "long chat, interleaved", [Crowd(chat)])
+    # In a real mix the fast path is too small a share of the cost for a loss on it to stand out.
+    add(the.ASSEMBLER, "the fast path alone", [growth.many_tokens(3000)])
+    add(the.ASSEMBLER, "long chat, rare habits", twins.rare())
     add(the.ASSEMBLER, "long chat, ragged chunks", chat, ragged)
     add(the.ASSEMBLER, "long tool arguments", generated.long_arguments(150))
     add(the.ASSEMBLER, "long Gemini", generated.long("gemini", lengths=(300,)))
@@ -50,7 +53,7 @@ def guarded() -> list[Workload]:
     for ours in (the.SPLITTER, the.DECODER):
         add(ours, "long chat, 16 KiB chunks", chat, every(16 * 1024))
     for ours in (the.RELAY, the.REPAIR, the.TRANSLATION):
-        add(ours, "up to 30 events", short)
+        add(ours, rows.SHORT, short)
         add(ours, "long Responses and Anthropic", others)
         add(ours, "Bedrock", bedrock)
     return workloads

@@ -1,10 +1,12 @@
+import re
 from xml.etree import ElementTree
 
 import pytest
 
-from bench import chart, contenders, table, twins
+from bench import chart, commits, contenders, publish, rows, table, twins
 from bench.figure import Figure, Lap, Target, compare
 from bench.race import Race
+from bench.stream import per_event
 
 
 def laps(*times):
@@ -26,7 +28,7 @@ def test_a_stream_that_the_rival_got_wrong_counts_for_neither():
 
 
 def test_wrong_output_of_our_own_is_never_left_out():
-    race = Race(twins.short(), lambda frames: frames[:-2])
+    race = Race(twins.long("chat"), lambda frames: frames[:5] + frames[6:])
     with pytest.raises(AssertionError):
         race.enter(contenders.ASSEMBLER)
 
@@ -49,3 +51,36 @@ def test_the_charts_bars_are_as_long_as_the_speeds():
     bars = ElementTree.fromstring(chart.draw([figure])).findall("{*}rect[@class]")
     lengths = {bar.get("class"): int(bar.get("width")) for bar in bars}
     assert lengths["ours"] == 10 * lengths["rival"]
+
+
+def test_a_rival_in_two_rows_has_one_bar():
+    figures = [
+        Figure(f"Assembler, {streams}", "recorded", "hand loop", ratio, ns_per_event=500)
+        for streams, ratio in ((rows.SAMPLE, 7), (rows.LONG_CHAT, 2))
+    ]
+    image = chart.draw(figures)
+    assert "2.0x the time" in image and "7.0x the time" not in image
+
+
+def test_publishing_rewrites_the_figures_and_nothing_else(tmp_path):
+    page = tmp_path / "performance.md"
+    old = (commits.ROOT / "docs/performance.md").read_text("utf-8")
+    page.write_text(old, "utf-8")
+    figures = [
+        Figure(row.work, row.source, rival.name, 7.77 if rival == row.rival else 5.55)
+        for row in rows.RECORDED
+        for rival in row.rivals
+    ]
+    publish.rewrite(page, [*figures, Figure("Memory", "generated", "", 20, " KiB")], "Here.")
+    new = page.read_text("utf-8")
+    assert new.count("7.77x") == len(rows.RECORDED) and "5.55x" not in new
+    markers = "<!-- figures: .*? -->"
+    assert re.split(markers, new)[::2] == re.split(markers, old)[::2]
+
+
+def test_each_contender_goes_first_in_turn():
+    race = Race(twins.short()[:1], per_event)
+    both = {contenders.ASSEMBLER, contenders.HAND_LOOP}
+    for contender in both:
+        race.enter(contender)
+    assert {race.next_round()[0] for _ in both} == both
