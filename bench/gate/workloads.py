@@ -35,7 +35,7 @@ def guarded() -> list[Workload]:
     workloads = [
         Workload(row.work, row.ours, row.workload(), row.cut)
         for row in rows.TWINS
-        if row.ours not in (the.ASSEMBLERS, the.REDACT) and row.streams != rows.SAMPLE
+        if row.ours != the.ASSEMBLERS and row.streams != rows.SAMPLE
     ]
 
     def add(ours: Contender, name: str, streams: list, cut: Cut = per_event) -> None:
@@ -52,7 +52,7 @@ def guarded() -> list[Workload]:
     add(the.ASSEMBLER, "Bedrock's invoke", twins.every_length("bedrock-invoke"))
     for ours in (the.SPLITTER, the.DECODER):
         add(ours, "long chat, 16 KiB chunks", chat, every(16 * 1024))
-    for ours in (the.RELAY, the.REPAIR, the.TRANSLATION):
+    for ours in (the.RELAY, the.REPAIR, the.TRANSLATION, the.REDACT):
         add(ours, rows.SHORT, short)
         add(ours, "long Responses and Anthropic", others)
         add(ours, "Bedrock", bedrock)

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 import dialects
-from bench import contenders, generated, growth
+from bench import contenders, generated, growth, twins
 from bench.stream import Crowd, every, per_event, ragged, whole
 from dialects.testing.turns import Turn
 
@@ -10,7 +12,7 @@ OUR_OWN = [
     contender
     for contender in vars(contenders).values()
     if isinstance(contender, contenders.Contender) and not contender.is_peer
-    if contender not in (*ON_CROWDS, contenders.REDACT)
+    if contender not in ON_CROWDS
 ]
 
 
@@ -52,6 +54,13 @@ def test_a_crowd_takes_turns_and_its_check_notices_a_lost_event(contender):
     contender.verify(crowd, per_event)
     with pytest.raises(AssertionError):
         contender.verify(crowd, lambda frames: frames[:5] + frames[6:])
+
+
+def test_the_check_of_redaction_notices_a_key_that_got_through():
+    unedited = replace(contenders.REDACT, function="repair")
+    with pytest.raises(AssertionError):
+        for stream in twins.long("chat"):
+            unedited.verify(stream, per_event)
 
 
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])
