@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -102,8 +103,10 @@ def run_on_terminal(*argv, stdin=b"", **environment):
 
 @contextmanager
 def started(*argv):
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([*PROGRAM, *argv], cwd=ROOT, bufsize=0, **pipes) as process:
+    options = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    if os.name == "posix":  # a shell's background job ignores Ctrl-C, and so would its children
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([*PROGRAM, *argv], cwd=ROOT, bufsize=0, **options) as process:
         try:
             yield process
         finally:

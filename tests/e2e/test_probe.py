@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
@@ -100,13 +101,17 @@ def seen_by_the_sdk(port, dialect, model, scenario):
         return {"finished": False}
     if reading.finish_reason is None:
         return {"finished": False}
-    choices = (reading.response or {}).get("choices", [])
+    choices, text = (reading.response or {}).get("choices", []), json.dumps(reading.response)
     return {
         "finished": reading.finish_reason,
         "prose": (reading.text, reading.reasoning, reading.refusal),
         "other choices": [(c["message"]["content"], c["finish_reason"]) for c in choices[1:]],
         "calls": [(name, input) for _, name, input in reading.calls],
-        "usage": [reading.usage.get(f"{kind}_tokens") for kind in ("input", "output")],
+        "usage": [
+            reading.usage.get(f"{kind}_tokens") for kind in ("input", "output", "cache_read")
+        ],
+        "stops on calls": bool(reading.calls and re.search(r'_reason": "(stop|end_turn)"', text)),
+        "signed": set(re.findall(r'"(\w+)": "c2ln', text)),  # how each of our signatures opens
     }
 
 
@@ -128,9 +133,12 @@ def test_litellm_fails_just_the_scenarios_in_which_the_sdk_is_worse_off(litellm,
         for scenario in report["scenarios"]:
             direct = seen_by_the_sdk(upstream_port, upstream, upstream, scenario)
             proxied = seen_by_the_sdk(port, client, upstream, scenario)
+            signed, kept = (seen.pop("signed", set()) for seen in (direct, proxied))
             if direct != proxied:
-                differing[scenario] = proxied
+                differing[scenario] = {k: v for k, v in proxied.items() if v != direct.get(k)}
+            elif upstream == client and signed - kept:
+                differing[scenario] = f"no {signed - kept}"
     for finding in report["findings"]:
         print(f"{finding['scenario']}: {finding['message']}")
         print(f"  the SDK has {differing.get(finding['scenario'])}")
-    assert {finding["scenario"] for finding in report["findings"]} == set(differing)
+    assert {finding["scenario"] for finding in report["findings"]} == set(differing), differing

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 import dialects
+from dialects import edit
 from dialects._registry import NAMES
 from dialects.testing import probe
 from tests.testing import bugs, proxies
@@ -19,6 +20,10 @@ MODES = {
     "alias": lambda: {"model": "alias"},
     "strict": lambda: {"strict": True},
     "no-content": lambda: {"content": False},
+    "idle-editor": lambda: {"edit": [edit.Editor()]},
+    "editors-with-no-match": lambda: {
+        "edit": [edit.ThinkTags(), edit.Redact(r"sk-\w{20,}"), edit.ReviewCalls(lambda call: call)]
+    },
 }
 
 
@@ -81,6 +86,13 @@ def test_a_bug_is_caught(name):
     report = probe(proxy, dialect)
     assert not report.passed and not report
     assert any(words in finding.message for finding in findings_of(report, scenario)), str(report)
+
+
+@each_dialect
+def test_a_translation_with_an_idle_editor_passes(dialect):
+    to = "anthropic" if dialect == "chat" else "chat"
+    report = probe(relaying(dialect, lambda: {"to": to, "edit": [edit.Editor()]}), dialect, to=to)
+    assert report.passed, str(report)
 
 
 def test_a_bug_in_a_translation_is_caught():
