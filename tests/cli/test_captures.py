@@ -232,5 +232,5 @@ def test_a_prefix_on_each_line_is_named(prefix, lines, words):
 
 
 def test_a_slip_in_an_indented_response_is_named():
-    outcome = run("replay", stdin=b'{\n  "choices": [],\n}\n')
+    outcome = run("replay", stdin=b'{\n  "choices": [],\n  id: 1\n}\n')
     assert outcome.status == 1 and "invalid JSON" in outcome.err and "line 3" in outcome.err

@@ -10,7 +10,7 @@ from fuzz import events as e
 from tests.cli.running import call, each_command, run, run_on_terminal, terminal
 from tests.cli.samples import CHAT, TEXT
 
-OUR_COLOURS = re.compile(r"\x1b\[(?:0|2|3[1236])m")
+OUR_COLOURS = re.compile(r"\x1b\[(?:0|2|3[1236]|1;3[45])m")  # the bold ones are argparse's in 3.14
 # Set the title, clear the screen by ESC and by C1, ring, overwrite, and reverse the text.
 CODES = "\x1b]0;title\x07\x1b[2J\x9b2J\x7f\x08\u202e"
 
