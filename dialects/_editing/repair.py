@@ -65,8 +65,9 @@ class EditedRepair(Repair):
         yield from self._editing.kept()
 
     def finish(self, result: Result) -> Failure | None:
+        if self._rewriter is None:  # stopped before upstream's first event
+            return None
         rewriter, editing = self._rewriter, self._editing
-        assert rewriter
         if failure := super().finish(result):
             return failure
         events = []
