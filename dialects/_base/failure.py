@@ -124,11 +124,13 @@ def _error_in(event: Json, name: str) -> Any:
         is_bare and _http_status(event.get("code"))
     ):
         return event
-    response = mapping(event.get("response"))
-    if kind == "response.error":
-        return response.get("error") or event
-    if kind == "response.failed" or (kind in REPORTING_TYPES and has_failed(response)):
-        return response.get("error") or "the response failed"
+    if kind in REPORTING_TYPES:
+        response = mapping(event.get("response"))
+        if kind == "response.error":
+            return response.get("error") or event
+        if kind == "response.failed" or has_failed(response):
+            return response.get("error") or "the response failed"
+        return None
     if "__type" in event and ("message" in event or "Message" in event):  # Amazon's
         return event
     if error := at(event, "x_groq", "error"):

@@ -91,7 +91,7 @@ def usage_of(raw: Json, final: bool) -> Usage:
     for key in ("prompt_tokens_details", "completion_tokens_details"):
         if type(details := raw.get(key)) is dict:
             flat = flat | details
-    reasoning = count(flat.get("reasoning_tokens"))
+    reasoning = count(flat["reasoning_tokens"]) if "reasoning_tokens" in flat else None
     if reasoning and input is not None and output is not None:
         if raw.get("total_tokens") == input + output + reasoning:  # xAI counts them apart
             output += reasoning

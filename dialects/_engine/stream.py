@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from typing import Any, Generic
 
 from dialects._base.event_stream import resealed
-from dialects._base.failure import REPORTING_TYPES, reported
 from dialects._base.faults import Faults
 from dialects._base.json import Json
 from dialects._base.parts import Parts
@@ -36,8 +35,9 @@ from dialects._registry import ALL, parts_of
 from dialects._result import Failure, Result
 from sse._chunks import Buffer, as_bytes, checked_limit, fed_after_close
 
-# How many events in a row must have appended text before a run is tried after the next.
-WARM_UP = 1
+# How many events in a row must have appended text before a run is tried after the next. A stream's
+# first try waits for one more, so that the shortest streams never pay for it.
+WARM_UP = 2
 # A run's tokens wait undecoded, so its length bounds what `content=False` holds.
 _LONGEST_RUN = 256 * 1024
 # What a plain relay may keep, past `max_response_size`, in order to see the stream end.
@@ -208,7 +208,7 @@ class Stream(Generic[Out]):
             self.faults.event += count - 1
             if self._output:
                 self._output.catch_up(size)
-        self._streak, self._patience = 0, WARM_UP + self.learner.pause_after(count)
+        self._streak, self._patience = 0, 1 + self.learner.pause_after(count)
 
     def _try_run(self, state: State, frame: bytes, event: Json) -> None:
         learner = self.learner = self.learner or Learner(self._wire, state)
@@ -222,7 +222,7 @@ class Stream(Generic[Out]):
         if run:
             self._run = self.run = run
         else:
-            self._streak, self._patience = 1, WARM_UP + learner.pause_after(0)
+            self._streak, self._patience = 1, 1 + learner.pause_after(0)
 
     # Road 2: plain events
 
@@ -231,17 +231,7 @@ class Stream(Generic[Out]):
             if self._run:
                 self.settle()
             self.faults.event += 1
-            state = self.state or self._start_if_expected(event)
-            if state is None or (
-                # Without one of these signs it is no report of failure, and asking takes long.
-                (
-                    "error" in event
-                    or "code" in event
-                    or event.get("object") == "error"
-                    or (event["type"] in REPORTING_TYPES if "type" in event else "__type" in event)
-                )
-                and reported(event)
-            ):
+            if (state := self.state or self._start_if_expected(event)) is None:
                 self._judge_plain(piece, event)
             else:
                 appended = self._relay(state, piece, event) if self._output else state.apply(event)
@@ -358,7 +348,7 @@ class Stream(Generic[Out]):
             self._output.trailing(rest)
 
     def _judge_plain(self, piece: bytes, event: Json) -> None:
-        """A plainly written event that has to show the dialect, or that reports a failure."""
+        """A plainly written event that is not known to be in the stream's dialect."""
         name = event["type"] if piece.startswith(b"event") else ""
         self._judge([Frame(Kind.EVENT, piece, event, name, binary=self._wire.binary)])
 

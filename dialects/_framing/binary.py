@@ -21,6 +21,7 @@ from dialects._base.event_stream import (
     pack_crc,
     prelude,
 )
+from dialects._base.failure import REPORTING_TYPES
 from dialects._base.faults import Faults
 from dialects._base.json import Json, mapping, parse, string
 from dialects._base.wire import Wire
@@ -64,7 +65,8 @@ def read_plain_binary(frame: bytes, wire: Wire) -> Json | None:
         event: Json = parse(a2b_base64(value["bytes"]))
     except (KeyError, TypeError, ValueError):
         return None
-    is_plain = type(event) is dict and "type" in event and _MAY_REPORT.isdisjoint(event)
+    is_plain = type(event) is dict and _MAY_REPORT.isdisjoint(event)
+    is_plain = is_plain and event.get("type", "error") not in REPORTING_TYPES
     return event if is_plain and wire.wraps_events and wire.recognises(event) else None
 
 

@@ -2,18 +2,21 @@
 
 Fast path: such a frame needs no splitter, no `Fields` and no `Frame`, which makes it three times
 as quick. Each function gives the event if the bytes are one whole frame of that kind, in which the
-dialect's SDK finds no fault. Otherwise it gives `None`, and the framing reads them.
+dialect's SDK finds no fault, and which reports no failure. Otherwise it gives `None`, and the
+framing reads them.
 """
 
 import re
 
 from pydantic_core import from_json
 
+from dialects._base.failure import REPORTING_TYPES, reported
 from dialects._base.json import Json
 from dialects._base.wire import Wire
-from sse._chunks import CR
+from sse._chunks import CR, LF
 
 is_comment = re.compile(rb":[^\r\n]*\n\n").fullmatch
+_REPORTING = frozenset(REPORTING_TYPES)
 
 
 def read_unnamed(frame: bytes, wire: Wire) -> Json | None:
@@ -24,22 +27,31 @@ def read_unnamed(frame: bytes, wire: Wire) -> Json | None:
                 event: Json = from_json(line[6:], allow_inf_nan=False, cache_strings=wire.caches)
             except ValueError:
                 return None
+            # Asking whether it reports a failure takes long, so first look for a sign of that.
+            if (
+                "error" in event
+                or "code" in event
+                or event.get("object") == "error"
+                or (event["type"] in REPORTING_TYPES if "type" in event else "__type" in event)
+            ) and reported(event):
+                return None
             return event
     return None
 
 
 def read_named(frame: bytes, wire: Wire) -> Json | None:
-    name, _, rest = frame.partition(b"\n")
-    line, _, rest = rest.partition(b"\n")
-    if rest != b"\n" or CR in frame:
+    name, _, rest = frame.partition(b"\ndata: ")
+    payload, _, rest = rest.partition(b"\n")
+    if rest != b"\n" or CR in frame or LF in name:
         return _read_otherwise(frame, wire)
     try:
-        event: Json = from_json(line[6:], allow_inf_nan=False, cache_strings=wire.caches)
-        if line[:6] == b"data: " and name.decode() == "event: " + event["type"]:
-            return event
+        event: Json = from_json(payload, allow_inf_nan=False, cache_strings=wire.caches)
+        if name.decode() != "event: " + (kind := event["type"]):
+            return None
     except (KeyError, TypeError, ValueError):
-        pass
-    return None
+        return None
+    has_sign = kind in _REPORTING or "error" in event or "object" in event
+    return None if has_sign and reported(event) else event
 
 
 def _read_otherwise(frame: bytes, wire: Wire) -> Json | None:
