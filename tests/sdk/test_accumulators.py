@@ -103,7 +103,7 @@ def has_no_faults(case):
     return case.is_complete and not relaying.assembled(case).faults
 
 
-@corpus.each(corpus.recorded(), has_no_faults)
+@corpus.each([case for case in corpus.recorded() if case.dialect in turns.DIALECTS], has_no_faults)
 def test_recorded_streams(case):
     result = relaying.assembled(case)
     providers_own = []
@@ -118,3 +118,9 @@ def test_recorded_streams(case):
         is_providers_word = error["type"] in word and f'"{word[error["type"]]}"' in text
         assert error["loc"] in providers_own or is_providers_word
     assert_same_from_parsed_chunks(result, case.data)
+
+
+@corpus.each([case for case in corpus.recorded() if case.dialect not in turns.DIALECTS])
+def test_recorded_streams_of_bedrock_and_completions(case):
+    wanted = relaying.expected(relaying.assembled(case))
+    relaying.assert_alike(sdks.read(case.dialect, case.data), wanted, case.dialect)
