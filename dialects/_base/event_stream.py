@@ -59,12 +59,6 @@ def headers_length_of(frame: bytes) -> int:
     return int(_LENGTHS.unpack_from(frame)[1])
 
 
-def resealed(frame: bytes) -> bytes:
-    """With the length and the CRCs that its payload needs, after that has been changed."""
-    payload_start = PRELUDE_SIZE + headers_length_of(frame)
-    return frame_of(frame[PRELUDE_SIZE:payload_start], frame[payload_start:-CRC_SIZE])
-
-
 def frame_length(data: bytes | bytearray, start: int = 0) -> int:
     """What the prelude at `start` says. Raises `BadFrame` unless it can be trusted."""
     length, headers_length, crc = _PRELUDE.unpack_from(data, start)

@@ -7,7 +7,7 @@ from dialects._base.json import Json, Path, at
 from dialects._base.state import State, Token
 from dialects._base.wire import Wire
 from dialects._engine.run import LARGEST_FRAME, Run
-from dialects._engine.sealed import sealed_shape_of
+from dialects._engine.sealed import UNSEALED, SealedRun
 from dialects._engine.shape import CLOCK, shape_of
 from dialects._framing.choose import plain_reader
 
@@ -64,14 +64,14 @@ class Learner:
             if event.get(path[0]) is not None and _is_hole(at(event, *path)):
                 loose.append(path)
         if self._wire.binary:
-            shape = sealed_shape_of(frame, token, loose)
+            shape = shape_of(frame[UNSEALED], token, loose, False)
         else:
             shape = shape_of(frame, token, loose, b" }" in frame[-6:] + previous[-6:])
         if shape is None:
             return None
         if self._has_time(event) and (CLOCK,) not in loose:
             shape.time = b"%d" % event[CLOCK]
-        run = Run(shape, room)
+        run = SealedRun(shape, room, frame) if self._wire.binary else Run(shape, room)
         return run if run.would_take(previous) else None
 
     def _has_time(self, event: Json) -> bool:

@@ -2,24 +2,48 @@
 
 from zlib import crc32
 
-from dialects._base.event_stream import CRC_SIZE, PRELUDE_SIZE, headers_length_of, pack_crc, prelude
-from dialects._base.json import Path
-from dialects._base.state import Token
-from dialects._engine.shape import Shape, shape_of
+from dialects._base.event_stream import (
+    CRC_SIZE,
+    PRELUDE_SIZE,
+    frame_of,
+    headers_length_of,
+    pack_crc,
+    prelude,
+)
+from dialects._engine.run import Run
+from dialects._engine.shape import Shape
+
+UNSEALED = slice(PRELUDE_SIZE, -CRC_SIZE)
+"""The part of a frame that has a shape: its headers and its payload."""
 
 
-def sealed_shape_of(frame: bytes, token: Token, loose: list[Path]) -> Shape | None:
-    """As `shape_of`, with a first peel that checks the length and both CRCs."""
-    shape = shape_of(frame[PRELUDE_SIZE:-CRC_SIZE], token, loose, False)
-    if shape is None:
+class SealedRun(Run):
+    """A frame fits only if its length and both its CRCs are right as well."""
+
+    __slots__ = ("_headers_length",)
+
+    def __init__(self, shape: Shape, room: int, frame: bytes) -> None:
+        Run.__init__(self, shape, room)
+        self._inside = slice(shape.inside.start + PRELUDE_SIZE, shape.inside.stop - CRC_SIZE)
+        self._headers_length = headers_length_of(frame)
+
+    def take(self, frame: bytes) -> bytes | None:
+        size = len(frame)
+        if size > self._window and not self._next_window(size):
+            return None
+        token = frame[self._inside]
+        checked = prelude(size, self._headers_length) + token.join(self._edges)
+        if checked + pack_crc(crc32(checked)) != frame:
+            return None
+        for peel in self._peels:
+            token = peel(token)
+        if token and (token.translate(self._plain) == token or self._allows(token)):
+            self.last = frame
+            self._window -= size
+            self._tokens.append(token)
+            return token
         return None
-    (head, tail), headers_length = shape.edges, headers_length_of(frame)
-    between_edges = slice(PRELUDE_SIZE + len(head), -CRC_SIZE - len(tail))
 
-    def unseal(frame: bytes) -> bytes:
-        inside = frame[between_edges]
-        checked = b"".join((prelude(len(frame), headers_length), head, inside, tail))
-        return inside if checked + pack_crc(crc32(checked)) == frame else b""
-
-    shape.edges, shape.inside, shape.peels = (b"", b""), slice(None), [unseal, *shape.peels]
-    return shape
+    def merged(self) -> bytes:
+        unsealed = Run.merged(self)[UNSEALED]
+        return frame_of(unsealed[: self._headers_length], unsealed[self._headers_length :])

@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any, Generic
 
-from dialects._base.event_stream import resealed
 from dialects._base.faults import Faults
 from dialects._base.json import Json
 from dialects._base.parts import Parts
@@ -203,8 +202,7 @@ class Stream(Generic[Out]):
             if sink is not None and not self._output:
                 sink += run.text().encode()
             else:
-                merged = resealed(run.merged()) if self._wire.binary else run.merged()
-                self.state.apply(self._read_plain(merged, self._wire) or {})
+                self.state.apply(self._read_plain(run.merged(), self._wire) or {})
             self.faults.event += count - 1
             if self._output:
                 self._output.catch_up(size)
