@@ -108,6 +108,9 @@ class Envelope:
             response["usage"] = None
         return response
 
+    def kept(self) -> Json:
+        return {key: value for key, value in self.fields.items() if key != "choices"}
+
     def may_vary(self, path: Path) -> bool:
         """As `State.may_vary`, for a path outside the choices."""
         if path[0] == "created":

@@ -352,7 +352,7 @@ class ChatState(State):
         return summary
 
     def kept(self) -> Iterable[Any]:
-        yield {key: value for key, value in self.envelope.fields.items() if key != "choices"}
+        yield self.envelope.kept()
         for choice in self.in_order:
             yield from (RECORD * bool(choice.position), choice.message, choice.fields)
             yield from (choice.list_lengths or None, choice.from_messages)

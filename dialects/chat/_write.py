@@ -2,10 +2,9 @@
 
 from dialects._base.blocks import Block, Call, Choice
 from dialects._base.json import dump
-from dialects._base.openai import usage_json
+from dialects._base.openai import after_choices, chunk_head
 from dialects._base.signatures import signed_id
 from dialects._base.target import Target, made_up_id
-from dialects._base.wire import DONE
 from dialects._deltas import Reasoning, Refusal, Text
 from dialects._result import Usage
 from dialects.chat._wire import CHUNK
@@ -19,13 +18,7 @@ class ChatTarget(Target):
     pieces_are_alike = True
 
     def opening(self, id: str, model: str, created: int) -> bytes:
-        envelope = {
-            "id": id or made_up_id("chatcmpl-"),
-            "object": CHUNK,
-            "created": created,
-            "model": model,
-        }
-        self._head = b"data: %b," % dump(envelope)[:-1]
+        self._head = chunk_head(CHUNK, id or made_up_id("chatcmpl-"), model, created)
         self._signature_counts: dict[int, int] = {}  # by choice
         return b""
 
@@ -55,9 +48,7 @@ class ChatTarget(Target):
         for choice in choices:
             out += [self.piece(call, "{}") for call in choice.calls if call.needs_braces()]
             out.append(self._chunk(choice.index, b"{}", dump(choice.reason)))
-        if usage:
-            out.append(b'%b"choices":[],"usage":%b}\n\n' % (self._head, dump(usage_json(usage))))
-        return b"".join(out) + DONE
+        return b"".join(out) + after_choices(self._head, usage)
 
     def _signature(self, choice: int, wrapped: str) -> bytes:
         """In OpenRouter's field, which its clients send back. The SDK merges entries by index."""

@@ -146,7 +146,7 @@ class CompletionsState(State):
         return summary
 
     def kept(self) -> Iterator[Any]:
-        yield {key: value for key, value in self.envelope.fields.items() if key != "choices"}
+        yield self.envelope.kept()
         for choice in self.choices.values():
             yield from (RECORD, [choice.id], choice.text, choice.fields)
 

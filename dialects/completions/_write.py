@@ -2,9 +2,8 @@
 
 from dialects._base.blocks import Block, Choice, Prose
 from dialects._base.json import dump
-from dialects._base.openai import TEXT_COMPLETION, usage_json
+from dialects._base.openai import TEXT_COMPLETION, after_choices, chunk_head
 from dialects._base.target import Target, made_up_id
-from dialects._base.wire import DONE
 from dialects._deltas import Text
 from dialects._result import Usage
 
@@ -15,13 +14,7 @@ class CompletionsTarget(Target):
     takes_calls = takes_signatures = False
 
     def opening(self, id: str, model: str, created: int) -> bytes:
-        envelope = {
-            "id": id or made_up_id("cmpl-"),
-            "object": TEXT_COMPLETION,
-            "created": created,
-            "model": model,
-        }
-        self._head = b"data: %b," % dump(envelope)[:-1]
+        self._head = chunk_head(TEXT_COMPLETION, id or made_up_id("cmpl-"), model, created)
         return b""
 
     def open_block(self, block: Block) -> bytes:
@@ -37,9 +30,7 @@ class CompletionsTarget(Target):
 
     def ending(self, choices: list[Choice], usage: Usage | None) -> bytes:
         out = [self._chunk(choice.index, "", choice.reason) for choice in choices]
-        if usage:
-            out.append(b'%b"choices":[],"usage":%b}\n\n' % (self._head, dump(usage_json(usage))))
-        return b"".join(out) + DONE
+        return b"".join(out) + after_choices(self._head, usage)
 
     def _chunk(self, index: int, text: str, reason: str | None) -> bytes:
         entry = {"index": index, "text": text, "logprobs": None, "finish_reason": reason}

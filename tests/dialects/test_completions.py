@@ -132,6 +132,17 @@ def test_a_translation_fails_rather_than_make_up_a_choice_that_never_came():
     assert (run.result.text, "never came" in run.relay.failure.message) == ("x", True)
 
 
+def test_each_choice_has_its_own_logprobs_and_an_echos_first_is_null():
+    pieces = ("p", 1, None), ("a", 0, -1.0), ("x", 1, -2.0), ("b", 0, -3.0)
+    events = [e.legacy(t, i, logprobs={"tokens": [t], "token_logprobs": [v]}) for t, i, v in pieces]
+    response = dialects.assemble(e.stream(*events, STOP, e.legacy("", 1, "stop"), e.DONE)).response
+    assert [choice["logprobs"] for choice in response["choices"]] == [
+        {"tokens": ["a", "b"], "token_logprobs": [-1.0, -3.0]},
+        {"tokens": ["p", "x"], "token_logprobs": [None, -2.0]},
+    ]
+    assert dialects.assemble(dialects.replay(response, NAME)).response == response
+
+
 def test_deltas_name_their_choice():
     reader = dialects.DeltaReader()
     deltas = reader.feed(e.stream(e.legacy("x", 1), e.legacy("a", finish="stop")))
