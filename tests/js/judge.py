@@ -42,7 +42,7 @@ def assert_read_rightly(read, dialect, body, *, case=None):
         if client == "ai-sdk" and len(_choices(meant)) > 1 and (case or dialect != "gemini"):
             continue  # it takes each chunk's first entry whatever its index, and so blends them
         assert got.text == meant.text + meant.refusal, f"{client}: the text"
-        if (reasoning := _visible_reasoning(client, meant)) is not None:
+        if (reasoning := _visible_reasoning(client, meant, data)) is not None:
             assert got.reasoning == reasoning, f"{client}: the reasoning"
         _assert_same_calls(client, got, meant, data)
         _assert_same_finish(client, got, meant)
@@ -101,10 +101,14 @@ def _is_beyond_the_ai_sdk(meant, case):
     )
 
 
-def _visible_reasoning(client, meant):
+def _visible_reasoning(client, meant, data):
     if meant.dialect == "chat":
         return None  # OpenAI has no field for it, so neither client gathers it
     if (client, meant.dialect) == ("ai-sdk", "responses"):  # it reads summaries alone
+        if any(fault.code == "text-mismatch" for fault in meant.faults):
+            # OpenAI may start a summary again, and the AI SDK knows only the deltas.
+            kind = "response.reasoning_summary_text.delta"
+            return "".join(event["delta"] for event in _events(data) if event["type"] == kind)
         items = [item for item in meant.response["output"] if item["type"] == "reasoning"]
         return "".join(part["text"] for item in items for part in item.get("summary") or ())
     return meant.reasoning
