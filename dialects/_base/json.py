@@ -10,7 +10,7 @@ from typing import Any, Final
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
-from dialects._base.size import ALWAYS_PARSED, MAX_RESPONSE_SIZE, NO_PARSING, too_heavy
+from dialects._base.size import MAX_RESPONSE_SIZE, NO_PARSING, surely_light, too_heavy
 
 Json = dict[str, Any]
 Path = tuple[str | int, ...]
@@ -38,7 +38,7 @@ class TooHeavy(JsonLimit):
 
 
 def check_weight(payload: bytes, limit: int) -> None:
-    if len(payload) > ALWAYS_PARSED and too_heavy([payload], limit):
+    if len(payload) > surely_light(limit) and too_heavy([payload], limit):
         raise TooHeavy(f"parsed, it would be too large for max_response_size ({limit} bytes)")
 
 
@@ -80,7 +80,9 @@ def whole(text: str, limit: int = MAX_RESPONSE_SIZE) -> Any:
     """The value of a call's argument text, or `None` unless it is whole JSON within the limit."""
     if limit == NO_PARSING:
         return None
-    if len(text) > ALWAYS_PARSED and too_heavy([text.encode("utf-8", "surrogatepass")], limit):
+    if len(text) > surely_light(limit) and too_heavy(
+        [text.encode("utf-8", "surrogatepass")], limit
+    ):
         return None
     try:
         return parse(text)
@@ -95,7 +97,7 @@ def whole(text: str, limit: int = MAX_RESPONSE_SIZE) -> Any:
 
 def may_go_on(text: bytes | bytearray, limit: int) -> bool:
     """Whether it is JSON as far as it goes, whole or cut. Past the limit, that is assumed."""
-    if len(text) > ALWAYS_PARSED and too_heavy([text], limit):
+    if len(text) > surely_light(limit) and too_heavy([text], limit):
         return True
     try:
         from_json(text.decode("utf-8", "ignore"), cache_strings=False)

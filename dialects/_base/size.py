@@ -17,7 +17,6 @@ _PER_VALUE = 48
 _PER_CONTAINER = 128
 # However low the limit, an ordinary event must still be parsed, to see whether it ends the stream.
 _LEAST_PARSING_ROOM = 2 * 1024 * 1024
-ALWAYS_PARSED: Final = _LEAST_PARSING_ROOM // MOST_GROWTH
 
 NO_PARSING: Final = -1
 """As a limit: a call's arguments stay text."""
@@ -55,6 +54,11 @@ def weigh(kept: Iterable[Any]) -> int:
 def parsing_room(limit: int) -> int:
     """What one parse may take. Not all of the limit, since the response gets copies of it."""
     return max(limit // 2, _LEAST_PARSING_ROOM)
+
+
+def surely_light(limit: int) -> int:
+    """Up to this length no JSON is too heavy. Weighing takes longer than parsing."""
+    return parsing_room(limit) // MOST_GROWTH
 
 
 def too_heavy(texts: Iterable[bytes | bytearray], limit: int) -> bool:

@@ -14,7 +14,7 @@ from typing import Any, Generic
 from dialects._base.faults import Faults
 from dialects._base.json import Json
 from dialects._base.parts import Parts
-from dialects._base.size import ALWAYS_PARSED, MOST_GROWTH, weigh
+from dialects._base.size import MOST_GROWTH, surely_light, weigh
 from dialects._base.state import State
 from dialects._base.wire import DONE
 from dialects._dialect import Dialect
@@ -89,7 +89,7 @@ class Stream(Generic[Out]):
         self._previous = b""  # the last piece
 
         # The largest piece, and the largest whole chunk, that may take road 2.
-        self._plain_size = self._whole_size = min(max_event_size, ALWAYS_PARSED)
+        self._plain_size = self._whole_size = min(max_event_size, surely_light(max_response_size))
 
         # Road 3, which most streams never take.
         self._framing: Framing | None = None
@@ -335,7 +335,7 @@ class Stream(Generic[Out]):
         self._previous, self._streak = piece, 0
         needs_care = framing.reads_all or (self._rejoiner and self._rejoiner.waiting)
         is_off = needs_care or self.ending.reached or framing.binary != self._wire.binary
-        self._plain_size = -1 if is_off else min(self._max_event_size, ALWAYS_PARSED)
+        self._plain_size = -1 if is_off else min(self._max_event_size, surely_light(self._limit))
 
     def _read_rest(self, framing: Framing) -> None:
         self.settle()
