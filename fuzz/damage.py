@@ -54,7 +54,8 @@ def repeated(frames, start, stop):
 
 def retried(dialect, frames, cut):
     """As when a gateway loses upstream, asks again, and goes on writing to the same client."""
-    retry = [_under_new_id(dialect, frame, assembled(frames, dialect).id) for frame in frames]
+    id = assembled(frames, dialect).id
+    retry = [_under_new_id(dialect, frame, id) for frame in frames]
     before = assembled(frames[:cut], dialect)
     has_content = before.text or before.reasoning or before.tool_calls
     # Bedrock's events have no id, but there a second start is a second answer.

@@ -6,7 +6,7 @@ import dialects
 import sse
 from fuzz import cases, fast_path, reference
 
-SMALL = [*cases.field(), *cases.written()]
+SMALL = [*cases.field(), *cases.reported(), *cases.written()]
 needs_recordings = pytest.mark.skipif(not cases.recorded(), reason=cases.NO_RECORDINGS)
 
 

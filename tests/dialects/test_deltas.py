@@ -52,8 +52,50 @@ def test_generated_streams_on_either_path(example, offsets):
 @pytest.mark.skipif(not cases.recorded(), reason=cases.NO_RECORDINGS)
 def test_recorded_streams():
     for case in cases.recorded():
-        if case.is_complete and case.dialect != "responses":  # whose ending may disagree
-            assert_deltas_say_it_all(*read([case.data]))
+        deltas, result = read([case.data])
+        if case.is_complete and "text-mismatch" not in [fault.code for fault in result.faults]:
+            assert_deltas_say_it_all(deltas, result)
+
+
+def thought_in(field, text):
+    lists = {
+        "reasoning_details": {"type": "reasoning.text", "text": text},
+        "thinking_blocks": {"type": "thinking", "thinking": text},
+    }
+    return {field: [lists[field]] if field in lists else text}
+
+
+@pytest.mark.parametrize("mirror", ["reasoning_content", "reasoning_details", "thinking_blocks"])
+@pytest.mark.parametrize("when", ["beside", "behind", "at the end"])
+def test_mirrored_reasoning_counts_once_in_the_result_and_in_the_deltas(mirror, when):
+    tokens = ["So", " so", " so", " it", " is", " so", "."]
+    deltas = []
+    for token in tokens:
+        own, copy = thought_in("reasoning", token), thought_in(mirror, token)
+        deltas += {"beside": [own | copy], "behind": [own, copy], "at the end": [own]}[when]
+    if when == "at the end":
+        deltas.append(thought_in(mirror, "".join(tokens)))
+    frames = e.frames(*e.chat(*(e.delta(**delta) for delta in deltas), e.delta(content="a")))
+    for cut in range(2, len(frames) + 1):
+        assert_deltas_say_it_all(*read(frames[:cut]))
+    assert dialects.assemble(frames).reasoning == "".join(tokens)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_summary_that_mirrors_the_reasoning_counts_once(order):
+    item = {"id": "i1", "type": "reasoning", "summary": []}
+    whole = item | {
+        "summary": [{"type": "summary_text", "text": "ab"}],
+        "content": [{"type": "reasoning_text", "text": "ab"}],
+    }
+    events = [e.CREATED, e.added(0, item)]
+    for token in "ab":
+        summary = e.within("reasoning_summary_text.delta", summary_index=0, delta=token)
+        events += [summary, e.within("reasoning_text.delta", content_index=0, delta=token)][::order]
+    frames = e.frames(*events, e.done(0, whole), e.lifecycle("completed", whole))
+    for cut in range(2, len(frames) + 1):
+        assert_deltas_say_it_all(*read(frames[:cut]))
+    assert dialects.assemble(frames).reasoning == "ab"
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

@@ -45,12 +45,16 @@ class Flood:
     opening: list = field(default_factory=list)
     is_kept: bool = True
     """Otherwise nothing of it adds up, and it may go on for ever."""
+    needs_a_mib: bool = False
+    """However low the limit, a parse may take 2 MiB, so it cannot be scaled down."""
 
     def frames(self, dialect, most):
         batches = map(self.events, count(1))
         events = chain(self.opening, _flat(batches))
         for event in islice(events, most):
-            yield from binary.frames(dialect, event) if dialect in binary.BINARY else e.frames(event)
+            yield from (
+                binary.frames(dialect, event) if dialect in binary.BINARY else e.frames(event)
+            )
 
 
 def _flat(batches):
@@ -64,7 +68,7 @@ WIDE = "🌱" + WORD
 DENSE = [{"a": {}}] * 20
 DENSE_TEXT = '{"a":{}},' * 200
 # Just under what is parsed unweighed, and just under what may be parsed at all.
-LARGE, LARGEST = [{"": {"": {}}}] * 5000, [{"a": {}}] * 11_000
+LARGE, LARGEST = [{"": {"": {"": {}}}}] * 1600, [{"a": {}}] * 5800
 LOGPROB = {"token": "a", "logprob": -1.5, "bytes": [97], "top_logprobs": []}
 
 
@@ -90,19 +94,23 @@ _CHAT = {
     "calls": Flood(lambda n: _calls(*(_call(9 * n + i) for i in range(9)))),
     "calls with no name": Flood(lambda n: _calls(_call(n, function={}))),
     "ids of one call": Flood(lambda n: _calls({"index": 0, "id": f"{n:200}"}), _OPEN_CALL),
-    "arguments": Flood(lambda n: e.call(0, DENSE_TEXT), _OPEN_CALL),
-    "calls with dense arguments": Flood(lambda n: e.call(n, f'{{"a":[{DENSE_TEXT}1]}}', "f", str(n))),
+    "arguments": Flood(lambda n: e.call(0, DENSE_TEXT), _OPEN_CALL, needs_a_mib=True),
+    "calls with dense arguments": Flood(
+        lambda n: e.call(n, f'{{"a":[{DENSE_TEXT}1]}}', "f", str(n)), needs_a_mib=True
+    ),
     "text behind a call": Flood(lambda n: e.delta(content=WORD), _OPEN_CALL),
     "choices": Flood(lambda n: e.delta(n, content="a")),
     "choices with calls": Flood(lambda n: e.delta(n, reasoning="a", tool_calls=[_call(0)])),
-    "logprobs": Flood(lambda n: e.delta(content="a", choice={"logprobs": {"content": [LOGPROB] * 9}})),
+    "logprobs": Flood(
+        lambda n: e.delta(content="a", choice={"logprobs": {"content": [LOGPROB] * 9}})
+    ),
     "fields": Flood(lambda n: e.delta() | _fields(n)),
     "fields of a choice": Flood(lambda n: e.delta(choice=_fields(n))),
     "fields of a delta": Flood(lambda n: e.delta(**{key: [1] for key in _fields(n)})),
-    "large events": Flood(lambda n: e.delta(x=LARGE)),
-    "the largest events": Flood(lambda n: e.delta(x=LARGEST)),
+    "large events": Flood(lambda n: e.delta(x=LARGE), needs_a_mib=True),
+    "the largest events": Flood(lambda n: e.delta(x=LARGEST), needs_a_mib=True),
     "faults": Flood(lambda n: e.delta(role="x", content=[n], choice={"index": "0"}), is_kept=False),
-}  # fmt: skip
+}
 
 _COMPLETIONS = {
     "text": Flood(lambda n: e.legacy(WORD)),
@@ -110,7 +118,9 @@ _COMPLETIONS = {
     "choices": Flood(lambda n: e.legacy("a", n)),
     "logprobs": Flood(lambda n: e.legacy("a", logprobs={"top_logprobs": [{"a": -1.5}] * 20})),
     "fields": Flood(lambda n: e.legacy("a", **_fields(n))),
-    "the largest events": Flood(lambda n: e.legacy("a", logprobs={"tokens": LARGEST})),
+    "the largest events": Flood(
+        lambda n: e.legacy("a", logprobs={"tokens": LARGEST}), needs_a_mib=True
+    ),
     "faults": Flood(lambda n: e.legacy([n], "0"), is_kept=False),
 }
 
@@ -130,13 +140,19 @@ _ANTHROPIC = {
     "citations": Flood(lambda n: e.add(0, citation={"a": DENSE}), _TEXT_BLOCK),
     "calls": Flood(lambda n: _tool(n, "{}")),
     "calls with no id": Flood(lambda n: e.tool(0, id=None)),
-    "arguments": Flood(lambda n: e.add(0, partial_json=DENSE_TEXT), _tool(0, '{"a":[')[:2]),
-    "arguments with no start": Flood(lambda n: e.add(n % 3, partial_json=WORD), is_kept=False),
-    "calls with dense arguments": Flood(lambda n: _tool(n, f'{{"a":[{DENSE_TEXT}1]}}')),
+    "arguments": Flood(
+        lambda n: e.add(0, partial_json=DENSE_TEXT), _tool(0, '{"a":[')[:2], needs_a_mib=True
+    ),
+    "arguments with no start": Flood(lambda n: e.add(n % 3, partial_json=WORD)),
+    "calls with dense arguments": Flood(
+        lambda n: _tool(n, f'{{"a":[{DENSE_TEXT}1]}}'), needs_a_mib=True
+    ),
     "fields": Flood(lambda n: e.message_delta() | _fields(n)),
     "fields of usage": Flood(lambda n: e.message_delta(output_tokens=1, **_fields(n))),
-    "large events": Flood(lambda n: e.tool(n, id=str(n), input={"a": LARGE})),
-    "the largest events": Flood(lambda n: e.tool(n, id=str(n), input={"a": LARGEST})),
+    "large events": Flood(lambda n: e.tool(n, id=str(n), input={"a": LARGE}), needs_a_mib=True),
+    "the largest events": Flood(
+        lambda n: e.tool(n, id=str(n), input={"a": LARGEST}), needs_a_mib=True
+    ),
     "faults": Flood(lambda n: [e.stop(n), e.MESSAGE_START, {"type": f"t{n}"}], is_kept=False),
 }
 
@@ -158,18 +174,32 @@ _RESPONSES = {
     "open items": Flood(lambda n: e.added(n, e.said(id=f"i{n}"))),
     "items with no start": Flood(lambda n: e.says("a", n) | {"item_id": f"i{n}"}),
     "parts": Flood(lambda n: e.PART | {"content_index": n}, _TEXT_PART),
-    "annotations": Flood(lambda n: _within("output_text.annotation.added", annotation={"a": DENSE}), _TEXT_PART),
-    "logprobs": Flood(lambda n: _within("output_text.delta", delta="a", logprobs=[LOGPROB] * 9), _TEXT_PART),
+    "annotations": Flood(
+        lambda n: _within("output_text.annotation.added", annotation={"a": DENSE}), _TEXT_PART
+    ),
+    "logprobs": Flood(
+        lambda n: _within("output_text.delta", delta="a", logprobs=[LOGPROB] * 9), _TEXT_PART
+    ),
     "calls": Flood(lambda n: _function(n, "{}")),
-    "ids of one call": Flood(lambda n: e.added(0, e.called("", id="f0") | {"id": f"{n:500}"}), _function(0, "")[:1]),
-    "arguments": Flood(lambda n: e.argues(DENSE_TEXT), _function(0, "")[:1]),
+    "ids of one call": Flood(
+        lambda n: e.added(0, e.called("", id="f0") | {"id": f"{n:500}"}), _function(0, "")[:1]
+    ),
+    "arguments": Flood(
+        lambda n: e.argues(DENSE_TEXT), [_function(0, "")[0], e.argues('{"a":[')], needs_a_mib=True
+    ),
     "arguments with no start": Flood(lambda n: e.argues(WORD, n % 3)),
-    "calls with dense arguments": Flood(lambda n: _function(n, f'{{"a":[{DENSE_TEXT}1]}}')),
+    "calls with dense arguments": Flood(
+        lambda n: _function(n, f'{{"a":[{DENSE_TEXT}1]}}'), needs_a_mib=True
+    ),
     "fields": Flood(lambda n: e.lifecycle("in_progress", **_fields(n))),
-    "large events": Flood(lambda n: e.added(n, {"type": "x", "id": str(n), "a": LARGE})),
-    "the largest events": Flood(lambda n: e.added(n, {"type": "x", "id": str(n), "a": LARGEST})),
+    "large events": Flood(
+        lambda n: e.added(n, {"type": "x", "id": str(n), "a": LARGE}), needs_a_mib=True
+    ),
+    "the largest events": Flood(
+        lambda n: e.added(n, {"type": "x", "id": str(n), "a": LARGEST}), needs_a_mib=True
+    ),
     "faults": Flood(lambda n: [e.CREATED, {"type": f"t{n}"}], is_kept=False),
-}  # fmt: skip
+}
 
 
 def _piece(path):
@@ -183,19 +213,29 @@ _GEMINI = {
     "wide text": Flood(lambda n: e.parts({"text": WIDE})),
     "choices": Flood(lambda n: e.parts({"text": "a"}, index=n)),
     "parts": Flood(lambda n: e.parts(*[{}] * 50)),
-    "thoughts and texts": Flood(lambda n: e.parts(*[{"text": "a"}, {"text": "b", "thought": True}] * 9)),
-    "calls": Flood(lambda n: e.parts(*(e.function_call(name="f", id=f"{n}.{i}") for i in range(9)))),
-    "calls with dense arguments": Flood(lambda n: e.parts(e.function_call(name="f", args={"a": DENSE}))),
+    "thoughts and texts": Flood(
+        lambda n: e.parts(*[{"text": "a"}, {"text": "b", "thought": True}] * 9)
+    ),
+    "calls": Flood(
+        lambda n: e.parts(*(e.function_call(name="f", id=f"{n}.{i}") for i in range(9)))
+    ),
+    "calls with dense arguments": Flood(
+        lambda n: e.parts(e.function_call(name="f", args={"a": DENSE})), needs_a_mib=True
+    ),
     "citations": Flood(lambda n: e.parts(citationMetadata={"citations": [{}] * 50})),
     "logprobs": Flood(lambda n: e.parts(logprobsResult={"chosenCandidates": [LOGPROB] * 9})),
     "fields": Flood(lambda n: e.parts() | _fields(n)),
     "fields of a choice": Flood(lambda n: e.parts(**_fields(n))),
     "paths": Flood(lambda n: _piece(f"$.k{n}"), _PARTIAL_CALL),
     "deep paths": Flood(lambda n: _piece(f"$.k{n}" + ".a" * 90), _PARTIAL_CALL),
-    "large events": Flood(lambda n: e.parts(e.function_call(name="f", args={"a": LARGE}))),
-    "the largest events": Flood(lambda n: e.parts(e.function_call(name="f", args={"a": LARGEST}))),
+    "large events": Flood(
+        lambda n: e.parts(e.function_call(name="f", args={"a": LARGE})), needs_a_mib=True
+    ),
+    "the largest events": Flood(
+        lambda n: e.parts(e.function_call(name="f", args={"a": LARGEST})), needs_a_mib=True
+    ),
     "faults": Flood(lambda n: e.parts(n, index="0"), is_kept=False),
-}  # fmt: skip
+}
 
 
 def _tool_use(n, arguments):
@@ -210,10 +250,14 @@ _BEDROCK = {
     "citations": Flood(lambda n: b.delta(0, citation={"a": DENSE})),
     "results": Flood(lambda n: b.delta(0, toolResult=DENSE), [b.start(0, toolResult={})]),
     "calls": Flood(lambda n: _tool_use(n, "{}")),
-    "arguments": Flood(lambda n: b.arguments(0, DENSE_TEXT), _tool_use(0, '{"a":[')[:2]),
-    "calls with dense arguments": Flood(lambda n: _tool_use(n, f'{{"a":[{DENSE_TEXT}1]}}')),
+    "arguments": Flood(
+        lambda n: b.arguments(0, DENSE_TEXT), _tool_use(0, '{"a":[')[:2], needs_a_mib=True
+    ),
+    "calls with dense arguments": Flood(
+        lambda n: _tool_use(n, f'{{"a":[{DENSE_TEXT}1]}}'), needs_a_mib=True
+    ),
     "fields": Flood(lambda n: b.message_stop(**_fields(n))),
-    "the largest events": Flood(lambda n: b.delta(0, citation={"a": LARGEST})),
+    "the largest events": Flood(lambda n: b.delta(0, citation={"a": LARGEST}), needs_a_mib=True),
     "faults": Flood(lambda n: [b.START, b.stop(n)], is_kept=False),
 }
 
@@ -224,5 +268,15 @@ FLOODS = {
     "gemini": _GEMINI,
     "completions": _COMPLETIONS,
     "bedrock": _BEDROCK,
-    "bedrock-invoke": _ANTHROPIC,
+    # It has Anthropic's state, so a few show that its framing adds nothing.
+    "bedrock-invoke": {name: _ANTHROPIC[name] for name in ("text", "calls", "large events")},
+}
+TINY_TOKENS = {
+    "chat": Flood(lambda n: e.delta(content="a"), [e.ROLE]),
+    "responses": Flood(lambda n: _within("output_text.delta", delta="a"), _TEXT_PART),
+    "anthropic": Flood(lambda n: e.add(0, text="a"), _TEXT_BLOCK),
+    "gemini": Flood(lambda n: e.parts({"text": "a"})),
+    "completions": Flood(lambda n: e.legacy("a")),
+    "bedrock": Flood(lambda n: b.delta(0, text="a"), [b.START]),
+    "bedrock-invoke": Flood(lambda n: e.add(0, text="a"), _TEXT_BLOCK),
 }
