@@ -112,6 +112,8 @@ def relay(data):
     assert edited.failure == plain.failure
     for sent in (plain.sent, edited.sent) if result.status == "complete" else ():
         again = assembled(sent, dialect)
+        if "stray-event" in codes and sent is edited.sent and again.response is None:
+            continue  # only usage had come before another dialect's event, which is now the first
         assert (again.status, answer_in(again)) == ("complete", answer_in(result))
 
 

@@ -77,10 +77,9 @@ def _up_to_the_end(dialect, data):
 
 def _check_call_ids(result, again):
     """A call keeps its id, unless it has none or an earlier call's."""
-    taken = {None}
+    repeats = "repeated-call-id" in codes_of(result.faults)
     for came, sent in zip(result.tool_calls, again.tool_calls, strict=True):
-        assert sent.id == came.id or came.id in taken or "id-changed" in codes_of(result.faults)
-        taken.add(came.id)
+        assert sent.id == came.id or came.id is None or repeats
 
 
 def check_replay(result):

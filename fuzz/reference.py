@@ -66,9 +66,10 @@ def pieces(data, size):
 def canonical(arguments):
     """A call's arguments in one spelling: some dialects carry the object, and not its text."""
     try:
-        return json.dumps(json.loads(arguments.strip() or "{}"), sort_keys=True)
+        text = json.dumps(json.loads(arguments.strip() or "{}"), sort_keys=True, ensure_ascii=False)
     except (ValueError, RecursionError):
         return arguments
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # lone halves
 
 
 def is_object(arguments):

@@ -13,6 +13,8 @@ RECORD: Final = 512
 MOST_GROWTH: Final = 64
 """JSON takes at most this many times its length once it is parsed."""
 
+# In UTF-8. One such character makes Python hold all of a string at four bytes a character.
+_EMOJI_START = 0xF0
 _PER_VALUE = 48
 _PER_CONTAINER = 128
 # However low the limit, an ordinary event must still be parsed, to see whether it ends the stream.
@@ -45,7 +47,7 @@ def weigh(kept: Iterable[Any]) -> int:
                 size += _PER_CONTAINER + _PER_VALUE * len(value)
                 stack += value
             elif kind is bytearray or kind is bytes:
-                size += len(value)
+                size += 2 * len(value) if _EMOJI_START in value else len(value)
             elif kind is int:
                 size += value.bit_length() // 8
     return size

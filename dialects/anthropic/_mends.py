@@ -10,6 +10,7 @@ from dialects._base.mends import (
     object_from_text,
     objects_at,
     stand_in_id,
+    text_at,
     wrong_type,
 )
 from dialects.anthropic import _wire as wire
@@ -117,6 +118,7 @@ def text_in_start(state: AnthropicState, event: Json, kind: str) -> list[Json]:
         wrong_type(state, f"a block's {kind}", fields.get(kind), "a string")
         fields[kind] = ""
     objects_at(state, fields, "citations", "citations")
+    text_at(state, fields, "signature", "a block's signature")
     start, *deltas = start_and_deltas(state.label, fields)
     if deltas:
         state.mended("content-in-start")

@@ -85,7 +85,8 @@ def _add_any_fragment(state: State, calls: Calls, entry: Json) -> Call | None:
     id = text_at(state, entry, "id", "a call's id")
     label = entry.get("index") if type(entry.get("index")) in (int, str) else None
 
-    call = calls.find(label, id, name, text)
+    # In a whole response each entry is a call, even where two have one id.
+    call = None if "unstreamed-body" in state.faults.found else calls.find(label, id, name, text)
     if call and name and name == call.name and not (id or text) and call.arguments.closed():
         call.is_named_again = True
     elif call and call.is_named_again and call.cannot_take(text):

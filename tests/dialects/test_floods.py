@@ -28,37 +28,37 @@ def readers(dialect, limit):
         yield f"to {target}", dialects.Relay(dialect, to=target, max_response_size=limit)
 
 
-def frames_until_the_limit(dialect, flood, limit):
-    assembler, frames = dialects.Assembler(dialect, max_response_size=limit), []
-    for frame in flood.frames(dialect, 50_000 if flood.is_kept else limit // 256):
-        frames.append(frame)
+def enough_frames(dialect, flood, limit):
+    """Half as many again as stop an assembler, since each reader is weighed at other times."""
+    assembler, count = dialects.Assembler(dialect, max_response_size=limit), 0
+    for frame in flood.frames(dialect, limit // 64 if flood.is_kept else limit // 512):
         assembler.feed(frame)
+        count += 1
         if assembler.ended:
             break
-    return frames
+    return list(flood.frames(dialect, count * 3 // 2 + 2))
 
 
 @pytest.mark.parametrize(("dialect", "name"), ALL)
-def test_a_flood_stays_within_ten_times_the_limit(dialect, name, record_property):
+def test_a_flood_stays_within_ten_times_the_limit(dialect, name):
     flood = FLOODS[dialect][name]
     limit = MIB if IS_FULL or flood.needs_a_mib else MIB // 8
-    frames = frames_until_the_limit(dialect, flood, limit)
+    frames = enough_frames(dialect, flood, limit)
     for mode, reader in readers(dialect, limit):
         result, peak = peak_of(reader, frames)
-        record_property(mode, round(peak / limit, 1))
+        print(f"{dialect}, {name}, {mode}: {peak / limit:.1f} times the limit")
         assert peak < (10 if flood.is_kept else 1) * limit, mode
-        assert (result.error.kind == "limit") == flood.is_kept, mode
+        assert bool(result.error and result.error.kind == "limit") == flood.is_kept, mode
 
 
 @pytest.mark.parametrize("dialect", FLOODS)
-def test_tiny_tokens(dialect):
-    limit = MIB if IS_FULL else MIB // 64
-    flood = TINY_TOKENS[dialect]
+def test_a_tiny_token_takes_no_object_of_its_own(dialect):
+    """One would take over 40 bytes. A million tokens would take minutes under tracemalloc."""
+    flood, tokens = TINY_TOKENS[dialect], 4000
     *frames, token = flood.frames(dialect, len(flood.opening) + 1)
-    frames += [token] * limit
-    for mode, reader in readers(dialect, limit):
-        result, peak = peak_of(reader, frames)
-        assert (result.error.kind, peak < 10 * limit) == ("limit", True), mode
+    for mode, reader in readers(dialect, MIB):
+        result, peak = peak_of(reader, [*frames, *[token] * tokens])
+        assert (len(result.text), peak < 10 * tokens + 32 * 1024) == (tokens, True), (mode, peak)
 
 
 def test_a_flood_in_one_chunk_is_not_cut_up_all_at_once():

@@ -68,4 +68,8 @@ def test_shared_logprobs_are_finite_and_stay_as_they_were():
     for logprob in (b"-1", b"-1e999", b"-2"):
         assembler.feed(frame(logprob))
         seen.append(assembler.snapshot().response["choices"][0]["logprobs"]["content"])
-    assert [[entry["logprob"] for entry in each] for each in seen] == [[-1], [-1, None], [-1, None, -2]]
+    assert [[entry["logprob"] for entry in each] for each in seen] == [
+        [-1],
+        [-1, None],
+        [-1, None, -2],
+    ]

@@ -134,6 +134,7 @@ _ANTHROPIC = {
     "text": Flood(lambda n: e.add(0, text=WORD), _TEXT_BLOCK),
     "wide text": Flood(lambda n: e.add(0, text=WIDE), _TEXT_BLOCK),
     "blocks": Flood(lambda n: [e.start(n), e.stop(n)]),
+    "wide blocks": Flood(lambda n: [e.start(n), e.add(n, text=WIDE * 9), e.stop(n)]),
     "open blocks": Flood(e.start),
     "waiting stops": Flood(lambda n: [e.start(n), e.stop(n, x=DENSE)], _TEXT_BLOCK),
     "blocks with no start": Flood(lambda n: [e.add(n, thinking="t"), e.stop(n)]),
@@ -256,7 +257,7 @@ _BEDROCK = {
     "calls with dense arguments": Flood(
         lambda n: _tool_use(n, f'{{"a":[{DENSE_TEXT}1]}}'), needs_a_mib=True
     ),
-    "fields": Flood(lambda n: b.message_stop(**_fields(n))),
+    "fields": Flood(lambda n: b.message_stop(**_fields(n)), is_kept=False),
     "the largest events": Flood(lambda n: b.delta(0, citation={"a": LARGEST}), needs_a_mib=True),
     "faults": Flood(lambda n: [b.START, b.stop(n)], is_kept=False),
 }
