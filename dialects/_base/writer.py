@@ -104,9 +104,8 @@ class Writer:
             return None
         if not (choice and (block := self.layout.open_prose(choice.index, self._kind_of(delta)))):
             return None
-        marker = made_up_id("")
-        head, found, tail = target.piece(block, marker).partition(marker.encode())
-        return Template(head, tail) if found else None
+        ends = target.piece(block, "<text>").split(b"<text>")
+        return Template(*ends) if len(ends) == 2 else None  # the id or the model may have it too
 
     def stop(self, text: str) -> bytes:
         """Add the text to every choice, and have `finish` end each as a content filter would."""

@@ -194,6 +194,13 @@ def test_the_fast_path_writes_what_the_plain_path_writes(target, escaped):
         assert relayed(frames, "chat", to=target).early == out.early
 
 
+@pytest.mark.parametrize("target", ["chat", "gemini", "completions"])
+def test_a_models_name_is_not_taken_for_the_place_of_the_text(target):
+    frames = write("anthropic", Turn([*"abcdefghijklmnop"])).frames
+    seen = dialects.assemble(relayed(frames, "anthropic", to=target, model="<text>").data)
+    assert (seen.text, seen.model) == ("abcdefghijklmnop", "<text>")
+
+
 WORD = "w" * 200
 OPEN_CALL = e.call(0, '{"a', "f", "c")
 FLOODS = {
