@@ -14,7 +14,7 @@ from dialects._base.building import cuts_short
 from dialects._base.layout import AsTheyCome, OneAtATime
 from dialects._base.parts import Parts
 from dialects._base.signatures import Signature, wrap
-from dialects._base.size import ALWAYS_PARSED, MAX_RESPONSE_SIZE, RECORD, too_heavy
+from dialects._base.size import MAX_RESPONSE_SIZE, RECORD, surely_light, too_heavy
 from dialects._base.target import made_up_id
 from dialects._deltas import (
     Delta,
@@ -233,7 +233,7 @@ class Writer:
         if call.written:
             why = "a call's arguments went on after their end"
             return b"" if text.isspace() else self.target.give_up(why)
-        if len(text) > ALWAYS_PARSED and too_heavy([text.encode()], self.limit):
+        if len(text) > surely_light(self.limit) and too_heavy([text.encode()], self.limit):
             return self.target.give_up("a call passes the limit of max_response_size")
         call.arguments.add(text)
         return self.layout.arguments(call, text)
