@@ -166,7 +166,16 @@ def null_logprobs(state: State, entry: Json) -> None:
     logprobs = entry["logprobs"]
     if type(tokens := logprobs.get("content")) is list and _lacks_logprob(tokens):
         state.mended("missing-field", "logprob")
+        for token in objects(tokens):
+            _omitted_zero(token)
         entry["logprobs"] = logprobs | {"content": _with_least(tokens)}  # the response keeps null
+
+
+def _omitted_zero(token: Json) -> None:
+    """Go servers leave out a `logprob` of 0, but the token's own entry among the top has it."""
+    for other in objects(token.get("top_logprobs")):
+        if other.get("logprob") == 0 and other.get("token") == token.get("token"):
+            token.setdefault("logprob", 0)
 
 
 def _lacks_logprob(tokens: list[Any]) -> bool:

@@ -47,6 +47,13 @@ case(
     faults=["missing-field", "non-finite-number"],
     response_has={"choices.0.logprobs.content": [{"logprob": None}]},
 )
+_CERTAIN = {"token": "a", "top_logprobs": [{"token": "a", "logprob": 0}]}
+case(
+    "chat-omitted-logprob-of-zero",
+    e.chat(e.delta(content="a", choice={"logprobs": {"content": [_CERTAIN]}})),
+    faults=["missing-field"],
+    response_has={"choices.0.logprobs.content.0.logprob": 0},
+)
 _CITED = [
     {
         "type": "url_citation",

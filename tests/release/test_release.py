@@ -19,14 +19,15 @@ RELEASE = "250f231"
 
 # Where the release was wrong, by the end of the stream's name.
 FAULTS_THAT_IT_MISSED = {
-    "-c4035e.sse": {"missing-field"},  # a null logprob
+    "-c4035e.sse": {"missing-field"},  # a token has no logprob
     "-c7831b.sse": {"missing-call-id"},
     "-0aa18f.sse": {"invalid-arguments"},
     "-4f697b.sse": {"invalid-arguments"},
     "-28c539.sse": {"stray-event"},  # `reasoning_part` for `content_part`
     "-f07396.sse": {"text-mismatch"},
 }
-LEFT_OUT_COMPACTION = "-abe669.sse"
+# It left compaction out of the usage, and a token without its logprob of 0.
+CORRECTED = ("-abe669.sse", "-c4035e.sse")
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +64,7 @@ def test_nothing_changes_for_users(release, dialect, source):
         assert new["relayed"].startswith(old["relayed"]), case
         missed = FAULTS_THAT_IT_MISSED.get(case.name[-11:], set())
         assert codes(new["result"]) == codes(old["result"]) | missed, case
-        if case.name.endswith(LEFT_OUT_COMPACTION):
+        if case.name.endswith(CORRECTED):
             continue
         assert without_wording(new["result"]) == without_wording(old["result"]), case
         for output, spoken in (("repaired", dialect), ("translated", job[2])):
