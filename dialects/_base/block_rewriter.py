@@ -122,10 +122,12 @@ class BlockRewriter(NativeRewriter[StateT], ABC):
             if block.origin:
                 block.origin.fields["stop"], block.origin.ended = event, True
 
+    def pieces_are_alike(self, like: Heard[Json]) -> bool:
+        return like.place is self._speaking and not like.place.stop
+
     def whole(self, heard: Heard[Json]) -> Iterable[Json]:
-        block: _Block = heard.place
-        if heard.texts and block is self._speaking and block.index is not None and not block.stop:
-            return (self.moved(heard.event, block.index),)
+        if heard.texts and self.pieces_are_alike(heard):
+            return (self.moved(heard.event, heard.place.index),)
         return super().whole(heard)
 
     def rest(self, heard: Heard[Json]) -> Iterator[Json]:

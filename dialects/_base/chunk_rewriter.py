@@ -114,6 +114,9 @@ class ChunkRewriter(NativeRewriter[StateT], ABC):
         entries = event.get(self.entries_key)
         return entries[0].get("index", 0) if entries else 0
 
+    def pieces_are_alike(self, like: Heard[Json]) -> bool:
+        return True
+
     def whole(self, heard: Heard[Json]) -> Iterable[Json]:
         entries = heard.event.get(self.entries_key)
         if entries and not self.may_pass(entries[0], heard.choice):

@@ -6,12 +6,12 @@ that is given back as the same object goes out in upstream's own bytes.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable
-from typing import Any, ClassVar, Generic
+from typing import Any, Generic
 
 from dialects._base.faults import Faults
 from dialects._base.json import Json
 from dialects._base.reader import Reader, StateT
-from dialects._base.rewriter import Rewriter
+from dialects._base.rewriter import Heard, Rewriter
 from dialects._deltas import Delta, Reasoning, Refusal, Text
 
 EditAside = Callable[[str], str]
@@ -30,8 +30,6 @@ _NO_ASIDES = frozenset(("logprobs", "reasoning_details", "thinking_blocks", "too
 
 
 class NativeRewriter(Rewriter[Json], ABC, Generic[StateT]):
-    counts_pieces: ClassVar[bool] = False
-    """It must see each piece of text that goes out, so the fast path cannot pass them by."""
     sequence = -1
     """The last event's number, in a dialect that numbers them."""
 
@@ -54,6 +52,11 @@ class NativeRewriter(Rewriter[Json], ABC, Generic[StateT]):
 
     def read(self, event: Json) -> list[Delta]:
         return list(self.reader.read(event))
+
+    def pieces_are_alike(self, like: Heard[Json]) -> bool:
+        """For the fast path: whether `prose` would give more of this text one event, always the
+        same but for the text, and keep nothing."""
+        return False
 
     def last_deltas(self) -> Iterable[Delta]:
         """Those that only the end of a complete stream gives."""

@@ -50,6 +50,14 @@ class Aligner(Generic[Event]):
     def add_rest(self, heard: Heard[Event]) -> None:
         self.queues[heard.choice].append(_Entry(heard))
 
+    def take_back(self, choice: int, kind: Kind, most: int) -> str:
+        """If all that waits is a short text of this kind, leave it to the caller."""
+        queue = self.queues[choice]
+        if len(queue) == 1 and queue[0].kind is kind and 0 < len(queue[0].text) - queue[0].sent < most:
+            entry = queue.pop()
+            return entry.text[entry.sent :]
+        return ""
+
     def close(self, edited: list[Delta], *, is_complete: bool) -> Iterator[Event]:
         """`edited` is the last that editors have. Text that has not come back was dropped."""
         yield from self._place_all(edited, None)

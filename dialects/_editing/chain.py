@@ -60,8 +60,12 @@ class Chain:
         if stage < len(self._editors):
             for delta in deltas:
                 self._pass_on(self._editors[stage].feed(delta), stage + 1, edited)
-        else:
-            for delta in deltas:
+            return
+        for delta in deltas:
+            is_usual = type(delta) is Text or type(delta) is Reasoning
+            if is_usual and type(delta.text) is str and delta.text.isascii() and not delta.choice:  # type: ignore[attr-defined]
+                edited.append(delta)
+            else:
                 edited.append(self._checked(delta))
 
     def _checked(self, delta: Delta) -> Delta:
@@ -71,8 +75,6 @@ class Chain:
         if (choice := delta.choice) not in self.choices:
             raise ValueError(f"an editor gave a delta for choice {choice!r}, which has not started")
         if isinstance(delta, _PROSE) and type(text := delta.text) is str:
-            if type(delta) in _PROSE and text.isascii():
-                return delta
             kind = next(kind for kind in _PROSE if isinstance(delta, kind))
             return kind(without_halves(text), choice=choice)
         match delta:

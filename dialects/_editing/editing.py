@@ -9,15 +9,14 @@ from dialects._base.rewriter import Event, Heard, Prose, Rewriter
 from dialects._deltas import PUBLIC, Delta
 from dialects._editing.aligner import Aligner
 from dialects._editing.chain import Chain
-from dialects._output.output import Follower
-from dialects._output.reading import text_of
+from dialects._editing.run import EditedRun
 from dialects._result import Failure
 
 
 class Editing(Generic[Event]):
     last: Heard[Event] | None = None
     _count = 0
-    _run_ends_rewritten = False
+    _run: EditedRun[Event] | None = None
 
     def __init__(self, chain: Chain, rewriter: Rewriter[Event]) -> None:
         self._chain = chain
@@ -59,43 +58,21 @@ class Editing(Generic[Event]):
         why = self._rewriter.why_given_up
         return Failure(f"cannot edit the stream: {why}", "malformed") if why else None
 
-    def follow(
-        self, unedited: Follower[bytes], send: Callable[[list[Event]], bytes]
-    ) -> Follower[bytes] | None:
-        """Follows more events like the last, if that one's text has gone out as it came.
-
-        A token that comes straight back then goes to `unedited`, in a quarter of the time.
-        """
-        like, chain, aligner = self.last, self._chain, self._aligner
-        if like is None or len(like.texts) != 1 or (queue := aligner.queues[like.choice]):
+    def start_run(self, send: Callable[[list[Event]], bytes]) -> EditedRun[Event] | None:
+        """For more events like the last, if all that it said was one piece of text."""
+        like = self.last
+        if like is None or len(like.texts) != 1 or self._chain.halt or self.failure:
             return None
-        [kind], choice, feed = like.texts, like.choice, chain.feed
-        is_in_place = True  # nothing else has come between, which might have closed the block
+        self._run = EditedRun(like, self._chain, self._aligner, self._rewriter, send)
+        return self._run
 
-        def follower(frame: bytes, token: bytes) -> bytes:
-            nonlocal is_in_place
-            text = text_of(token)
-            edited = feed(kind(text, choice=choice))
-            if len(edited) == 1 and is_in_place and not queue:
-                answer = edited[0]
-                if type(answer) is kind and answer.text == text and answer.choice == choice:
-                    self._run_ends_rewritten = False
-                    return unedited(frame, token)
-            elif chain.halt and not edited:
-                return b""
-            self._run_ends_rewritten = True
-            is_in_place &= all(type(each) is kind and each.choice == choice for each in edited)
-            heard = Heard(like.event, choice, {kind: text}, like.number, like.place)
-            return send(aligner.take(heard, edited, has_rest=False))
-
-        return follower
-
-    def catch_up(self, event: Event, deltas: list[Delta]) -> None:
-        """A run's events, as one. Its text has been edited, but it may have later counts."""
-        if self._run_ends_rewritten and self.last and not self._chain.halt:
-            texts = {type(delta): delta.text for delta in deltas if isinstance(delta, Prose)}
-            self._aligner.add_rest(replace(self.last, event=event, texts=texts))
-        self._run_ends_rewritten = False
+    def end_run(self, merged: Event | None = None) -> None:
+        """`merged` is the run's events as one. Its text has been edited, but not its counts."""
+        run, self._run = self._run, None
+        if run and self.last and not self._chain.halt:
+            run.end()
+            if merged is not None and not run.ends_unedited:
+                self._aligner.add_rest(replace(self.last, event=merged))
 
     def kept(self) -> Iterator[Any]:
         yield from self._aligner.kept()

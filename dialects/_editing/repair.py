@@ -1,11 +1,13 @@
 """A relay with editors, for a client of upstream's own dialect."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from dialects._base.json import Json
+from dialects._base.json import Json, dump
 from dialects._base.native_rewriter import NativeRewriter
+from dialects._base.rewriter import Heard
 from dialects._base.state import State
+from dialects._base.target import made_up_id
 from dialects._editing.chain import Chain
 from dialects._editing.editing import Editing
 from dialects._engine.shape import Shape
@@ -50,14 +52,35 @@ class EditedRepair(Repair):
         return False
 
     def follow(self, shape: Shape) -> Follower[bytes] | None:
-        unedited = super().follow(shape)
-        return unedited and self._editing.follow(unedited, self.written)
+        assert self.state and self._rewriter
+        if self.state.undecided or self.state.retraction:
+            return None
+        if (run := self._editing.start_run(self.written)) is None:
+            return None
+        like = self._editing.last
+        assert like
+        if self._rewriter.pieces_are_alike(like):
+            run.unedited = super().follow(shape)
+            run.template = None if self.wire.binary else self._template(like)
+        return run.follow
+
+    def _template(self, like: Heard[Json]) -> Callable[[str], bytes]:
+        assert self._rewriter
+        [kind], prose, marker = like.texts, self._rewriter.prose, made_up_id("")
+
+        def write(text: str) -> bytes:
+            return self.written(list(prose(kind(text, choice=like.choice), like)))
+
+        pieces = write(marker).split(dump(marker))
+        return lambda text: dump(text).join(pieces) if text.isascii() else write(text)
 
     def catch_up(self, size: int) -> None:
         assert self.state and self._rewriter
+        merged = None
         for event in self.state.clean:
-            for part in self._rewriter.split(event):
-                self._editing.catch_up(part, self._rewriter.read(part))
+            for merged in self._rewriter.split(event):
+                self._rewriter.read(merged)
+        self._editing.end_run(merged)
         super().catch_up(size)
 
     def kept(self) -> Iterable[Any]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -87,12 +86,12 @@ class EditedTranslate(Translate):
         self._editing = Editing(chain, self._rewriter)
 
     def follow(self, shape: Shape) -> Follower[bytes] | None:
-        # The writer can only continue a delta that it has had, and editors may have changed it.
-        last = self._editing.last
-        if self._chain.halt or not (last and last.texts):
-            return None
-        unedited = super().follow(shape)
-        return unedited and self._editing.follow(unedited, super().write)
+        run = self._editing.start_run(super().write) if self._reading and self._reading.piece else None
+        return run and run.follow
+
+    def catch_up(self, size: int) -> None:
+        super().catch_up(size)
+        self._editing.end_run()
 
     def kept(self) -> Iterable[Any]:
         yield from super().kept()
@@ -116,6 +115,5 @@ class EditedTranslate(Translate):
     def write(self, deltas: list[Delta]) -> bytes:
         edited: list[Delta] = []
         for delta in deltas:
-            # Editors may change a delta in place, and the fast path still needs it.
-            edited += self._editing.take(delta, delta.choice, [copy(delta)])
+            edited += self._editing.take(delta, delta.choice, [delta])
         return super().write(edited)

@@ -50,6 +50,9 @@ class GeminiRewriter(ChunkRewriter[GeminiState]):
 
     # Text
 
+    def pieces_are_alike(self, like: Heard[Json]) -> bool:
+        return like.place is None
+
     def may_pass(self, entry: Json, choice: int) -> bool:
         is_signed_well = (choice, Reasoning) not in self.changed
         return not any(

@@ -100,8 +100,6 @@ class _Item:
 
 
 class ResponsesRewriter(NativeRewriter[ResponsesState]):
-    counts_pieces = True
-
     def __init__(self, reader: Reader[ResponsesState], edit_aside: EditAside | None) -> None:
         super().__init__(reader, edit_aside)
         self._items: dict[int, _Item] = {}  # by upstream's index
