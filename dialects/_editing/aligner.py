@@ -53,7 +53,11 @@ class Aligner(Generic[Event]):
     def take_back(self, choice: int, kind: Kind, most: int) -> str:
         """If all that waits is a short text of this kind, leave it to the caller."""
         queue = self.queues[choice]
-        if len(queue) == 1 and queue[0].kind is kind and 0 < len(queue[0].text) - queue[0].sent < most:
+        if (
+            len(queue) == 1
+            and queue[0].kind is kind
+            and 0 < len(queue[0].text) - queue[0].sent < most
+        ):
             entry = queue.pop()
             return entry.text[entry.sent :]
         return ""

@@ -1,6 +1,7 @@
 """Run a relay's editors in order. Whatever one raises is caught here, and halts them all."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 from dialects._base.json import without_halves
 from dialects._deltas import Delta, Reasoning, Refusal, Text, ToolCallArguments, ToolCallStart
@@ -21,7 +22,7 @@ class Chain:
             raise ValueError("an editor serves one stream: make new ones for each relay")
         for editor in editors:
             vars(editor)["_is_taken"] = True  # even in a frozen dataclass
-        self._editors = editors
+        self._first, *self._others = editors
         self._for_asides = [e for e in editors if type(e).edit_aside is not Editor.edit_aside]
         self.edits_asides = bool(self._for_asides)
         self.choices = {0}
@@ -30,18 +31,25 @@ class Chain:
 
     def feed(self, delta: Delta) -> list[Delta]:
         edited: list[Delta] = []
-        if self.halt is None:
-            try:
-                self._pass_on(self._editors[0].feed(delta), 1, edited)
-            except Exception as error:
-                self.halt = error
+        try:
+            if self.halt is None:
+                deltas = self._first.feed(delta)
+                for answer in _through(self._others, deltas) if self._others else deltas:
+                    # Most are plain text, which this checks in a third of the time.
+                    is_prose = type(answer) is Text or type(answer) is Reasoning
+                    is_plain = is_prose and str.isascii(answer.text) and answer.choice == 0  # type: ignore[attr-defined]
+                    edited.append(answer if is_plain else self._checked(answer))
+        except Exception as error:
+            self.halt = error
         return edited
 
     def close(self) -> list[Delta]:
         edited: list[Delta] = []
+        editors = [self._first, *self._others]
         try:
-            for stage, editor in enumerate(self._editors if self.halt is None else (), 1):
-                self._pass_on(editor.close(), stage, edited)
+            for stage, editor in enumerate(editors if self.halt is None else (), 1):
+                for answer in _through(editors[stage:], editor.close()):
+                    edited.append(self._checked(answer))  # noqa: PERF401
         except Exception as error:
             self.halt = error
         return edited
@@ -54,19 +62,6 @@ class Chain:
         except Exception as error:
             self.halt = self.halt or error
             return ""
-
-    def _pass_on(self, deltas: Iterable[Delta], stage: int, edited: list[Delta]) -> None:
-        """One at a time, so that what an editor yields before it raises `Stop` still goes out."""
-        if stage < len(self._editors):
-            for delta in deltas:
-                self._pass_on(self._editors[stage].feed(delta), stage + 1, edited)
-            return
-        for delta in deltas:
-            is_usual = type(delta) is Text or type(delta) is Reasoning
-            if is_usual and type(delta.text) is str and delta.text.isascii() and not delta.choice:  # type: ignore[attr-defined]
-                edited.append(delta)
-            else:
-                edited.append(self._checked(delta))
 
     def _checked(self, delta: Delta) -> Delta:
         """A mistake must show as the editor's, and not later as a bug of ours."""
@@ -87,3 +82,10 @@ class Chain:
                     raise ValueError(f"an editor gave arguments for call {index} before its start")
                 return ToolCallArguments(index, without_halves(text), choice=choice)
         raise TypeError(f"an editor gave a {type(delta).__name__} whose fields are not usable")
+
+
+def _through(editors: list[Editor], deltas: Iterable[Delta]) -> Iterable[Delta]:
+    """Lazily, so that what an editor yields before it raises `Stop` still goes out."""
+    for editor in editors:
+        deltas = chain.from_iterable(map(editor.feed, deltas))
+    return deltas

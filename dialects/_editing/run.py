@@ -47,7 +47,7 @@ class EditedRun(Generic[Event]):
 
     def follow(self, frame: bytes, token: bytes) -> bytes:
         text, kind, choice = text_of(token), self._kind, self._choice
-        edited = self._chain.feed(kind(text, choice=choice))
+        edited = self._chain.feed(kind(text, choice=choice) if choice else kind(text))
         came = self._behind + text
         if not self._queue and len(came) < _MOST_BEHIND:
             if not edited:

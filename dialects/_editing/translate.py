@@ -86,7 +86,11 @@ class EditedTranslate(Translate):
         self._editing = Editing(chain, self._rewriter)
 
     def follow(self, shape: Shape) -> Follower[bytes] | None:
-        run = self._editing.start_run(super().write) if self._reading and self._reading.piece else None
+        run = (
+            self._editing.start_run(super().write)
+            if self._reading and self._reading.piece
+            else None
+        )
         return run and run.follow
 
     def catch_up(self, size: int) -> None:

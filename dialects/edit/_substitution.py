@@ -71,10 +71,11 @@ def _with_look_ahead(syntax: re.Match[str]) -> str:
 
 
 class Substitution:
-    __slots__ = ("_held", "_past", "_patterns", "_replace", "_unread", "_window")
+    __slots__ = ("_held", "_past", "_patterns", "_replace", "_search", "_unread", "_window")
 
     def __init__(self, patterns: Patterns, replace: Replace, window: int) -> None:
         self._patterns = patterns
+        self._search = patterns.wary.search
         self._replace = replace
         self._window = window
         self._past = ""  # the end of what is decided, for lookbehinds and word boundaries
@@ -83,24 +84,27 @@ class Substitution:
 
     def feed(self, piece: str) -> str:
         """What can go out now."""
-        window = self._window
+        window, held, past = self._window, self._held, self._past
         if len(piece) > window:  # a search may take the square of its text's length
             slices = (piece[at : at + window] for at in range(0, len(piece), window))
             return "".join(map(self.feed, slices))
-        if not self._held:
-            # Nine tokens in ten need just this. With `partial=True` by name it takes twice as long.
-            text = self._past + piece
-            found = self._patterns.wary.search(text, len(self._past), None, False, True)
-            if found is None or (found.partial and found.start() == len(text)):
-                self._past = text[-window:]
-                return piece
-        elif len(self._held) > window:
+        if len(held) > window:
             # To keep time linear, read a long match again only once it has grown by an eighth.
             self._unread += piece.encode("utf-8", "surrogatepass")
-            if 8 * len(self._unread) < len(self._held):
-                return ""
-            piece = self._take_unread()
-        return self._decide(piece)
+            return self._decide(self._take_unread()) if 8 * len(self._unread) >= len(held) else ""
+        # Nearly every token completes no match, and then one search shows what is still open.
+        text, start = f"{past}{held}{piece}", len(past)
+        found = self._search(text, start, None, False, True)  # `partial=True` by name is slower
+        if found is not None and not found.partial:
+            return self._decide(piece)
+        end = len(text) if found is None else found.start()
+        if end == len(text) and not held:
+            self._past = text[-window:]
+            return piece
+        if len(text) - end > window:
+            return self._decide(piece)
+        self._past, self._held = text[max(end - window, 0) : end], text[end:]
+        return text[start:end]
 
     def close(self) -> str:
         text = self._past + self._held + self._take_unread()
