@@ -4,13 +4,14 @@ from copy import copy
 from dataclasses import replace
 
 import dialects
+import sse
 from dialects import Reasoning, Text, ToolCallArguments, ToolCallStart
 from dialects._base.faults import Faults
 from dialects._base.json import leaves
 from dialects._base.size import MAX_RESPONSE_SIZE
 from dialects._framing.choose import frames_in
 from dialects.edit import Editor, Redact, ReviewCalls, Stop, ThinkTags
-from fuzz import fast_path, grammar, reference
+from fuzz import binary, fast_path, grammar, reference
 from fuzz.cases import INCURABLE
 from fuzz.driving import Answer, answer_in, answers_in, assembled, codes_of, deltas_of, relayed
 
@@ -103,7 +104,7 @@ EDITORS = {
 }
 
 
-def check_editing(dialect, chunks, names, target=None):
+def check_editing(dialect, chunks, name, target=None):
     """The editors get upstream's answer, and the client gets theirs, in a grammatical stream.
 
     Where the same relay would fail without editors, it fails with them.
@@ -111,15 +112,17 @@ def check_editing(dialect, chunks, names, target=None):
     data, client = b"".join(chunks), target or dialect
     first, last = Recorder(), Recorder()
     with fast_path.eager():
-        out = relayed(chunks, dialect, to=client, edit=[first, *_made(names), last])
+        out = relayed(chunks, dialect, to=client, edit=[first, *EDITORS[name](), last])
     with fast_path.off():
         plain = relayed([data], dialect, to=client)
-        slowly = relayed([data], dialect, to=client, edit=_made(names))
-    got, is_stopped = assembled(out.sent, client), "stop" in names
+        slowly = relayed([data], dialect, to=client, edit=EDITORS[name]())
+    got, is_stopped = assembled(out.sent, client), name == "stop"
     assert (out.failure is None) == (got.status == "complete") == (slowly.failure is None)
     if not is_stopped:
         assert out.result == plain.result
-        assert out.failure or not plain.failure or target  # editors may remove the obstacle
+        assert (
+            out.failure or not plain.failure or client != dialect
+        )  # editors may remove the obstacle
     if out.failure:
         assert got.status == "error"
         assert plain.failure or out.result.faults, out.failure
@@ -139,7 +142,7 @@ def check_editing(dialect, chunks, names, target=None):
         assert got.finish_reason == "content_filter" and got.text.endswith(STOP_TEXT)
     elif not any(answer.refusal for answer in wanted.values()) or client == dialect:
         assert _answers(out.sent, client) == _sorted(wanted)
-    if names == ["nothing"] and not target:
+    if name == "nothing" and client == dialect:
         assert answer_in(got) == answer_in(unedited)
 
 
@@ -177,7 +180,7 @@ def check_no_leak(dialect, chunks, phrase, target=None):
     """Nowhere in the bytes, and not in what a client could join from any one field either."""
     client = target or dialect
     sent = relayed(chunks, dialect, to=client, edit=[Redact(regex_of(phrase))]).sent
-    assert phrase.encode() not in sent
+    assert phrase.encode() not in sent, phrase
     joined = {}
     for event in events_in(sent):
         for path, value in leaves(event):
@@ -195,8 +198,8 @@ def events_in(data):
     return [frame.event for frame in frames_in(data, MAX_RESPONSE_SIZE, Faults()) if frame.event]
 
 
-def _made(names):
-    return [editor for name in names for editor in EDITORS[name]()]
+def frames_of(dialect, data):
+    return binary.split(data) if dialect in binary.BINARY else list(map(bytes, sse.split(data)))
 
 
 def _has_sound_calls(deltas):

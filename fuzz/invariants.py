@@ -15,6 +15,7 @@ from fuzz import bedrock, fast_path, reference
 from fuzz.binary import BINARY
 from fuzz.damage import check_damage, damaged_at_random, generated, is_sound
 from fuzz.driving import answer_in, assembled, chunks_of, codes_of, dice_for, relayed
+from fuzz.editing import EDITORS, check_editing
 from fuzz.outputs import check_repair, check_replay, check_translation
 
 
@@ -145,6 +146,13 @@ def translation(data):
     check_translation(dialect, chunks_of(data, dice), target)
 
 
+def edit(data):
+    dice = dice_for(data)
+    dialect = _dialect_of(data, dice)
+    target = dice.choice(ALL_DIALECTS) if dice.random() < 0.3 else None
+    check_editing(dialect, chunks_of(data, dice), dice.choice(list(EDITORS)), target)
+
+
 def damage(data):
     """Only a sound stream has a right answer, so any other input seeds a generated one."""
     dice = dice_for(data)
@@ -168,5 +176,6 @@ TARGETS = {
     "repair": repair,
     "replay": replay,
     "translation": translation,
+    "edit": edit,
     "damage": damage,
 }

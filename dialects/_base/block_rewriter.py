@@ -42,7 +42,7 @@ class _Block:
     """Of the text that upstream has given it, or that we have made it up for."""
     is_made_up: bool = False
     is_edited: bool = False
-    """Known once it has stopped, for a signature that comes later still."""
+    """Known once it has stopped, early or not, for a signature that comes later still."""
     origin: Origin | None = None
     citations: list[Json] = field(default_factory=list)
     """They come before the text that they point into, so they wait for the stop."""
@@ -123,7 +123,8 @@ class BlockRewriter(NativeRewriter[StateT], ABC):
                 block.origin.fields["stop"], block.origin.ended = event, True
 
     def pieces_are_alike(self, like: Heard[Json]) -> bool:
-        return like.place is self._speaking and not like.place.stop
+        block: _Block = like.place
+        return block is self._speaking and not block.stop
 
     def whole(self, heard: Heard[Json]) -> Iterable[Json]:
         if heard.texts and self.pieces_are_alike(heard):
@@ -157,7 +158,7 @@ class BlockRewriter(NativeRewriter[StateT], ABC):
             self.drop("dropped-citation")
         if self._speaking and self._speaking.is_made_up:
             yield from self._close(self._speaking)
-        block.is_edited = (0, Reasoning) in self.changed
+        block.is_edited |= (0, Reasoning) in self.changed
         self.changed.discard((0, Reasoning))  # a signature covers only its own block
 
     # What editors let out
@@ -212,6 +213,7 @@ class BlockRewriter(NativeRewriter[StateT], ABC):
             )
         if text := block.input.decode():
             yield self.piece(index, None, self.edit_aside(text) if self.edit_aside else text)
+        block.is_edited |= stop is None
         block.stop = self.moved(stop, index) if stop else self.stop(index)
         # Agents add each block to the turn when it stops, so stops keep the order of the starts.
         while self._unstopped and (stop := self._unstopped[0].stop):

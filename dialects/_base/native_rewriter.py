@@ -25,8 +25,8 @@ _READABLE = frozenset(
         *("output", "stdout", "stderr", "generated_text"),
     )
 )
-# These are dropped whole or not at all, or are the client's own.
-_NO_ASIDES = frozenset(("logprobs", "reasoning_details", "thinking_blocks", "tools"))
+# These are dropped whole or not at all.
+_NO_ASIDES = frozenset(("logprobs", "reasoning_details", "thinking_blocks"))
 
 
 class NativeRewriter(Rewriter[Json], ABC, Generic[StateT]):

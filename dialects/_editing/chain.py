@@ -49,7 +49,7 @@ class Chain:
         try:
             for stage, editor in enumerate(editors if self.halt is None else (), 1):
                 for answer in _through(editors[stage:], editor.close()):
-                    edited.append(self._checked(answer))  # noqa: PERF401
+                    edited.append(self._checked(answer))
         except Exception as error:
             self.halt = error
         return edited

@@ -91,7 +91,7 @@ class EditedTranslate(Translate):
             if self._reading and self._reading.piece
             else None
         )
-        return run and run.follow
+        return run.follow if run else None
 
     def catch_up(self, size: int) -> None:
         super().catch_up(size)

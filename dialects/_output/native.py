@@ -85,7 +85,7 @@ class NativeSender(Sender, ABC):
 
     def stopped_ending(self, text: str, withheld: bytes, result: Result) -> bytes | Failure:
         wire, parts = self.wire, self.parts
-        if failure := self.finish(result):
+        if self.state and (failure := self.finish(result)):
             return failure
         if self.state is None:
             writer = Writer(parts)

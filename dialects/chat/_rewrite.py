@@ -25,6 +25,7 @@ from dialects.chat._wire import (
 
 _ENTRY_ECHOES = {"logprobs": "dropped-logprobs", "token_ids": "dropped-logprobs"}
 _DELTA_ECHOES = {"annotations": "dropped-citation", "audio": "dropped-media"}
+_DETAILS = "reasoning_details"
 _CALLS = ("tool_calls", "function_call")
 _ABOUT_THOUGHTS = (*PLAIN_THOUGHTS, *THOUGHT_LISTS, "extra_content")
 _NEEDS_SORTING = frozenset(("role", *_DELTA_ECHOES))
@@ -38,12 +39,16 @@ class ChatRewriter(ChunkRewriter[ChatState]):
         super().__init__(reader, edit_aside)
         self._transcripts: defaultdict[int, bytearray] = defaultdict(bytearray)  # by choice
         self._fragments: dict[tuple[int, int], Origin] = {}  # by choice, and the fragment's index
+        # Encrypted entries that have an id, by choice. It may be that of a call yet to come.
+        self._seals: dict[int, list[Json]] = {}
 
     def sort(self, entry: Json) -> Sorted | None:
         index, delta = entry["index"], entry["delta"]
         is_last = entry.get("finish_reason") or entry.get("error")
         has_echo = entry.get("logprobs") or entry.get("token_ids")
-        if not (is_last or has_echo) and _NEEDS_SORTING.isdisjoint(delta):
+        details = delta.get(_DETAILS)
+        has_seal = details and (index in self._seals or any(map(_is_seal, objects(details))))
+        if not (is_last or has_echo or has_seal) and _NEEDS_SORTING.isdisjoint(delta):
             return None
         echoes = []
         for key, code in _ENTRY_ECHOES.items():
@@ -59,6 +64,13 @@ class ChatRewriter(ChunkRewriter[ChatState]):
         if delta.get("role") and not _is_blank(delta):  # the role must not wait behind held text
             live.append(_entry(index, {"role": delta["role"]}))
             delta = without(delta, "role")
+        if has_seal:
+            others = [each for each in objects(details) if not _is_seal(each)]
+            if others and index in self._seals:  # more reasoning follows, so they were no call's
+                live.append(_entry(index, {_DETAILS: self._seals.pop(index)}))
+            if seals := list(filter(_is_seal, objects(details))):
+                self._seals.setdefault(index, []).extend(seals)
+                delta = delta | {_DETAILS: others}
         if not is_last:
             live.append(entry if delta is entry["delta"] else entry | {"delta": delta})
             return Sorted(live, echoes, None)
@@ -176,7 +188,22 @@ class ChatRewriter(ChunkRewriter[ChatState]):
         for choice, utf8 in self._transcripts.items():
             if self.edit_aside and self.edit_aside(utf8.decode()) != utf8.decode():
                 self.changed.add((choice, Text))  # the audio says it too
+        for choice, seals in self._seals.items():
+            if fitting := list(self._fitting(seals, choice)):
+                yield self.chunk(_entry(choice, {_DETAILS: fitting}))
         yield from super().ending()
+
+    def _fitting(self, seals: list[Json], choice: int) -> Iterator[Json]:
+        """A seal with a call's id signs that call. Gemini wants the turn's first call signed."""
+        origins, calls = {each.id: each for each in self.origins[choice]}, self.calls[choice]
+        for seal in seals:
+            if origin := origins.get(seal["id"]):
+                if call := origin.call or (origin.index == 0 and calls and calls[0]):
+                    yield seal | {"id": call.id}
+            elif (choice, Reasoning) in self.changed:
+                self.drop("dropped-signature")
+            else:
+                yield seal
 
     def finish_entry(self, entry: Json) -> Json:
         reason = self.new_reason(entry["index"], neutral_reason(entry.get("finish_reason")))
@@ -198,7 +225,7 @@ class ChatRewriter(ChunkRewriter[ChatState]):
 
     def kept(self) -> Iterator[Any]:
         yield from super().kept()
-        yield from self._transcripts.values()
+        yield from (*self._transcripts.values(), *self._seals.values())
 
 
 def _entry(index: int, delta: Json) -> Json:
@@ -207,6 +234,10 @@ def _entry(index: int, delta: Json) -> Json:
 
 def _is_blank(delta: Json) -> bool:
     return not any(value for key, value in delta.items() if key not in LABELS)
+
+
+def _is_seal(entry: Json) -> bool:
+    return bool(string(entry.get("id")) and entry.get("data"))
 
 
 def _without_token(entry: Json) -> Json:

@@ -20,6 +20,7 @@ from dialects.cli._terminal import (
     printable,
     write,
 )
+from dialects.edit import Editor, ThinkTags
 from sse._chunks import MAX_EVENT_SIZE
 
 # With these, what is printed of a complete stream may not be all that the model wrote.
@@ -123,7 +124,9 @@ def check(options: Namespace, capture: Capture) -> int:
 
 
 def repair(options: Namespace, capture: Capture) -> int:
-    relay = dialects.Relay(options.dialect, repair=True, strict=options.strict)
+    relay = dialects.Relay(
+        options.dialect, repair=True, edit=_editors(options), strict=options.strict
+    )
     return _relay(relay, capture.chunks)
 
 
@@ -147,8 +150,12 @@ def replay(options: Namespace, capture: Capture) -> int:
 def translate(options: Namespace, capture: Capture) -> int:
     # The dialect must be known first, since a translation into the stream's own is a repair.
     dialect, read = (options.dialect, []) if options.dialect else _detect(capture.chunks)
-    relay = dialects.Relay(dialect, to=options.to, strict=options.strict)
+    relay = dialects.Relay(dialect, to=options.to, edit=_editors(options), strict=options.strict)
     return _relay(relay, chain(read, capture.chunks))
+
+
+def _editors(options: Namespace) -> list[Editor] | None:
+    return [*([ThinkTags()] if options.think_tags else ()), *options.redact] or None
 
 
 def _detect(chunks: Iterable[bytes]) -> tuple[str | None, list[bytes]]:

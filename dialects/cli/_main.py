@@ -8,10 +8,13 @@ from contextlib import nullcontext
 from importlib import metadata
 from typing import NoReturn
 
+import regex
+
 from dialects._registry import NAMES
 from dialects.cli import _commands, _proxy_options
 from dialects.cli._capture import Capture
 from dialects.cli._terminal import complain, printable
+from dialects.edit import Redact
 
 Command = Callable[[argparse.Namespace, Capture], int]
 
@@ -108,12 +111,13 @@ def _parser() -> argparse.ArgumentParser:
     form = add(_commands.check, "sse check capture.sse").add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print JSON (the default when piped)")
     form.add_argument("--text", action="store_true", help="print lines (the default on a terminal)")
-    add(_commands.repair, "sse repair broken.sse > mended.sse")
+    _add_editors(add(_commands.repair, "sse repair broken.sse > mended.sse"))
     replay = add(_commands.replay, "sse replay response.json")
     replay.add_argument("--no-usage", action="store_true", help="leave the usage out")
     replay.add_argument("--piece", type=_length, metavar="N", help="at most N characters a token")
     translate = add(_commands.translate, "sse translate --to anthropic chat.sse")
     translate.add_argument("--to", choices=NAMES, required=True, help="the output's dialect")
+    _add_editors(translate)
     _proxy_options.add_commands(commands.add_parser)
     return parser
 
@@ -126,6 +130,23 @@ _SUMMARIES = {
     "replay": "write a complete JSON response as a stream",
     "translate": "write the stream in another dialect",
 }
+
+
+def _add_editors(parser: argparse.ArgumentParser) -> None:
+    about = "replace this regular expression's matches (may be repeated)"
+    parser.add_argument(
+        "--redact", type=_redactor, action="append", default=[], metavar="PATTERN", help=about
+    )
+    parser.add_argument("--think-tags", action="store_true", help="make <think> text reasoning")
+
+
+def _redactor(pattern: str) -> Redact:
+    try:
+        if not pattern:  # as from an unset shell variable
+            raise ValueError("it is empty")
+        return Redact(pattern)
+    except (regex.error, ValueError) as error:
+        raise argparse.ArgumentTypeError(f"not a usable pattern: {error}") from None
 
 
 def _length(text: str) -> int:

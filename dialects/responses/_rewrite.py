@@ -338,7 +338,8 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
 
     def _settled_part(self, item: _Item, spot: _Spot) -> Json:
         part, key = self._part(item, spot), spot.channel.key
-        if key and part[key] != item.parts.get(spot, {}).get(key):
+        came = item.parts.get(spot, {}).get(key)  # blank while upstream's part is open
+        if key and (part[key] != came if came else (0, Text) in self.changed):
             for echo, code in _ECHOES.items():
                 if part.get(echo):
                     self.drop(code)
