@@ -49,7 +49,9 @@ def test_small_cases(case):
 def test_recorded_responses():
     for case in cases.recorded():
         if case.is_complete:
-            assert_replays(dialects.assemble(case.data))
+            result = dialects.assemble(case.data)
+            # Clients cannot run a call with no id, so it gets one on the way.
+            assert_replays(result, exactly="missing-call-id" not in codes(result.faults))
 
 
 def test_every_choice_is_there_and_calls_get_their_index():
