@@ -105,6 +105,7 @@ def seen_by_the_sdk(port, dialect, model, scenario):
     return {
         "finished": reading.finish_reason,
         "prose": (reading.text, reading.reasoning, reading.refusal),
+        "has a role": all(choice["message"].get("role") for choice in choices),
         "other choices": [(c["message"]["content"], c["finish_reason"]) for c in choices[1:]],
         "calls": [(name, input) for _, name, input in reading.calls],
         "usage": [
