@@ -12,3 +12,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("project")
+
+# Tests cap a child's address space at 1 GiB, all of which the free-threaded build would reserve.
+os.environ["MIMALLOC_ARENA_RESERVE"] = "0"
