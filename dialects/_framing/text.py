@@ -4,7 +4,7 @@ import re
 from typing import ClassVar
 
 from dialects._base.faults import Faults
-from dialects._base.json import JsonLimit, load, may_go_on
+from dialects._base.json import JsonLimit, cleaned, load, may_go_on
 from dialects._framing.fields import Fields, read_fields, value_of
 from dialects._framing.foreign import UNSEPARATED, describe, excerpt, sniff
 from dialects._framing.frame import Frame, Kind, too_large
@@ -89,7 +89,8 @@ class TextFraming:
         if failure := fields.report():
             event = fields.event()
             kind = Kind.OTHER if event is None else Kind.EVENT
-            return Frame(kind, raw, event or {}, fields.name, intact=False, failure=failure)
+            event = cleaned(event or {})  # no later event can bring a surrogate's other half
+            return Frame(kind, raw, event, fields.name, intact=False, failure=failure)
         seems_to_be = self._stray(fields.stray) if fields.stray else ""
         frame = self._data(raw, fields)
         frame.name, frame.seems_to_be = fields.name, seems_to_be
