@@ -145,13 +145,15 @@ def _unusual() -> Iterator[Row]:
 
     chat = partial(generated.long, "chat")
     crlf = partial(generated.long, "chat", line_end="\r\n")
+    splitters: Rivals = {the.BYTES_SPLIT: None, the.REGEX_LOOP: None}
+    for ours, rivals in ((the.SPLITTER, splitters), (the.DECODER, {the.HTTPX_SSE: None})):
+        yield Row(ours, "long chat, 16 KiB chunks", chat, rivals, every(16 * 1024))
+        yield Row(ours, "long chat, ragged chunks", chat, rivals, ragged)
     for ours, rival in ((the.SPLITTER, the.REGEX_LOOP), (the.DECODER, the.HTTPX_SSE)):
-        yield Row(ours, "long chat, 16 KiB chunks", chat, {rival: None}, every(16 * 1024))
-        yield Row(ours, "long chat, ragged chunks", chat, {rival: None}, ragged)
         yield Row(ours, "long chat, CRLF", crlf, {rival: None})
     yield Row(the.ASSEMBLER, "long chat, CRLF", crlf, {the.HAND_LOOP: None})
 
-    # The hand loop and the SDKs' decoders copy their whole tail for each piece, so they sit out.
+    # The hand loop, `bytes.split` and the SDKs copy their whole tail for each piece: they sit out.
     for ours, rival in (
         (the.SPLITTER, the.REGEX_LOOP),
         (the.DECODER, the.HTTPX_SSE),

@@ -56,7 +56,11 @@ GEMINI = Source(
 )
 CONVERSE = Source("bedrock", "converse", "p", words_a_token=3)
 INVOKE = replace(ANTHROPIC, dialect="bedrock-invoke", name="invoke", habits="p metrics")
-COMPLETIONS = Source("completions", "completions", style=Style(spaced=True))
+COMPLETIONS = Source(
+    "completions", "completions", "", (details.finish_with_usage,), style=Style(spaced=True)
+)
+
+_REASONERS = (PLAIN, SORTED, NEW_IDS, COUNTERS, PARTS, MIRRORED, DOUBLED, RESPONSES, CONVERSE)
 
 # For `Redact` to find.
 _KEY = [" sk", "-", "0123456789", "abcdefghij", "klm", " "]
@@ -79,14 +83,15 @@ _SHORT = [
     (GEMINI, (1, 1, 2, 2, 2, 2, 3, 4, 9)),
 ]
 _MIDDLING = [
-    (MIRRORED, (30, 40, 48, 75)),
+    (MIRRORED, (35, 48, 75)),
     (PLAIN, (35, 55, 80)),
     (DOUBLED, (40, 65)),
     (PADDED, (32, 55)),
     (COUNTERS, (45,)),
     (NEW_IDS, (58,)),
     (TERSE, (50,)),
-    (CUMULATIVE, (35,)),
+    (FILTERED, (45,)),
+    (CUMULATIVE, (70,)),
     (ANTHROPIC, (28, 36, 55)),
     (CITING, (30,)),
     (RESPONSES, (30, 60)),
@@ -110,7 +115,7 @@ _LONG = {
 _EVERY_LENGTH = {
     "bedrock": [(CONVERSE, (1, 2, 2, 4, 5, 7, 8, 14, 18, 21, 28, 45, 60, 100, 260))],
     "bedrock-invoke": [(INVOKE, (1, 2, 4, 5, 9, 15, 27))],
-    "completions": [(COMPLETIONS, (5, 8, 14, 14, 14, 14, 16, 19, 24, 210))],
+    "completions": [(COMPLETIONS, (7, 9, 16, 16, 16, 16, 18, 20, 26, 210))],
 }
 _RARE = [
     Source("chat", "token ids", details=(details.token_ids,)),
@@ -165,7 +170,7 @@ def _stream(source: Source, length: int, seed: int) -> Stream:
 
 
 def _turn(source: Source, length: int, seed: int) -> Turn:
-    """One in five short turns is a call. Long ones mostly reason first."""
+    """One in five short turns is a call. Two in three of a reasoning model's others reason first."""
     size = source.words_a_token
     words = generated.tokens(length * size, seed)
     tokens = ["".join(words[start : start + size]) for start in range(0, len(words), size)]
@@ -175,6 +180,5 @@ def _turn(source: Source, length: int, seed: int) -> Turn:
         return Turn(text=tokens)
     if seed % 5 == 4 and length < 60:
         return Turn(calls=[("search", generated.arguments(max(1, length - 4)))])
-    reasons = length >= 12 and (seed % 3 == 0 or (source.dialect == "chat" and length >= 30))
-    thought = length * 3 // 5 if reasons else 0
+    thought = length * 3 // 4 if length >= 12 and source in _REASONERS and seed % 3 else 0
     return Turn(reasoning=tokens[:thought], text=tokens[thought:])
