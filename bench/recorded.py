@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-from bench.stream import Stream
+from bench.stream import Stream, one_per_provider
 from dialects.testing.turns._frames import split
 from fuzz import cases
 
@@ -21,6 +21,10 @@ def middling() -> list[Stream]:
 
 def long(dialect: str) -> list[Stream]:
     return [stream for stream in _usual() if stream.dialect == dialect and stream.events >= 100]
+
+
+def sample() -> list[Stream]:
+    return one_per_provider(long("chat"))
 
 
 def every_length(dialect: str) -> list[Stream]:

@@ -46,14 +46,6 @@ def is_named(work: str, words: list[str]) -> bool:
     return not words or any(word.lower() in work.lower() for word in words)
 
 
-def one_per_provider(workload: Workload) -> list[Stream]:
-    """Each provider's stream of median length, for peers that are too slow to read them all."""
-    by_provider: dict[str, list[Stream]] = {}
-    for stream in sorted(workload(), key=lambda stream: stream.events):
-        by_provider.setdefault(stream.provider, []).append(stream)
-    return [streams[(len(streams) - 1) // 2] for streams in by_provider.values()]
-
-
 def translatable(workload: Workload) -> list[Stream]:
     """Anthropic has no place for a call whose arguments are not JSON."""
     return [
@@ -77,7 +69,7 @@ def headline(source: str, streams: ModuleType) -> list[Row]:
     converse, completions = (
         partial(streams.every_length, name) for name in ("bedrock", "completions")
     )
-    sample, sound = partial(one_per_provider, chat), partial(translatable, chat)
+    sample, sound = streams.sample, partial(translatable, chat)
     decoders = dict.fromkeys([the.SSECLIENT, the.OPENAI_DECODER, the.ANTHROPIC_DECODER])
     verifiers = dict.fromkeys([the.VERIFIERS, the.VERIFIERS_PARSER])
 
@@ -129,7 +121,7 @@ def headline(source: str, streams: ModuleType) -> list[Row]:
 def _further(source: str, streams: ModuleType) -> Iterator[Row]:
     row = partial(Row, source=source)
     chat = partial(streams.long, "chat")
-    sample = partial(one_per_provider, partial(translatable, chat))
+    sample = partial(translatable, streams.sample)
     yield row(the.ASSEMBLER, "long chat, ragged chunks", chat, {the.HAND_LOOP: None}, ragged)
     yield row(the.ASSEMBLER, "long chat, whole", chat, {the.HAND_LOOP: None}, whole)
     yield row(the.TRANSLATION, SAMPLE, sample, {the.LITELLM: Target(10)})

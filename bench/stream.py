@@ -90,6 +90,14 @@ class Crowd:
         return Crowd([stream.reissued(own) for own, stream in enumerate(self.streams, first)])
 
 
+def one_per_provider(streams: list[Stream]) -> list[Stream]:
+    """Each provider's stream of median length."""
+    by_provider: dict[str, list[Stream]] = {}
+    for stream in sorted(streams, key=lambda stream: stream.events):
+        by_provider.setdefault(stream.provider, []).append(stream)
+    return [own[(len(own) - 1) // 2] for own in by_provider.values()]
+
+
 def per_event(frames: Chunks) -> Chunks:
     return frames
 

@@ -11,7 +11,7 @@ from random import Random
 
 from bench import details, generated
 from bench.details import Detail
-from bench.stream import Stream
+from bench.stream import Stream, one_per_provider
 from dialects.testing import turns
 from dialects.testing.turns import Style, Turn
 from dialects.testing.turns._frames import encode
@@ -39,6 +39,7 @@ TERSE = Source("chat", "no closing events", "p", (details.finish_with_usage,), 2
 PARTS = Source("chat", "content parts", "p", (details.thinking_parts,))
 MIRRORED = Source("chat", "mirrored reasoning", "details role")
 DOUBLED = Source("chat", "doubled text", "text role", words_a_token=3)
+LOGPROBS = Source("chat", "logprobs", "logprobs")
 FILTERED = Source("chat", "filter verdicts", "sorted", (details.filter_verdicts,))
 CUMULATIVE = Source(
     "chat", "whole message", "counters", (details.whole_message,), 2, Style(spaced=True)
@@ -121,7 +122,6 @@ _RARE = [
     Source("chat", "token ids", details=(details.token_ids,)),
     Source("chat", "timings", details=(details.timings,)),
     Source("chat", "sequence numbers", details=(details.sequence_numbers,)),
-    Source("chat", "logprobs", "logprobs"),
     Source("chat", "spelling", style=Style(line_end="\r\n", spaced=True, escaped=True)),
 ]
 
@@ -139,6 +139,12 @@ def middling() -> list[Stream]:
 @cache
 def long(dialect: str) -> list[Stream]:
     return _streams(_LONG[dialect])
+
+
+@cache
+def sample() -> list[Stream]:
+    """Two costly habits are too rare for the long mix, but each has a provider here."""
+    return one_per_provider(long("chat")) + _streams([(LOGPROBS, (230,)), (CUMULATIVE, (130,))])
 
 
 @cache
@@ -176,7 +182,7 @@ def _turn(source: Source, length: int, seed: int) -> Turn:
     tokens = ["".join(words[start : start + size]) for start in range(0, len(words), size)]
     if length >= 400:
         tokens[-10:-10] = _KEY
-    if source in (CITING, CUMULATIVE, COMPLETIONS):
+    if source in (CITING, CUMULATIVE, LOGPROBS, COMPLETIONS):
         return Turn(text=tokens)
     if seed % 5 == 4 and length < 60:
         return Turn(calls=[("search", generated.arguments(max(1, length - 4)))])

@@ -35,7 +35,7 @@ def guarded() -> list[Workload]:
     workloads = [
         Workload(row.work, row.ours, row.workload(), row.cut)
         for row in rows.TWINS
-        if row.ours != the.ASSEMBLERS and row.streams != rows.SAMPLE
+        if row.ours != the.ASSEMBLERS
     ]
 
     def add(ours: Contender, name: str, streams: list, cut: Cut = per_event) -> None:
