@@ -13,7 +13,7 @@ from typing import Any
 from dialects._base.building import built, cuts_short, finish_reason, tool_call
 from dialects._base.failure import reported
 from dialects._base.faults import Faults
-from dialects._base.json import Json, Path, at, count, mapping, string
+from dialects._base.json import Json, Path, at, count, string
 from dialects._base.mends import add_arguments, text_at
 from dialects._base.size import RECORD
 from dialects._base.state import State, Summary, Token
@@ -51,16 +51,21 @@ class AnthropicState(State):
         kind = event.get("type")
         if kind == "content_block_delta":
             try:
-                delta, index = event["delta"], event["index"]
+                delta = event["delta"]
                 key, home = DELTAS[delta["type"]]
-                block = self.labelled[index]
-                value = delta[key]
-                is_typed = type(value) is str or (key == "citation" and mapping(value))
-                is_plain = is_typed and len(delta) == 2 and type(index) is int
-                is_at_home = block.is_open and block.kind == home and block.position == index
+                block = self.labelled[event["index"]]
+                # `is` tells 1 from `true`. An index too large for it just takes the longer way.
+                is_plain = (
+                    block.position is event["index"]
+                    and block.kind == home
+                    and block.is_open
+                    and len(delta) == 2
+                    and type(delta[key]) is (dict if key == "citation" else str)
+                    and delta[key] != {}
+                )
             except (KeyError, TypeError):
                 is_plain = False
-            if not (is_plain and is_at_home):
+            if not is_plain:
                 if (found := mends.unusual_delta(self, event)) is None:
                     return False
                 block, delta = found, event["delta"]
