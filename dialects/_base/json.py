@@ -1,7 +1,6 @@
 """Read and write JSON that may be anything at all."""
 
 import json
-import marshal
 import math
 import struct
 from collections.abc import Iterable, Iterator
@@ -148,17 +147,6 @@ def has_halves(value: Any) -> bool:
     except PydanticSerializationError:
         return True
     return False
-
-
-def may_be_infinite(value: Json) -> bool:
-    """Fast path, three times as quick as `is_finite`, at the price of a copy of the value.
-
-    Packed as a double, an infinity ends in a byte that is rare in all else, and quickly found.
-    """
-    packed = marshal.dumps(value, 2)
-    return (0x7F in packed and _INFINITY in packed) or (
-        0xFF in packed and _MINUS_INFINITY in packed
-    )
 
 
 def is_finite(value: Json) -> bool:

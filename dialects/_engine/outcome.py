@@ -4,7 +4,7 @@ from copy import copy
 from dataclasses import dataclass
 
 from dialects._base.faults import Faults
-from dialects._base.json import Json, is_finite, may_be_infinite, without_infinities
+from dialects._base.json import Json, is_finite, without_infinities
 from dialects._base.parts import Parts
 from dialects._base.size import NO_PARSING, too_heavy
 from dialects._base.state import State, Summary
@@ -87,7 +87,7 @@ def result_of(
         response = state.response()
         if snapshots:
             response = snapshots.copy(response)
-        elif (state.is_large or may_be_infinite(response)) and not is_finite(response):
+        elif not is_finite(response):
             response = without_infinities(response)  # a number such as 1e999 is JSON, but overflows
         assert response is not None
         summary = state.summary(response)

@@ -27,8 +27,6 @@ _STOP_KEYS = frozenset(STOP_FIELDS)
 
 
 class AnthropicState(State):
-    patience = 2  # an event has several tokens, and many a block ends after two or three
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         super().__init__(faults, strict, content, limit)
         self.message: Json = {}
