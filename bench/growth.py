@@ -99,6 +99,15 @@ def near_misses(count: int) -> Stream:
     return replace(stream, frames=frames)
 
 
+def almost_keys(count: int) -> Stream:
+    """Each token breaks off one partial match and starts the next, so text is always held."""
+    return generated.write("chat", "openai", Turn(text=[" sk-0123456789"] * count))
+
+
+def endless_key(count: int) -> Stream:
+    return generated.write("chat", "openai", Turn(text=["sk-", *["0123"] * count]))
+
+
 def _plain_chat(count: int) -> Stream:
     return generated.write("chat", "openai", Turn(text=generated.tokens(count)), habits=frozenset())
 
@@ -120,6 +129,8 @@ def _growths() -> Iterator[Growth]:
     yield Growth(the.TRANSLATION, "10,000 blank done events", blank_dones, 10_000)
     new_settings = partial(between_responses_deltas, _new_setting)
     yield Growth(the.ASSEMBLER, "10,000 new keys in the response", new_settings, 10_000)
+    yield Growth(the.REDACT, "10,000 partial matches", almost_keys, 10_000)
+    yield Growth(the.REDACT, "a match that never ends", endless_key, 10_000)
     yield Growth(the.ASSEMBLER, "a new shape every 5 events", changing_shapes, 20_000)
     yield Growth(the.ASSEMBLER, "events that almost match", near_misses, 20_000)
 

@@ -176,7 +176,7 @@ def _stream(source: Source, length: int, seed: int) -> Stream:
 
 
 def _turn(source: Source, length: int, seed: int) -> Turn:
-    """One in five short turns is a call. Two in three of a reasoning model's others reason first."""
+    """One in five short turns is a call. A reasoning model mostly reasons first."""
     size = source.words_a_token
     words = generated.tokens(length * size, seed)
     tokens = ["".join(words[start : start + size]) for start in range(0, len(words), size)]
