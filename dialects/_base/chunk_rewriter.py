@@ -1,7 +1,7 @@
 """The rewriter of a dialect whose every event is an envelope around entries, one for a choice."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -41,6 +41,8 @@ class ChunkRewriter(NativeRewriter[StateT], ABC):
         self.choices: dict[int, Json] = {}
         """The last `rest` of each choice that has started."""
         self._usage: Any = None
+        self._envelope: Json = {}  # the last that was checked for asides
+        self._edited = self._envelope
         self._echoes: list[Echo] = []
         self._last_chunks: list[Json] = []  # those with a finish reason, and usage by itself
 
@@ -119,9 +121,9 @@ class ChunkRewriter(NativeRewriter[StateT], ABC):
 
     def whole(self, heard: Heard[Json]) -> Iterable[Json]:
         entries = heard.event.get(self.entries_key)
-        if entries and not self.may_pass(entries[0], heard.choice):
-            return super().whole(heard)
-        return (self.with_asides_edited(heard.event, heard.texts.values()),)
+        if entries and self.may_pass(entries[0], heard.choice):
+            return (self._passed(heard.event, entries[0], heard.texts.values()),)
+        return super().whole(heard)
 
     def prose(self, delta: Prose, heard: Heard[Json] | None) -> Iterator[Json]:
         if entry := self.prose_entry(delta, heard):
@@ -138,11 +140,23 @@ class ChunkRewriter(NativeRewriter[StateT], ABC):
         said = {"entry": entry, "usage": usage}
         if said != self.choices[heard.choice] or not self.is_blank(entry):
             self.choices[heard.choice] = said
-            yield self.with_asides_edited(event | {self.entries_key: [entry]}, self.texts_in(entry))
+            yield self._passed(event, entry, self.texts_in(entry))
 
     def chunk(self, entry: Json) -> Json:
-        envelope = self.latest | {self.entries_key: None}
-        return self.with_asides_edited(envelope) | {self.entries_key: [entry]}
+        return self._edited_envelope(self.latest) | {self.entries_key: [entry]}
+
+    def _edited_envelope(self, event: Json) -> Json:
+        """Most chunks have the last one's, and comparing takes a tenth of the time of editing."""
+        envelope = event | {self.entries_key: None}
+        if envelope != self._envelope:
+            self._envelope, self._edited = envelope, self.with_asides_edited(envelope)
+        return self._edited
+
+    def _passed(self, event: Json, entry: Json, own: Collection[str]) -> Json:
+        """The chunk with this entry and its asides edited: the same object if that is no change."""
+        envelope, entry = self._edited_envelope(event), self.with_asides_edited(entry, own)
+        is_same = envelope is self._envelope and entry is event[self.entries_key][0]
+        return event if is_same else envelope | {self.entries_key: [entry]}
 
     def ending(self) -> Iterator[Json]:
         yield from self.end_all_calls()

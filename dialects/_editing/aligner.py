@@ -142,7 +142,12 @@ class Aligner(Generic[Event]):
 
 
 def _is_unchanged(heard: Heard[Any], edited: list[Delta]) -> bool:
-    return edited == [kind(text, choice=heard.choice) for kind, text in heard.texts.items()]
+    if len(edited) != len(heard.texts):
+        return False
+    for delta, (kind, text) in zip(edited, heard.texts.items(), strict=True):
+        if type(delta) is not kind or delta.text != text or delta.choice != heard.choice:
+            return False
+    return True
 
 
 def _entries_before(queue: deque[_Entry[Any]], kind: Kind) -> int:

@@ -1,8 +1,10 @@
 """Run a relay's editors in order. Whatever one raises is caught here, and halts them all."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import reduce
 from itertools import chain
 
+from dialects._base.blocks import Kind
 from dialects._base.json import without_halves
 from dialects._deltas import Delta, Reasoning, Refusal, Text, ToolCallArguments, ToolCallStart
 from dialects.edit._editor import Editor
@@ -35,13 +37,23 @@ class Chain:
             if self.halt is None:
                 deltas = self._first.feed(delta)
                 for answer in _through(self._others, deltas) if self._others else deltas:
-                    # Most are plain text, which this checks in a third of the time.
-                    is_prose = type(answer) is Text or type(answer) is Reasoning
-                    is_plain = is_prose and str.isascii(answer.text) and answer.choice == 0  # type: ignore[attr-defined]
-                    edited.append(answer if is_plain else self._checked(answer))
+                    edited.append(self._checked(answer))
         except Exception as error:
             self.halt = error
         return edited
+
+    def continuing(self, kind: Kind, choice: int) -> Callable[[str], str] | None:
+        """For the fast path: all the editors as one function of text, if each has one.
+
+        That halves a token's cost. The caller must catch what it raises.
+        """
+        steps = [_continuing(editor, kind, choice) for editor in (self._first, *self._others)]
+        edits = [step for step in steps if step and step is not str]
+        if None in steps:
+            return None
+        if len(edits) < 2:
+            return edits[0] if edits else str
+        return lambda text: reduce(lambda text, edit: text and edit(text), edits, text)
 
     def close(self) -> list[Delta]:
         edited: list[Delta] = []
@@ -65,6 +77,9 @@ class Chain:
 
     def _checked(self, delta: Delta) -> Delta:
         """A mistake must show as the editor's, and not later as a bug of ours."""
+        is_prose = type(delta) is Text or type(delta) is Reasoning
+        if is_prose and delta.choice == 0 and str.isascii(delta.text):  # type: ignore[attr-defined]
+            return delta
         if not isinstance(delta, Delta):
             raise TypeError(f"an editor must give deltas, not {type(delta).__name__}")
         if (choice := delta.choice) not in self.choices:
@@ -89,3 +104,9 @@ def _through(editors: list[Editor], deltas: Iterable[Delta]) -> Iterable[Delta]:
     for editor in editors:
         deltas = chain.from_iterable(map(editor.feed, deltas))
     return deltas
+
+
+def _continuing(editor: Editor, kind: Kind, choice: int) -> Callable[[str], str] | None:
+    """Whoever has replaced `feed` must get every delta."""
+    owner = next(each for each in (editor, *type(editor).__mro__) if "feed" in vars(each))
+    return editor._continuing(kind, choice) if "_continuing" in vars(owner) else None

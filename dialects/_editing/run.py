@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Generic
 
+from dialects._base.json import without_halves
 from dialects._base.rewriter import Event, Heard, Rewriter
 from dialects._deltas import Delta
 from dialects._editing.aligner import Aligner
@@ -17,11 +18,12 @@ from dialects._output.reading import text_of
 
 # Held text is copied for each token, so past this length it is left to the aligner.
 _MOST_BEHIND = 256
+_BACKSLASH = ord("\\")
 
 
 class EditedRun(Generic[Event]):
     __slots__ = (
-        *("_aligner", "_behind", "_chain", "_choice", "_kind", "_like", "_queue"),
+        *("_aligner", "_behind", "_chain", "_choice", "_edit", "_kind", "_like", "_queue"),
         *("_rewriter", "_send", "ends_unedited", "template", "unedited"),
     )
 
@@ -36,6 +38,7 @@ class EditedRun(Generic[Event]):
         self._like, self._chain, self._aligner = like, chain, aligner
         self._rewriter, self._send = rewriter, send
         [self._kind], self._choice = like.texts, like.choice
+        self._edit = chain.continuing(self._kind, like.choice) or self._feed
         self._queue = aligner.queues[like.choice]
         self._behind = ""  # what editors hold, and the aligner has not been told of
         self.unedited: Follower[bytes] | None = None
@@ -46,35 +49,46 @@ class EditedRun(Generic[Event]):
         """The client has had the last frame's other values, such as its counts."""
 
     def follow(self, frame: bytes, token: bytes) -> bytes:
-        text, kind, choice = text_of(token), self._kind, self._choice
-        edited = self._chain.feed(kind(text, choice=choice) if choice else kind(text))
-        came = self._behind + text
-        if not self._queue and len(came) < _MOST_BEHIND:
-            if not edited:
-                self._behind, self.ends_unedited = came, False
-                return b""
-            answer = edited[0]
-            if len(edited) == 1 and type(answer) is kind and answer.choice == choice:
-                if answer.text == text and self.unedited and not self._behind:
-                    self.ends_unedited = True
-                    return self.unedited(frame, token)
-                if answer.text and came.startswith(answer.text):
-                    self._behind, self.ends_unedited = came[len(answer.text) :], False
-                    if self.template:
-                        return self.template(answer.text)
-                    return self._send(list(self._rewriter.prose(answer, self._like)))
-        if self._chain.halt and not edited:
+        chain = self._chain
+        if chain.halt:
             return b""
-        data = self._send(self._align(came, edited))
-        self._behind = self._aligner.take_back(choice, kind, _MOST_BEHIND)
+        text = text_of(token) if _BACKSLASH in token else token.decode()
+        try:
+            answer = self._edit(text)
+        except Exception as error:
+            chain.halt = error
+            return b""
+        if answer == text and self.unedited and not (self._behind or self._queue):
+            self.ends_unedited = True
+            return self.unedited(frame, token)
+        self.ends_unedited = False
+        came = self._behind + text
+        if isinstance(answer, str):
+            if came.startswith(answer) and not self._queue and len(came) < _MOST_BEHIND:
+                self._behind = came[len(answer) :]
+                return (self.template or self._write)(answer) if answer else b""
+            answer = [self._kind(without_halves(answer), choice=self._choice)]
+        data = self._send(self._align(came, answer))
+        self._behind = self._aligner.take_back(self._choice, self._kind, _MOST_BEHIND)
         return data
+
+    def _feed(self, text: str) -> str | list[Delta]:
+        """Just the editors' text, if it is one delta of the run's kind and choice."""
+        kind, choice = self._kind, self._choice
+        edited = self._chain.feed(kind(text, choice=choice))
+        if len(edited) == 1 and type(answer := edited[0]) is kind and answer.choice == choice:
+            return answer.text
+        return edited or ""
+
+    def _write(self, text: str) -> bytes:
+        delta = self._kind(text, choice=self._choice)
+        return self._send(list(self._rewriter.prose(delta, self._like)))
 
     def end(self) -> None:
         if self._behind:
             self._align(self._behind, [])
 
     def _align(self, came: str, edited: list[Delta]) -> list[Event]:
-        self.ends_unedited = False
         if any(type(delta) is not self._kind or delta.choice != self._choice for delta in edited):
             self.unedited = self.template = None  # that may close the block
         heard = replace(self._like, texts={self._kind: came})

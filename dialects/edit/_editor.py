@@ -1,7 +1,8 @@
 """What an editor is, and how it ends a stream."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from dialects._base.blocks import Kind
 from dialects._base.json import without_halves
 from dialects._deltas import Delta
 
@@ -22,6 +23,13 @@ class Editor:
     def edit_aside(self, text: str) -> str:
         """Edit a whole text that no delta carries, such as a cited passage or a search result."""
         return text
+
+    def _continuing(self, kind: Kind, choice: int) -> Callable[[str], str] | None:
+        """For the fast path: what `feed` would make of more such text, with no deltas between.
+
+        `str` leaves it as it is. It counts only in the class that defines `feed`.
+        """
+        return str
 
 
 class Stop(Exception):

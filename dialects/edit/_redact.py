@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from operator import methodcaller
 from typing import TYPE_CHECKING
 
+from dialects._base.blocks import Kind
 from dialects._base.json import whole
 from dialects._deltas import Delta, Reasoning, Refusal, Text, ToolCallArguments, ToolCallStart
 from dialects._result import ToolCall
@@ -15,8 +16,6 @@ from dialects.edit._whole_calls import WholeCalls, deltas_of
 
 if TYPE_CHECKING:
     import regex
-
-_Prose = type[Text] | type[Reasoning] | type[Refusal]
 
 # A JSON string, which a token limit may have cut anywhere, or what stands between two.
 _STRING_OR_GAP = re.compile(r'"(?P<body>[^"\\]*(?:\\.[^"\\]*)*\\?)(?P<end>"?)|[^"]+', re.DOTALL)
@@ -51,14 +50,14 @@ class Redact(Editor):
         self._window = window
         self._kinds = (Text, Refusal, Reasoning) if reasoning else (Text, Refusal)
         self._calls = WholeCalls() if calls else None
-        self._runs: dict[int, tuple[_Prose, Substitution]] = {}  # by choice
+        self._runs: dict[int, tuple[Kind, Substitution]] = {}  # by choice
 
     def feed(self, delta: Delta) -> Iterable[Delta]:
         run = self._runs.get(delta.choice)
         if run is None or type(delta) is not run[0]:
             return self._turn_to(delta)
         text = run[1].feed(delta.text)
-        if text is delta.text:
+        if text == delta.text:
             return (delta,)
         return (run[0](text, choice=delta.choice),) if text else ()
 
@@ -71,6 +70,11 @@ class Redact(Editor):
 
     def edit_aside(self, text: str) -> str:
         return self._redact_whole(text, is_json=text.startswith("{") and whole(text) is not None)
+
+    def _continuing(self, kind: Kind, choice: int) -> Callable[[str], str] | None:
+        if run := self._runs.get(choice):
+            return run[1].feed if run[0] is kind else None
+        return None if kind in self._kinds else str
 
     def _turn_to(self, delta: Delta) -> list[Delta]:
         """A delta of another kind ends the choice's run."""
@@ -113,6 +117,8 @@ class Redact(Editor):
         return whole_text and self._sub(whole_text)
 
     def _sub(self, text: str) -> str:
-        """Through the window, since `sub` itself can take the square of a long text's length."""
+        """A long text goes through the window, since `sub` can take the square of its length."""
+        if len(text) <= self._window:
+            return self._patterns.whole.sub(self._replace, text)
         substitution = Substitution(self._patterns, self._replace, self._window)
         return substitution.feed(text) + substitution.close()

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+from dialects._base.blocks import Kind
 from dialects._deltas import Delta, ToolCallArguments, ToolCallStart
 from dialects._result import ToolCall
 from dialects.edit._editor import Editor
@@ -33,6 +34,9 @@ class ReviewCalls(Editor):
     def close(self) -> Iterable[Delta]:
         for choice, _, call in self._calls.close():
             yield from self._review(call, choice)
+
+    def _continuing(self, kind: Kind, choice: int) -> Callable[[str], str] | None:
+        return str
 
     def _review(self, call: ToolCall, choice: int) -> Iterator[Delta]:
         arguments = call.arguments  # `decide` may change the call in place

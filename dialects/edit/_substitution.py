@@ -84,27 +84,30 @@ class Substitution:
 
     def feed(self, piece: str) -> str:
         """What can go out now."""
-        window, held, past = self._window, self._held, self._past
+        past, held = self._past, self._held
+        if len(held) + len(piece) > self._window:
+            return self._feed_long(piece)
+        # Nearly every token completes no match, and then one search shows what is still open.
+        text, start = past + held + piece, len(past)
+        found = self._search(text, start, None, False, True)  # `partial=True` by name is slower
+        if found and not found.partial:
+            return self._decide(piece)
+        end = found.start() if found else len(text)
+        self._past, self._held = text[:end][-self._window :], text[end:]
+        return text[start:end]
+
+    def _feed_long(self, piece: str) -> str:
+        window = self._window
         if len(piece) > window:  # a search may take the square of its text's length
             slices = (piece[at : at + window] for at in range(0, len(piece), window))
             return "".join(map(self.feed, slices))
-        if len(held) > window:
+        if len(self._held) > window:
             # To keep time linear, read a long match again only once it has grown by an eighth.
             self._unread += piece.encode("utf-8", "surrogatepass")
-            return self._decide(self._take_unread()) if 8 * len(self._unread) >= len(held) else ""
-        # Nearly every token completes no match, and then one search shows what is still open.
-        text, start = f"{past}{held}{piece}", len(past)
-        found = self._search(text, start, None, False, True)  # `partial=True` by name is slower
-        if found is not None and not found.partial:
-            return self._decide(piece)
-        end = len(text) if found is None else found.start()
-        if end == len(text) and not held:
-            self._past = text[-window:]
-            return piece
-        if len(text) - end > window:
-            return self._decide(piece)
-        self._past, self._held = text[max(end - window, 0) : end], text[end:]
-        return text[start:end]
+            if 8 * len(self._unread) < len(self._held):
+                return ""
+            piece = self._take_unread()
+        return self._decide(piece)
 
     def close(self) -> str:
         text = self._past + self._held + self._take_unread()

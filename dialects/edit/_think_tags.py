@@ -1,9 +1,10 @@
 """`ThinkTags`: reasoning that a server has left in the text."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from dialects._base.blocks import Kind
 from dialects._deltas import Delta, Reasoning, Text, ToolCallStart
 from dialects.edit._editor import Editor
 
@@ -50,6 +51,10 @@ class ThinkTags(Editor):
     def close(self) -> Iterable[Delta]:
         for choice, state in self._choices.items():
             yield from self._let_go(state, choice)
+
+    def _continuing(self, kind: Kind, choice: int) -> Callable[[str], str] | None:
+        state = self._choices.get(choice)
+        return str if kind is not Text or (state and state.stage == "answer") else None
 
     def _start(self, state: _Choice, text: str, choice: int) -> list[Delta]:
         text = state.partial + text

@@ -109,6 +109,24 @@ def test_a_run_takes_the_fast_path_even_if_every_token_is_held(dialect):
     assert fast_path.carried(relay) > 60
 
 
+def test_a_subclass_that_has_its_own_feed_gets_every_token_of_a_run():
+    class Upper(Redact):
+        def feed(self, delta):
+            return super().feed(Text(delta.text.upper()))
+
+    frames = write("chat", Turn([" ab"] * 50)).frames
+    run = relayed(frames, "chat", edit=[ThinkTags(), Redact("a", "c"), Upper("B", "D")])
+    assert client_of(run, "chat").text == " CD" * 50
+
+
+def test_a_replacement_that_raises_in_a_run_fails_the_stream():
+    relay = dialects.Relay("chat", edit=[ThinkTags(), Redact("y"), Redact("!", lambda _: 1 / 0)])
+    with pytest.raises(ZeroDivisionError):
+        list(map(relay.feed, write("chat", Turn([" x"] * 30 + ["!", " x"])).frames))
+    relay.close()
+    assert relay.failure and b"!" not in relay.release()
+
+
 def test_choices_are_edited_apart_and_text_may_follow_a_finish():
     tokens = [(0, "sk-a"), (1, "x sk-"), (0, "bcd"), (1, "no")]
     events = [e.delta(index, role="assistant") for index in (0, 1)]
