@@ -37,7 +37,7 @@ class GeminiState(State):
         ("usageMetadata", "candidatesTokenCount"),
         ("usageMetadata", "totalTokenCount"),
     )
-    patience = 4  # an event has dozens of tokens, so most streams end before a try could pay
+    patience = 8  # an event has dozens of tokens, so most streams end before a try could pay
 
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         State.__init__(self, faults, strict, content, limit)

@@ -43,7 +43,8 @@ def test_it_carries_a_long_stream_with_any_habit(dialect, habit, line_end):
 
 @pytest.mark.parametrize(("dialect", "habit"), STYLES)
 def test_damage_anywhere_in_one_event_of_a_run(dialect, habit):
-    turn = Turn(reasoning=["ab"] * 14) if habit == "details" else Turn(text=["ab"] * 14)
+    tokens = ["ab"] * (22 if dialect == "gemini" else 14)  # Gemini's runs start later
+    turn = Turn(reasoning=tokens) if habit == "details" else Turn(text=tokens)
     frames = write(dialect, turn, Style(frozenset([habit, "created"]))).frames
     at = max(number for number, frame in enumerate(frames) if b'"ab"' in frame) - 1
     frame, damages = frames[at], itertools.cycle((b'"', b"\\", b"0", b"\n", b"\xff", b"", b" "))
