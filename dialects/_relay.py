@@ -142,9 +142,9 @@ class Relay:
         result = self._stream.close()
         if not self._closed:
             self._closed = True
-            self._heed_editors()
-            if self._halt is None:
+            if not (self._halt or (self._chain and self._chain.halt)):
                 self._fault = self._failure_for_client(result)
+            if self._chain:
                 self._heed_editors()
             if isinstance(self._halt, Stop):
                 withheld = b"".join(self._stream.withheld)

@@ -119,7 +119,8 @@ def check_editing(dialect, chunks, name, target=None):
     got, is_stopped = assembled(out.sent, client), name == "stop"
     assert (out.failure is None) == (got.status == "complete") == (slowly.failure is None)
     if not is_stopped:
-        assert out.result == plain.result
+        # A failure of the relay's own becomes the error of an unfinished result.
+        assert out.result == plain.result or (out.result.error and out.result.error == out.failure)
         assert (
             out.failure or not plain.failure or client != dialect
         )  # editors may remove the obstacle

@@ -146,6 +146,8 @@ class BlockRewriter(NativeRewriter[StateT], ABC):
             block.input += self.input_of(event).encode()
         elif step is Step.SIGNATURE and (block.is_edited or (0, Reasoning) in self.changed):
             self.drop("dropped-signature")
+        elif step is Step.OTHER_DELTA and block.is_edited:
+            self.drop("dropped-item")
         elif step not in (Step.PROSE_START, Step.TEXT):
             index = yield from self._open(block)
             if step is not Step.START:

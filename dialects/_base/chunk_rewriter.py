@@ -59,6 +59,10 @@ class ChunkRewriter(NativeRewriter[StateT], ABC):
     def rest_entry(self, entry: Json, heard: Heard[Json]) -> Json:
         """The entry without its text and calls, and without what an edit has made wrong."""
 
+    def placed(self, entry: Json) -> list[Json]:
+        """The entries of a chunk that is about this one."""
+        return [entry]
+
     def texts_in(self, entry: Json) -> list[str]:
         """Edited text that `rest_entry` has put in it."""
         return []
@@ -143,7 +147,7 @@ class ChunkRewriter(NativeRewriter[StateT], ABC):
             yield self._passed(event, entry, self.texts_in(entry))
 
     def chunk(self, entry: Json) -> Json:
-        return self._edited_envelope(self.latest) | {self.entries_key: [entry]}
+        return self._edited_envelope(self.latest) | {self.entries_key: self.placed(entry)}
 
     def _edited_envelope(self, event: Json) -> Json:
         """Most chunks have the last one's, and comparing takes a tenth of the time of editing."""
@@ -154,9 +158,10 @@ class ChunkRewriter(NativeRewriter[StateT], ABC):
 
     def _passed(self, event: Json, entry: Json, own: Collection[str]) -> Json:
         """The chunk with this entry and its asides edited: the same object if that is no change."""
-        envelope, entry = self._edited_envelope(event), self.with_asides_edited(entry, own)
-        is_same = envelope is self._envelope and entry is event[self.entries_key][0]
-        return event if is_same else envelope | {self.entries_key: [entry]}
+        envelope = self._edited_envelope(event)
+        entries = self.placed(self.with_asides_edited(entry, own))
+        is_same = envelope is self._envelope and entries[0] is event[self.entries_key][0]
+        return event if is_same else envelope | {self.entries_key: entries}
 
     def ending(self) -> Iterator[Json]:
         yield from self.end_all_calls()

@@ -15,6 +15,7 @@ _ECHOES = {
     "groundingMetadata": "dropped-citation",
     "logprobsResult": "dropped-logprobs",
 }
+_MOST_CANDIDATES = 8  # that Gemini itself gives
 _SIGNATURE = "thoughtSignature"
 _EMPTY: Json = {"text": ""}  # the SDK's chats forget a turn in which any event has no parts
 
@@ -78,6 +79,11 @@ class GeminiRewriter(ChunkRewriter[GeminiState]):
             if not is_plain_text(part):
                 parts.append(part | {"text": heard.place.decode()} if heard.texts else part)
         return _with_parts(entry, *parts)
+
+    def placed(self, entry: Json) -> list[Json]:
+        """Clients go by position and not by index: the SDKs' `text` is the first entry's."""
+        earlier = range(min(entry.get("index", 0), _MOST_CANDIDATES))
+        return [*(_entry(index, _EMPTY) for index in earlier if index in self.choices), entry]
 
     def texts_in(self, entry: Json) -> list[str]:
         return [part["text"] for part in _parts(entry) if part.get("text")]

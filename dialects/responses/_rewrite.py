@@ -4,17 +4,15 @@ Closing events repeat the text, up to four times. So none of upstream's goes out
 reasoning or a call: each is written anew from the text that was sent, with upstream's other fields.
 """
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 from dialects._base.blocks import Kind
-from dialects._base.json import Json, objects, string, whole, without
+from dialects._base.json import Json, objects, string, without
 from dialects._base.native_rewriter import EditAside, NativeRewriter
 from dialects._base.reader import Reader
-from dialects._base.rewriter import Call, Heard, Origin, Prose
+from dialects._base.rewriter import Call, Heard, Prose
 from dialects._base.size import RECORD
 from dialects._base.target import made_up_id
 from dialects._deltas import (
@@ -26,6 +24,20 @@ from dialects._deltas import (
     ToolCallArguments,
     ToolCallEnd,
     ToolCallStart,
+)
+from dialects.responses._edited_item import (
+    EditedItem,
+    Spot,
+    blank_item,
+    has_mirror,
+    note_part,
+    own_texts,
+    position_of,
+    said_in,
+    spelled_alike,
+    spot_of,
+    spots_in,
+    without_blanks,
 )
 from dialects.responses._state import ResponsesState
 from dialects.responses._unfold import address, opened, text_delta, text_done
@@ -46,7 +58,6 @@ from dialects.responses._wire import (
     Channel,
     blank_response,
     channel_of,
-    is_client_call,
     texts_by_channel,
 )
 
@@ -58,54 +69,13 @@ _ECHOES = {"annotations": "dropped-citation", "logprobs": "dropped-logprobs"}
 _RESTATED = "restated"
 
 
-@dataclass(frozen=True, slots=True)
-class _Spot:
-    """Where a text is in its item."""
-
-    channel: Channel
-    position: int = 0
-
-
-@dataclass(slots=True, eq=False)
-class _Item:
-    fields: Json
-    """What upstream has last said of it."""
-    is_made_up: bool = False
-    parts: dict[_Spot, Json] = field(default_factory=dict)
-    """What upstream has last said of each."""
-    heard: defaultdict[Channel, bytearray] = field(default_factory=lambda: defaultdict(bytearray))
-    lead: Channel | None = None
-    """Of its first delta. Reasoning's other channel may be a mirror, so it waits for the end."""
-    origin: Origin | None = None
-    # The client's side:
-    index: int | None = None
-    names: Json = field(default_factory=dict)
-    """A call's name and id, as editors have left them."""
-    sent: dict[_Spot, bytearray] = field(default_factory=dict)
-    restated: dict[_Spot, bytearray] = field(default_factory=dict)
-    open_spot: _Spot | None = None
-    done: Json | None = None
-
-    @property
-    def is_ours(self) -> bool:
-        """Whether editors get its text. Other items are the provider's tools and the like."""
-        return self.fields["type"] in PROSE or is_client_call(self.fields)
-
-    @property
-    def texts(self) -> dict[_Spot, bytearray]:
-        return self.sent | self.restated
-
-    def is_second(self, channel: Channel) -> bool:
-        return channel.item == "reasoning" and self.lead not in (None, channel)
-
-
 class ResponsesRewriter(NativeRewriter[ResponsesState]):
     def __init__(self, reader: Reader[ResponsesState], edit_aside: EditAside | None) -> None:
         super().__init__(reader, edit_aside)
-        self._items: dict[int, _Item] = {}  # by upstream's index
-        self._output: list[_Item] = []  # the client's
-        self._of_call: dict[Call, _Item] = {}
-        self._speaking: _Item | None = None  # the last to get text
+        self._items: dict[int, EditedItem] = {}  # by upstream's index
+        self._output: list[EditedItem] = []  # the client's
+        self._of_call: dict[Call, EditedItem] = {}
+        self._speaking: EditedItem | None = None  # the last to get text
         self._audio: list[Json] = []
         self._terminal: Json = {}
 
@@ -114,7 +84,7 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
     def split(self, event: Json) -> Iterator[Json]:
         kind = event["type"]
         if kind == ADDED:
-            self._items[event["output_index"]] = _Item(event["item"])
+            self._items[event["output_index"]] = EditedItem(event["item"])
         item = self._item_of(event)
         if kind in ENDINGS:
             self._terminal = event
@@ -128,19 +98,19 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
             yield from self._delta(item, event)
         elif kind in PART_EVENTS:
             channel = channel_of(item.fields["type"], PART_EVENTS[kind], event["part"]["type"])
-            _note_part(item, _Spot(channel, event[channel.index]), event["part"])
+            note_part(item, Spot(channel, event[channel.index]), event["part"])
         elif kind == ANNOTATION and event.get("annotation"):
-            part = item.parts.setdefault(_Spot(TEXT, event[TEXT.index]), TEXT.blank_part())
+            part = item.parts.setdefault(Spot(TEXT, event[TEXT.index]), TEXT.blank_part())
             part["annotations"].append(event["annotation"])
         elif kind == DONE:
             yield from self._unheard(item, event)
             yield event
 
-    def _item_of(self, event: Json) -> _Item | None:
+    def _item_of(self, event: Json) -> EditedItem | None:
         index = event.get("output_index")
         return self._items.get(index) if type(index) is int else None
 
-    def _delta(self, item: _Item, event: Json) -> Iterator[Json]:
+    def _delta(self, item: EditedItem, event: Json) -> Iterator[Json]:
         if event["delta"]:
             channel = DELTA_EVENTS[event["type"]]
             item.heard[channel] += event["delta"].encode()
@@ -148,24 +118,24 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
             if not item.is_second(channel):
                 yield event
 
-    def _unheard(self, item: _Item, done: Json) -> Iterator[Json]:
+    def _unheard(self, item: EditedItem, done: Json) -> Iterator[Json]:
         """Deltas for the text that editors have not had."""
         item.fields = done["item"]
         texts, passed = texts_by_channel(item.fields), Counter[Channel]()
         where = address(done["output_index"], item.fields)
-        for spot, holder in _spots(item.fields):
+        for spot, holder in spots_in(item.fields):
             channel, text = spot.channel, string(holder.get(spot.channel.key))
             if channel.parts:
-                _note_part(item, spot, holder)
-            if not text or (item.is_second(channel) and _has_mirror(item)):
+                note_part(item, spot, holder)
+            if not text or (item.is_second(channel) and has_mirror(item)):
                 continue
             heard = "" if item.is_second(channel) else item.heard[channel].decode()
             if channel.parts and not texts[channel].startswith(heard):
-                yield text_delta(where | _position(spot), channel, text) | {_RESTATED: True}
+                yield text_delta(where | position_of(spot), channel, text) | {_RESTATED: True}
             elif texts[channel].startswith(heard) and len(heard) < passed[channel] + len(text):
                 item.lead = item.lead or channel
                 new = text[max(len(heard) - passed[channel], 0) :]
-                yield text_delta(where | _position(spot), channel, new)
+                yield text_delta(where | position_of(spot), channel, new)
             passed[channel] += len(text)
 
     def read(self, event: Json) -> list[Delta]:
@@ -190,14 +160,14 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
             item.origin.fields["index"] = heard.event["output_index"]
 
     def whole(self, heard: Heard[Json]) -> Iterable[Json]:
-        item: _Item = heard.place
+        item: EditedItem = heard.place
         if not heard.texts or item.done or _RESTATED in heard.event:
             return super().whole(heard)
-        return self._write(item, _spot_of(heard.event), heard.event["delta"], heard.event)
+        return self._write(item, spot_of(heard.event), heard.event["delta"], heard.event)
 
     def rest(self, heard: Heard[Json]) -> Iterator[Json]:
         event, kind = heard.event, heard.event["type"]
-        item: _Item | None = heard.place
+        item: EditedItem | None = heard.place
         if kind in OPENING:
             response = event["response"] | {"output": []}
             yield self._numbered(self.with_asides_edited(event | {"response": response}))
@@ -211,8 +181,10 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
             yield from self._open(item)  # clients show that the model is thinking
         elif kind == DONE:
             yield from self._upstreams_done(item)
+        elif event.get("logprobs") and (0, Text) in self.changed:
+            self.drop("dropped-logprobs")
 
-    def _other(self, item: _Item, event: Json) -> Iterator[Json]:
+    def _other(self, item: EditedItem, event: Json) -> Iterator[Json]:
         event = self.with_asides_edited(event)
         if event["type"] == ADDED:
             yield from self._make_room(item)
@@ -220,9 +192,9 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
             item.fields, item.done = event["item"], event["item"]
         yield self._numbered(event | {"output_index": item.index})
 
-    def _upstreams_done(self, item: _Item) -> Iterator[Json]:
-        if _has_mirror(item) and not item.done and (0, Reasoning) not in self.changed:
-            for spot, part in _spots(item.fields):
+    def _upstreams_done(self, item: EditedItem) -> Iterator[Json]:
+        if has_mirror(item) and not item.done and (0, Reasoning) not in self.changed:
+            for spot, part in spots_in(item.fields):
                 if spot.channel is not item.lead and (text := part.get(spot.channel.key)):
                     yield from self._write(item, spot, text)
         if item.index is not None or item.lead is None:  # or else editors have left it no text
@@ -236,15 +208,15 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
     def prose(self, delta: Prose, heard: Heard[Json] | None) -> Iterable[Json]:
         kind, item = type(delta), self._speaking
         if heard and kind in heard.texts and not heard.place.done:
-            item, spot = heard.place, _spot_of(heard.event)
+            item, spot = heard.place, spot_of(heard.event)
             if _RESTATED in heard.event:
                 heard.place.restated.setdefault(spot, bytearray()).extend(delta.text.encode())
                 return ()
         elif item and item.open_spot and _KINDS.get(item.open_spot.channel) is kind:
             spot = item.open_spot
         else:
-            spot = _Spot(_CHANNELS[kind])
-            item = _Item(_blank_item(spot.channel), is_made_up=True)
+            spot = Spot(_CHANNELS[kind])
+            item = EditedItem(blank_item(spot.channel), is_made_up=True)
         assert item
         return self._write(item, spot, delta.text)
 
@@ -253,7 +225,7 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
             item = self._items[call.fields["index"]]
         else:
             fields = {"id": made_up_id("fc_"), "type": "function_call", "status": "in_progress"}
-            item = _Item(
+            item = EditedItem(
                 fields | {"call_id": made_up_id("call_"), "arguments": ""}, is_made_up=True
             )
         self._of_call[call] = item
@@ -262,7 +234,7 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
 
     def arguments(self, call: Call, text: str) -> Iterator[Json]:
         item = self._of_call[call]
-        return self._write(item, _Spot(BY_ITEM[item.fields["type"]]), text)
+        return self._write(item, Spot(BY_ITEM[item.fields["type"]]), text)
 
     def end_call(self, call: Call) -> Iterator[Json]:
         if call.origin and call.origin.ended:
@@ -273,7 +245,7 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
 
     # The client's items
 
-    def _make_room(self, item: _Item) -> Iterator[Json]:
+    def _make_room(self, item: EditedItem) -> Iterator[Json]:
         yield from self.end_calls()
         if last := self._speaking:
             if last.is_made_up or (item.is_made_up and last.fields["type"] == "message"):
@@ -281,7 +253,7 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
         item.index = len(self._output)
         self._output.append(item)
 
-    def _open(self, item: _Item) -> Generator[Json, None, Json]:
+    def _open(self, item: EditedItem) -> Generator[Json, None, Json]:
         """Add it if it is new, and return the fields by which events name it."""
         if item.index is None:
             yield from self._make_room(item)
@@ -292,7 +264,7 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
         return address(item.index or 0, item.fields)
 
     def _write(
-        self, item: _Item, spot: _Spot, text: str, like: Json | None = None
+        self, item: EditedItem, spot: Spot, text: str, like: Json | None = None
     ) -> Iterator[Json]:
         where = yield from self._open(item)
         if spot not in item.sent:
@@ -304,10 +276,10 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
         item.sent[spot] += text.encode()
         if spot.channel.parts:
             self._speaking = item
-        where |= _position(spot)
+        where |= position_of(spot)
         yield self._numbered(like | where if like else text_delta(where, spot.channel, text))
 
-    def _open_spot(self, item: _Item, spot: _Spot, where: Json) -> Iterator[Json]:
+    def _open_spot(self, item: EditedItem, spot: Spot, where: Json) -> Iterator[Json]:
         if spot not in item.sent:
             yield from self._close_spot(item, where)
             item.sent[spot], item.open_spot = bytearray(), spot
@@ -315,12 +287,12 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
                 part = self._part(item, spot)
                 part |= {key: [] for key in _ECHOES if part.get(key)}
                 kind = f"{spot.channel.part_event}.added"
-                yield self._numbered({"type": kind, **where, **_position(spot), "part": part})
+                yield self._numbered({"type": kind, **where, **position_of(spot), "part": part})
 
-    def _close_spot(self, item: _Item, where: Json) -> Iterator[Json]:
+    def _close_spot(self, item: EditedItem, where: Json) -> Iterator[Json]:
         if (spot := item.open_spot) is None:
             return
-        item.open_spot, channel, where = None, spot.channel, where | _position(spot)
+        item.open_spot, channel, where = None, spot.channel, where | position_of(spot)
         part = self._settled_part(item, spot) if channel.parts else {}
         for index, note in enumerate(part.get("annotations") or ()):
             event = {"type": ANNOTATION, **where, "annotation_index": index, "annotation": note}
@@ -331,12 +303,12 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
         if channel.parts:
             yield self._numbered({"type": f"{channel.part_event}.done", **where, "part": part})
 
-    def _part(self, item: _Item, spot: _Spot) -> Json:
+    def _part(self, item: EditedItem, spot: Spot) -> Json:
         """With the text that was sent."""
         part, key = item.parts.get(spot) or spot.channel.blank_part(), spot.channel.key
         return part | ({key: item.texts.get(spot, b"").decode()} if key else {})
 
-    def _settled_part(self, item: _Item, spot: _Spot) -> Json:
+    def _settled_part(self, item: EditedItem, spot: Spot) -> Json:
         part, key = self._part(item, spot), spot.channel.key
         came = item.parts.get(spot, {}).get(key)  # blank while upstream's part is open
         if key and (part[key] != came if came else (0, Text) in self.changed):
@@ -346,20 +318,20 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
                     part[echo] = []
         return self.with_asides_edited(part, (part.get(key, ""),))
 
-    def _as_sent(self, item: _Item) -> Json:
+    def _as_sent(self, item: EditedItem) -> Json:
         fields = item.fields | item.names
         if not item.is_ours:
             return self.with_asides_edited(fields) if item.done is None else fields
         if fields["type"] not in PROSE:
-            spot = _Spot(BY_ITEM[fields["type"]])
+            spot = Spot(BY_ITEM[fields["type"]])
             text, theirs = item.sent.get(spot, b"").decode(), string(fields.get(spot.channel.key))
-            is_same = text == theirs or _spelled_alike(text) == _spelled_alike(theirs)
+            is_same = text == theirs or spelled_alike(text) == spelled_alike(theirs)
             return fields if is_same else fields | {spot.channel.key: text}
         sent: defaultdict[Channel, str] = defaultdict(str)
         for spot, utf8 in item.texts.items():
             sent[spot.channel] += utf8.decode()
-        if _without_blanks(sent) == _without_blanks(texts_by_channel(fields)):
-            return self.with_asides_edited(fields, _own_texts(fields))
+        if without_blanks(sent) == without_blanks(texts_by_channel(fields)):
+            return self.with_asides_edited(fields, own_texts(fields))
         for parts in ("summary", "content"):
             spots = {
                 each.position: each
@@ -373,7 +345,7 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
             fields["encrypted_content"] = None
         return fields
 
-    def _close(self, item: _Item, status: str | None = None) -> Iterator[Json]:
+    def _close(self, item: EditedItem, status: str | None = None) -> Iterator[Json]:
         """With no status, upstream's stands."""
         if item.done is None:
             where = yield from self._open(item)
@@ -406,8 +378,8 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
             item.fields = by_id.get(item.fields["id"], item.fields)  # if upstream left it open
         output = [item.done or self._as_sent(item) for item in self._output]
         # The terminal event may say more of an item, or divide the text otherwise.
-        if _said_in(final) == _said_in(output):
-            output = [self.with_asides_edited(fields, _own_texts(fields)) for fields in final]
+        if said_in(final) == said_in(output):
+            output = [self.with_asides_edited(fields, own_texts(fields)) for fields in final]
         yield self._numbered(self._terminal | {"response": self._with_output(response, output)})
 
     def stopped_ending(self, text: str) -> Iterator[Json]:
@@ -425,7 +397,7 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
 
     def response(self) -> Json:
         output = [item.done or self._as_sent(item) for item in self._output]
-        return self._with_output(self.state.response(), output)
+        return self._with_output(self._terminal.get("response") or self.state.response(), output)
 
     def _with_output(self, response: Json, output: list[Json]) -> Json:
         others = self.with_asides_edited(without(response, "output", "output_text"))
@@ -438,13 +410,13 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
     def resume(self) -> None:
         self.sequence = self.state.sequence
         for known in self.state.items.all:
-            item = _Item(known.so_far() | {"id": known.id}, index=known.position)
+            item = EditedItem(known.so_far() | {"id": known.id}, index=known.position)
             item.done = None if known.is_open else item.fields
             self._output.append(item)
             if known.is_open and item.is_ours:
                 self._speaking = item
                 for part in known.all_parts():
-                    spot = _Spot(part.channel, part.index or 0)
+                    spot = Spot(part.channel, part.index or 0)
                     item.parts[spot], item.sent[spot] = (
                         part.so_far(),
                         bytearray(part.given or part.utf8),
@@ -457,67 +429,3 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
         for item in {*self._items.values(), *self._output}:
             yield RECORD * (1 + len(item.parts))
             yield from (item.done, *item.heard.values(), *item.texts.values())
-
-
-def _spots(fields: Json) -> Iterator[tuple[_Spot, Json]]:
-    """Each text's place in an item that editors get, and what holds the text."""
-    if (kind := fields["type"]) in PROSE:
-        for parts in ("summary", "content"):
-            for position, part in enumerate(objects(fields.get(parts))):
-                yield _Spot(channel_of(kind, parts, part["type"]), position), part
-    elif is_client_call(fields):
-        yield _Spot(BY_ITEM[kind]), fields
-
-
-def _own_texts(fields: Json) -> list[str]:
-    return [string(holder.get(spot.channel.key)) for spot, holder in _spots(fields)]
-
-
-def _without_blanks(texts: dict[Channel, str]) -> dict[Channel, str]:
-    return {channel: text for channel, text in texts.items() if text}
-
-
-def _said_in(output: list[Json]) -> dict[object, list[Any]]:
-    """All that editors can change, however it is divided or spelled."""
-    said: defaultdict[object, list[Any]] = defaultdict(list)
-    for fields in output:
-        for spot, holder in _spots(fields):
-            text = string(holder.get(spot.channel.key))
-            if not spot.channel.parts:
-                said["calls"] += fields.get("call_id"), fields.get("name"), _spelled_alike(text)
-            elif text:
-                said[spot.channel].append(text)
-    return {key: each if key == "calls" else ["".join(each)] for key, each in said.items()}
-
-
-def _spelled_alike(arguments: str) -> str:
-    """Gateways respell a call's arguments in closing events."""
-    value = whole(arguments)
-    return arguments if value is None else json.dumps(value, sort_keys=True)
-
-
-def _spot_of(delta: Json) -> _Spot:
-    channel = DELTA_EVENTS[delta["type"]]
-    return _Spot(channel, delta[channel.index] if channel.parts else 0)
-
-
-def _position(spot: _Spot) -> Json:
-    return {spot.channel.index: spot.position} if spot.channel.parts else {}
-
-
-def _note_part(item: _Item, spot: _Spot, part: Json) -> None:
-    """Annotations may be in their own events alone. The list is ours, since those extend it."""
-    notes = objects(part.get("annotations")) or item.parts.get(spot, {}).get("annotations", [])
-    item.parts[spot] = part | {"annotations": notes} if spot.channel is TEXT else part
-
-
-def _has_mirror(item: _Item) -> bool:
-    texts = texts_by_channel(item.fields)
-    return bool(texts.get(SUMMARY)) and texts[SUMMARY] == texts.get(THOUGHT)
-
-
-def _blank_item(channel: Channel) -> Json:
-    fields: Json = {"type": channel.item, "status": "in_progress", channel.parts: []}
-    if channel.item == "reasoning":
-        return {"id": made_up_id("rs_"), **fields}
-    return {"id": made_up_id("msg_"), "role": "assistant", **fields}

@@ -138,6 +138,20 @@ def test_choices_are_edited_apart_and_text_may_follow_a_finish():
     assert said == [("[redacted].", "stop"), ("x sk-no", "length")]
 
 
+def test_geminis_first_entry_stays_the_first_candidates():
+    def event(*texts, **fields):
+        contents = ({"role": "model", "parts": [{"text": text}]} for text in texts)
+        entries = [{"content": each, "index": n, **fields} for n, each in enumerate(contents)]
+        return {"candidates": entries}
+
+    frames = e.frames(event("a s", "b sk-ab"), event("o", "cd", finishReason="STOP"))
+    run = relayed(frames, "gemini", edit=[Redact(KEY)])
+    firsts = [each["candidates"][0]["content"]["parts"][0]["text"] for each in events_in(run.data)]
+    assert "".join(firsts) == "a so"
+    second = client_of(run, "gemini").response["candidates"][1]
+    assert second["content"]["parts"] == [{"text": "b [redacted]"}]
+
+
 def test_feed_dict_is_edited_too():
     relay = dialects.Relay("responses", edit=[Redact(KEY)])
     sent = b"".join(map(relay.feed_dict, write("responses", LEAKY).events))
