@@ -192,6 +192,8 @@ def copy_texts(source: Json, target: Json) -> None:
 def revise(state: State, item: Item, fields: Json) -> None:
     """An item that has gone out as done turns out to have another text."""
     retract(state, item.all_parts())
+    for parts in item.parts.values():
+        del parts[1:]  # they are wrong, and each further revision would go through them
     item.close(fields, content=state.content)
     item.has_late_text = False
 

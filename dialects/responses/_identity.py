@@ -30,6 +30,7 @@ def hold_until_identified(state: State, item: Item, added: Json) -> None:
         if item.fields.get("execution") != "server":
             state.hold(item, added)
     elif not _has_own_call_id(state, item) or not item.name:
+        added["item"] = added["item"].copy()  # since stand-ins are written into it
         state.hold(item, added)
         _show_identity(state, item, added)
 
@@ -51,7 +52,7 @@ def learn_identity(state: State, item: Item, fields: Json) -> None:
         item.fields = item.fields | {"call_id": call_id}
     added = state.held[item]
     if "namespace" in fields:
-        added["item"] = added["item"] | {"namespace": fields["namespace"]}
+        added["item"]["namespace"] = fields["namespace"]
     if _has_own_call_id(state, item) and item.name:
         state.let_go(item)
     _show_identity(state, item, added)
@@ -67,7 +68,7 @@ def _show_identity(state: State, item: Item, added: Json) -> None:
         item.stand_ins.pop("call_id", None)
     elif "call_id" not in item.stand_ins:
         item.stand_ins["call_id"] = stand_in_id("call_", state.id, item.position)
-    added["item"] = added["item"] | {"name": item.name, "call_id": item.call_id} | item.stand_ins
+    added["item"] |= {"name": item.name, "call_id": item.call_id} | item.stand_ins
     state.changed = True
 
 

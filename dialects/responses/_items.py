@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 from zlib import crc32
 
@@ -155,6 +156,9 @@ class Item:
     def has_text(self) -> bool:
         return any(part.size or part.given for part in self.all_parts())
 
+    def is_unused(self) -> bool:
+        return sum(map(len, self.parts.values())) <= 1 and not self.has_text
+
     def was_streamed_as(self, fields: Json) -> bool:
         """Whether these usable fields have its parts, each with what its deltas have said."""
         for key, parts in self.parts.items():
@@ -172,7 +176,7 @@ class Item:
     def was_done_with(self, fields: Json, limit: int) -> bool:
         """Whether these fields have the text that its `done` had. Gateways respell arguments."""
         if self.kind != "function_call":
-            return unsent(self.all_parts(), text_of(fields)) == ""
+            return unsent(chain(*self.parts.values()), text_of(fields)) == ""
         old, new = self.fields["arguments"], fields["arguments"]
         return bool(old == new or _respelled(old, limit) == _respelled(new, limit))
 
@@ -181,6 +185,8 @@ class Item:
         self.is_open = False
         self.fields = fields if content else without_content(fields)
         for parts in self.parts.values():
+            if len(parts) > 1:  # so that no comparison takes longer than its text
+                parts[:] = [part for part in parts if part.size or part.given]
             for part in parts:
                 part.forget()
                 part.arguments, part.fields, part.lists = None, {}, {}

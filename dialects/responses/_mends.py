@@ -201,7 +201,7 @@ def find_item(state: State, kind: str, label: Any, id: Any) -> Item | None:
     last = state.items.find(kind, None, None)
     if item is None and last and last.is_open and kind in PROSE:
         is_anonymous = last.is_implied and not last.upstream_id
-        if (is_anonymous and id) or not (id or last.has_text):
+        if (is_anonymous and id) or (not id and last.is_unused()):
             last.upstream_id = last.upstream_id or string(id)
             state.know_as(last, label, id)
             return last
@@ -283,6 +283,8 @@ def is_added_again(state: State, event: Json, fields: Json) -> bool:
             state.faults.add("repeated-start", "output_item.added")
         state.know_as(item, label, id)
         learn_identity(state, item, fields)
+        if id and item.is_implied and not item.upstream_id:
+            item.upstream_id, item.fields = id, item.fields | {"id": id}
         item.is_implied = False
     return is_repeat
 

@@ -325,9 +325,9 @@ class ResponsesState(State):
                 return
             mends.keep_response_id(self, response)
         if not self.opening:
-            self.opening = response
+            self.opening = response.copy()
         elif response != self.opening:
-            self.opening = self.opening | _without_blanks(response)
+            self.opening |= _without_blanks(response)
         if (usage := response.get("usage")) and any(map(count, mapping(usage).values())):
             self.usage = neutral_usage(usage, is_final=False)
         if not is_first and mends.is_start_repeated(self, event):

@@ -111,3 +111,8 @@ def test_only_a_cut_item_is_closed_as_incomplete(ending, last_text, statuses):
 def test_an_item_that_is_never_added_keeps_the_id_of_its_deltas():
     delta = e.says("a") | {"item_id": "theirs"}
     assert _repaired_events(e.CREATED, delta)[1]["item"]["id"] == "theirs"
+
+
+def test_an_item_that_is_added_late_has_upstreams_id_in_the_result():
+    result = assembled(e.CREATED, e.argues('{"a":1}'), e.added(0, BLANK), e.lifecycle("completed"))
+    assert result.response["output"][0]["id"] == BLANK["id"]
