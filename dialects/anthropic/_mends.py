@@ -398,7 +398,7 @@ def message_delta_without_usage(state: AnthropicState, event: Json) -> bool:
 def zeroed_counts(state: AnthropicState, usage: Json) -> None:
     """Some servers write 0 for a count that they gave earlier. A request always has input."""
     suspects = [] if any(map(usage.get, _INPUT_COUNTS)) else list(_INPUT_COUNTS)
-    if state.usage_is_final:
+    if state.message.get("stop_reason"):
         suspects.append("output_tokens")
     for key in suspects:
         if usage.get(key) == 0 and (earlier := count(state.usage.get(key))):

@@ -644,3 +644,12 @@ case(
     output_tokens=22,
     response_has={"usage.input_tokens": 5},
 )
+case(
+    "anthropic-no-output-count-and-then-a-zero",
+    [
+        *(e.MESSAGE_START, e.message_delta() | {"usage": {}}),
+        *(e.message_delta(output_tokens=0), e.MESSAGE_STOP),
+    ],
+    faults=["missing-field", "erased-field"],
+    output_tokens=1,
+)

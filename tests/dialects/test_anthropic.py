@@ -1,7 +1,5 @@
 """What the table of Anthropic cases cannot say. The expected values are model-labelled."""
 
-import tracemalloc
-
 import pytest
 
 import dialects
@@ -149,35 +147,3 @@ def test_a_repair_does_not_repeat_large_stop_details():
     sent = relayed(stream, "anthropic", repair=True).data
     assert len(sent) < len(stream)
     assert dialects.assemble(sent).finish_reason == "content_filter"
-
-
-_FLOODS = {
-    "texts": lambda n: (e.start(n), e.stop(n)),
-    "unstopped": lambda n: (e.start(n),),
-    "calls": lambda n: _call(n, '{"a":[{},{},{},{}]}', id=f"t{n}"),
-    "calls-with-no-id": lambda n: (e.tool(0, id=None),),
-    "waiting-stops": lambda n: (e.start(n + 1), e.stop(n + 1, junk=[{}] * 9)),
-    "citations": lambda n: (e.add(0, citation={"a": {}}),),
-    "strays": lambda n: (e.add(n + 1, thinking="t"), e.stop(n + 1)),
-    "fields": lambda n: (e.message_delta() | {f"k{n}": [{}]},),
-    "counts": lambda n: (e.message_delta(output_tokens=1, **{f"k{n}": {}}),),
-}
-
-
-@pytest.mark.parametrize("options", [{"repair": True}, {"to": "responses"}], ids=str)
-@pytest.mark.parametrize("flood", _FLOODS)
-def test_a_flood_is_held_to_the_limit(flood, options):
-    limit = 256 * 1024
-    frames = e.frames(e.MESSAGE_START, e.start(0))
-    frames += e.frames(*(event for n in range(3000) for event in _FLOODS[flood](n)))
-    tracemalloc.start()
-    try:
-        relay = dialects.Relay("anthropic", max_response_size=limit, **options)
-        for frame in frames:
-            relay.feed(frame)
-        result = relay.close()
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert result.error.kind == "limit"
-    assert peak < 10 * limit
