@@ -37,6 +37,7 @@ class NativeRewriter(Rewriter[Json], ABC, Generic[StateT]):
         super().__init__(Faults())
         self.reader = reader
         self.state = reader.state
+        self.limit = reader.state.limit
         self.edit_aside = edit_aside
 
     @abstractmethod

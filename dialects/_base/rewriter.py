@@ -15,7 +15,7 @@ from dialects._base.arguments import Arguments
 from dialects._base.blocks import Kind
 from dialects._base.faults import Faults
 from dialects._base.json import Json
-from dialects._base.size import RECORD
+from dialects._base.size import MAX_RESPONSE_SIZE, RECORD, surely_light, too_heavy
 from dialects._deltas import (
     Delta,
     FreeText,
@@ -56,7 +56,8 @@ class Origin:
     """Of the event that started it."""
     fields: Json = field(default_factory=dict)
     """What a rewriter keeps of it besides, such as a signature."""
-    utf8: bytearray = field(default_factory=bytearray)
+    arguments: Arguments = field(default_factory=Arguments)
+    is_weighed: bool = False
     ended: bool = False
     call: "Call | None" = None
 
@@ -86,7 +87,8 @@ class Call:
         came, utf8 = self.origin, self.arguments.utf8
         if came is None or came.name != self.name:
             return False
-        return came.utf8 == utf8 or (self.is_whole() and came.utf8.rstrip() == utf8.rstrip())
+        theirs = came.arguments.utf8
+        return theirs == utf8 or (self.is_whole() and theirs.rstrip() == utf8.rstrip())
 
     def is_whole(self) -> bool:
         return not (self.origin and self.origin.custom) and self.arguments.closed()
@@ -101,6 +103,7 @@ class Call:
 class Rewriter(ABC, Generic[Event]):
     why_given_up = ""
     """Set when the stream cannot go on without looking better than it is."""
+    limit = MAX_RESPONSE_SIZE
     _next_is_custom = False
 
     def __init__(self, dropped: Faults) -> None:
@@ -146,7 +149,7 @@ class Rewriter(ABC, Generic[Event]):
         origins = self.origins[heard.choice]
         for delta in deltas:
             if isinstance(delta, ToolCallArguments):
-                origins[delta.index].utf8 += delta.text.encode()
+                self._add_arguments(origins[delta.index], delta.text)
             elif isinstance(delta, ToolCallStart):
                 if not delta.name:
                     self.why_given_up = "a call has no name"
@@ -157,6 +160,16 @@ class Rewriter(ABC, Generic[Event]):
                 origins[delta.index].ended = True
             elif isinstance(delta, FreeText):
                 self._next_is_custom = True
+
+    def _add_arguments(self, origin: Origin, text: str) -> None:
+        """Editors parse a call as soon as it is whole, so it must be weighed just before."""
+        arguments = origin.arguments
+        arguments.add(text)
+        is_large = len(arguments.utf8) > surely_light(self.limit)
+        if is_large and not origin.is_weighed and arguments.closed():
+            origin.is_weighed = True
+            if too_heavy([arguments.utf8], self.limit):
+                self.why_given_up = "a call passes the limit of max_response_size"
 
     def claim(self, start: ToolCallStart) -> Origin | None:
         """The call of upstream's that this one is. Editors may change its index, id or name."""
@@ -208,6 +221,6 @@ class Rewriter(ABC, Generic[Event]):
         """All that it holds and that can grow, for `size.weigh`."""
         for origins in self.origins.values():
             for origin in origins:
-                yield from (RECORD, origin.fields, origin.utf8)
+                yield from (RECORD, origin.fields, origin.arguments.utf8)
         for calls in self.calls.values():
             yield sum(RECORD + len(call.arguments.utf8) for call in calls)

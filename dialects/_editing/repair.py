@@ -55,16 +55,16 @@ class EditedRepair(Repair):
         assert self.state and self._rewriter
         if self.state.undecided or self.state.retraction:
             return None
-        if (run := self._editing.start_run(self.written)) is None:
+        if (run := self._editing.start_run(self._within_limit)) is None:
             return None
         like = self._editing.last
         assert like
         if self._rewriter.pieces_are_alike(like):
             run.unedited = super().follow(shape)
-            run.template = None if self.wire.binary else self._template(like)
+            run.template = None if self.wire.binary else self._template(like, shape)
         return run.follow
 
-    def _template(self, like: Heard[Json]) -> Callable[[str], bytes]:
+    def _template(self, like: Heard[Json], shape: Shape) -> Callable[[str], bytes] | None:
         assert self._rewriter
         [kind], prose, marker = like.texts, self._rewriter.prose, made_up_id("")
 
@@ -72,6 +72,8 @@ class EditedRepair(Repair):
             return self.written(list(prose(kind(text, choice=like.choice), like)))
 
         pieces = write(marker).split(dump(marker))
+        if sum(map(len, pieces)) > 2 * sum(map(len, shape.edges)):
+            return None  # a mend has put in a long id, so each frame must count against the limit
         return lambda text: dump(text).join(pieces) if text.isascii() else write(text)
 
     def catch_up(self, size: int) -> None:
@@ -99,8 +101,8 @@ class EditedRepair(Repair):
         events += editing.close()
         if not self._chain.halt:
             events += rewriter.ending()
-        self._closing = self.written(events)
-        return editing.failure
+        self._closing = self._within_limit(events)
+        return editing.failure or super().finish(result)
 
     def clean_ending(self, withheld: bytes) -> bytes:
         return super().clean_ending(withheld + self._closing)
@@ -144,3 +146,7 @@ class EditedRepair(Repair):
                 edited += self._editing.take(part, rewriter.choice_of(part), rewriter.read(part))
         state.clean.clear()
         state.clean += edited
+
+    def _within_limit(self, events: list[Json]) -> bytes:
+        """As `written`, but bounded as all that a repair writes anew is."""
+        return b"".join(self.edited(self._encode(e), e) for e in events if not self._failure)

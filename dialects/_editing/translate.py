@@ -8,6 +8,7 @@ from typing import Any
 from dialects._base.faults import Faults
 from dialects._base.rewriter import Call, Heard, Prose, Rewriter
 from dialects._base.size import RECORD
+from dialects._base.state import State
 from dialects._base.writer import Writer
 from dialects._deltas import (
     PUBLIC,
@@ -84,6 +85,10 @@ class EditedTranslate(Translate):
         self._chain = chain
         self._rewriter = _DeltaRewriter(writer.dropped)
         self._editing = Editing(chain, self._rewriter)
+
+    def start(self, state: State) -> None:
+        super().start(state)
+        self._rewriter.limit = state.limit
 
     def follow(self, shape: Shape) -> Follower[bytes] | None:
         run = (

@@ -10,6 +10,7 @@ import sys
 import pytest
 
 import dialects
+from dialects import edit
 from fuzz import events as e
 from tests.support.floods import FLOODS, MIB, TINY_TOKENS, peak_of
 from tests.support.relaying import relayed
@@ -22,6 +23,8 @@ def readers(dialect, limit):
     yield "assembly", dialects.Assembler(dialect, max_response_size=limit)
     yield "deltas", dialects.DeltaReader(dialect, max_response_size=limit)
     yield "repair", dialects.Relay(dialect, repair=True, max_response_size=limit)
+    editors = [edit.Redact(r"sk-\w+"), edit.ReviewCalls(lambda call: call)]
+    yield "edit", dialects.Relay(dialect, edit=editors, max_response_size=limit)
     # The Responses writer keeps the most, and Gemini's parses every call.
     for target in ("responses", "gemini"):
         target = "anthropic" if target == dialect else target
@@ -177,11 +180,12 @@ def _large_anthropic_usage():
     ],
     ids=lambda make: make.__name__.strip("_"),
 )
-def test_a_repair_does_not_multiply_a_stream(make):
+@pytest.mark.parametrize("editor", [None, edit.Editor])
+def test_a_repair_does_not_multiply_a_stream(make, editor):
     """Repeating the large value in each event would make it over 100 times as long."""
     dialect, events = make()
     frames = e.frames(*events)
-    out = relayed(frames, dialect, repair=True)
+    out = relayed(frames, dialect, repair=True, edit=editor and [editor()])
     if "usage" in make.__name__:
         assert (out.relay.failure, len(out.data) < 2 * sum(map(len, frames))) == (None, True)
     else:
