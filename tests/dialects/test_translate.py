@@ -1,4 +1,4 @@
-"""Translation, in all 12 directions."""
+"""Translation among the four dialects that have a place for everything in a turn."""
 
 import itertools
 import json
@@ -38,7 +38,11 @@ def test_everything_survives_whatever_the_cuts(source, target, data, offsets):
     out, seen = translated(stream.frames, source, target)
     assert out.result == dialects.assemble(stream.data)
     assert (seen.status, seen.id, seen.model) == ("complete", out.result.id, out.result.model)
-    assert (said(seen), counts(seen.usage)) == (said(out.result), counts(out.result.usage))
+    meant = list(said(out.result))
+    if target == "anthropic" and any(text.isspace() for text in meant[:2]):
+        assert "dropped-white-space" in codes(out.relay.dropped)
+        meant[:2] = ("" if text.isspace() else text for text in meant[:2])
+    assert (list(said(seen)), counts(seen.usage)) == (meant, counts(out.result.usage))
     assert b"c2ln" not in out.data
     with fast_path.off():
         assert relayed(reference.cut(stream.data, offsets), source, to=target).data == out.data
