@@ -4,7 +4,6 @@ import json
 import math
 import struct
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Any, Final
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
@@ -23,9 +22,10 @@ _INFINITY, _MINUS_INFINITY = struct.pack("<d", math.inf), struct.pack("<d", -mat
 _MAY_HOLD_FLOATS = frozenset((dict, list, float))
 
 
-# The parser's string cache is shared by all streams, and would keep their text.
-parse: Final = partial(from_json, allow_inf_nan=False, cache_strings=False)
-"""Strict JSON, quickly. Raises `ValueError`."""
+def parse(text: bytes | str) -> Any:
+    """Strict JSON, quickly. Raises `ValueError`."""
+    # The parser's string cache is shared by all streams, and would keep their text.
+    return from_json(text, allow_inf_nan=False, cache_strings=False)
 
 
 class JsonLimit(ValueError):

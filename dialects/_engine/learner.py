@@ -57,9 +57,9 @@ class Learner:
         return self._pause
 
     def _run_that_fits(
-        self, previous: bytes, frame: bytes, event: Json, token: Token, room: int
+        self, previous: bytes, frame: bytes, event: dict[Any, Any], token: Token, room: int
     ) -> Run | None:
-        loose = []
+        loose: list[Path] = []
         for path in self._varying:
             if event.get(path[0]) is not None and _is_hole(at(event, *path)):
                 loose.append(path)

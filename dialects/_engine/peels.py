@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
-from dialects._base.json import parse
+from pydantic_core import from_json
 
 # `body.translate(PLAIN) == body` says in 60 ns that a string body is ASCII with no escapes.
 PLAIN: Final = bytes(
@@ -22,7 +22,7 @@ Peel = Callable[[bytes], bytes]
 def string_of(body: bytes) -> str | None:
     """The text, if this is a whole JSON string's inside with no bad UTF-8 or surrogate half."""
     try:
-        text: str = parse(b'"%b"' % body)
+        text: str = from_json(b'"' + body + b'"', cache_strings=False)
     except ValueError:
         return None
     return text

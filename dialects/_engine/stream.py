@@ -9,6 +9,7 @@ Each piece of the body takes the first of three roads that will have it:
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, Generic
 
 from dialects._base.faults import Faults
@@ -43,6 +44,7 @@ _LONGEST_RUN = 256 * 1024
 _TAP_LIMIT = 64 * 1024
 # A chunk's pieces are all held at once, and short ones take 20 times their length.
 _LARGEST_CHUNK = 64 * 1024
+_MANY_FRAMES = 1024  # bytes
 _COMMONEST = ALL[0].wire
 
 
@@ -306,7 +308,12 @@ class Stream(Generic[Out]):
             binary = is_binary(chunk) if at_start else self._wire.binary
             framing = framing_for(binary, at_start, self.faults, self._max_event_size, self._limit)
             self._framing = framing
-        for piece in framing.pieces(chunk):
+        pieces = iter(framing.pieces(chunk))
+        in_bulk = len(chunk) > _MANY_FRAMES and not (output or framing.binary)
+        for piece in pieces:
+            if in_bulk and (run := self._run):
+                if not (piece := run.take_from(chain((piece,), pieces))):
+                    break
             if (run := self._run) and (token := run.take(piece)):
                 if output:
                     self._ready.append(self.follower(piece, token))

@@ -61,7 +61,8 @@ class Cutter(sse.Splitter):
         if len(lines) > _MANY_LINES:
             pieces += _take_regular_frames(lines)
         frame: list[bytes] = []
-        for line in lines:
+        rest = iter(lines)
+        for line in rest:
             if frame:
                 frame.append(line)
                 if line == b"\n":
@@ -69,8 +70,10 @@ class Cutter(sse.Splitter):
                     frame.clear()
             elif line[0] in GAP_STARTS and line[-1] == LF:
                 pieces.append(line)
+            elif (second := next(rest, b"")) == b"\n":
+                pieces.append(line + second)
             else:
-                frame.append(line)
+                frame += line, second
         tail[:] = b"".join(frame)
 
     def _cut_any(self, chunk: bytes, pieces: list[bytes]) -> None:

@@ -121,11 +121,11 @@ def second_stop_counts(state: ConverseState, reason: str) -> bool:
 
 
 def no_metadata_after_stop(state: ConverseState) -> None:
-    """The answer is whole, but without its usage the stream may have been cut."""
+    """Bedrock always sends the usage, so without it the stream was cut."""
     if state.early_metadata and not state.is_cut:
         state.finish(state.early_metadata)
-    elif state.accept_doubtful_ending("here it is `metadata`"):
-        state.finish({"metadata": filled({})})
+    else:
+        state.finished = False
 
 
 def missing_counts(state: ConverseState, metadata: Json) -> None:

@@ -185,7 +185,7 @@ case(
 
 # Endings
 
-case("no-metadata", [START, *HELLO, message_stop()], faults=["doubtful-ending"], usage=None)
+case("no-metadata", [START, *HELLO, message_stop()], "truncated", usage=None)
 case("no-message-stop", [START, *HELLO, metadata()], "truncated", ["stray-stop"], final=False)
 case(
     "no-stop-reason",

@@ -42,8 +42,8 @@ def test_a_generated_stream_assembles_to_its_source_by_every_road(dialect, data,
 def test_a_cut_never_ends_cleanly_and_no_half_frame_goes_out(dialect, data, offsets):
     turn, stream = data.draw(turn_streams(dialect))
     ends = [0, *accumulate(map(len, stream.frames))]
-    # Only the last frame is missing at `ends[-2]`, and that ending is doubtful.
-    cut = data.draw(st.integers(0, ends[-1] - 1).filter(lambda cut: cut != ends[-2]))
+    doubtful = ends[-2] if dialect == "bedrock-invoke" else None
+    cut = data.draw(st.integers(0, ends[-1] - 1).filter(lambda cut: cut != doubtful))
     chunks = reference.cut(stream.data[:cut], offsets)
     run = relayed(chunks, dialect)
     assert (run.result.status, run.result.error.kind) == ("truncated", "interrupted")
@@ -54,8 +54,14 @@ def test_a_cut_never_ends_cleanly_and_no_half_frame_goes_out(dialect, data, offs
         assert dialects.assemble(sent, options.get("to", dialect), check=False).status == "error"
 
 
-@each_dialect
-def test_a_stream_that_lacks_only_its_last_frame_is_doubtful(dialect):
+def test_a_converse_stream_that_lacks_only_its_usage_is_cut():
+    run = relayed(write("bedrock", LONG).frames[:-1], "bedrock")
+    assert (run.result.status, run.result.text) == ("truncated", "".join(LONG.text))
+    assert dialects.assemble(run.data, check=False).status == "error"
+
+
+def test_an_invoke_stream_that_lacks_only_message_stop_is_doubtful_as_anthropics_is():
+    dialect = "bedrock-invoke"
     frames = write(dialect, LONG).frames[:-1]
     assert codes(dialects.assemble(frames).faults) == ["doubtful-ending"]
     strict = relayed(frames, dialect, strict=True, repair=True)
