@@ -162,6 +162,8 @@ class BlockRewriter(NativeRewriter[StateT], ABC):
             yield from self._close(self._speaking)
         block.is_edited |= (0, Reasoning) in self.changed
         self.changed.discard((0, Reasoning))  # a signature covers only its own block
+        if self.edit_aside:  # or else a later citation could quote what was edited out
+            self.changed.discard((0, Text))
 
     # What editors let out
 

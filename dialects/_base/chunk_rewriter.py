@@ -86,13 +86,13 @@ class ChunkRewriter(NativeRewriter[StateT], ABC):
 
     def split(self, event: Json) -> Iterator[Json]:
         usage_before, self._usage = self._usage, event.get(self.usage_key) or self._usage
-        if event.get("error"):
+        if has_failed := event.get("error"):
             event = without(event, "error")
         entries = objects(event.get(self.entries_key))
         if not entries:
             if self._last_chunks or event.get(self.usage_key):
                 self._last_chunks.append(event)
-            elif self.entries_key in event or event.keys() - {"type", "code", "message"}:
+            elif not has_failed:
                 yield event
             return
         live: list[Json] = []

@@ -383,7 +383,6 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
         yield self._numbered(self._terminal | {"response": self._with_output(response, output)})
 
     def stopped_ending(self, text: str) -> Iterator[Json]:
-        yield from self.end_all_calls()
         for item in self._output:
             if not (item is self._speaking and item.fields["type"] == "message"):
                 yield from self._close(item, "incomplete")

@@ -256,6 +256,17 @@ def test_the_providers_tools_and_cited_text_are_redacted_as_asides():
     assert tool["input"]["query"] == text["citations"][0]["cited_text"] == "[redacted]"
 
 
+def test_a_citation_is_dropped_only_from_the_block_that_was_edited():
+    blocks = []
+    for index, text in enumerate(["sk-abcd.", "Fine."]):
+        cited = e.add(index, citation={"type": "char_location", "cited_text": "source"})
+        blocks += e.start(index), cited, e.add(index, text=text), e.stop(index)
+    run = relayed(e.frames(*e.message(*blocks)), "anthropic", edit=[Redact(KEY)])
+    content = client_of(run, "anthropic").response["content"]
+    assert [bool(block.get("citations")) for block in content] == [False, True]
+    assert codes(run.relay.dropped) == ["dropped-citation"]
+
+
 def test_a_summary_that_the_closing_events_restate_is_edited_too():
     item = {"id": "i1", "type": "reasoning", "summary": []}
     final = item | {"summary": [{"type": "summary_text", "text": "new sk-abcd"}]}
@@ -449,6 +460,18 @@ def test_a_stop_from_outside_drops_what_is_held(dialect, to, editors):
     )
     with pytest.raises(RuntimeError, match="after close"):
         relay.stop()
+
+
+def test_a_call_that_a_stop_has_cut_is_not_marked_completed():
+    run = relayed(write("responses", CALLS).data, "responses", edit=[Raising(Stop(), '{"a"')])
+    call = dialects.assemble(run.data).response["output"][-1]
+    assert (call["name"], call["status"]) == ("wipe_disk", "incomplete")
+
+
+@pytest.mark.parametrize("dialect", ALL_DIALECTS)
+def test_the_dialect_may_be_left_to_detection(dialect):
+    run = relayed(write(dialect, LEAKY).frames, None, edit=[Redact(KEY)])
+    assert client_of(run, dialect).text == "Use [redacted] and rest"
 
 
 def test_a_stop_does_not_hide_a_failure():
