@@ -154,7 +154,8 @@ class BlockRewriter(NativeRewriter[StateT], ABC):
                 yield self.with_asides_edited(self.moved(event, index))
 
     def _upstreams_stop(self, block: _Block, event: Json) -> Iterator[Json]:
-        if block.kind is None or block.index is not None:  # or else editors have left it no text
+        # A block that editors have left no text is left out. One that came blank stays.
+        if block.index is not None or not (block.kind or self._unstopped):
             yield from self._close(block, event)
         elif block.citations:
             self.drop("dropped-citation")

@@ -40,7 +40,8 @@ class ChunkRewriter(NativeRewriter[StateT], ABC):
         """The last live chunk, whose envelope serves for entries of our own."""
         self.choices: dict[int, Json] = {}
         """The last `rest` of each choice that has started."""
-        self._usage: Any = None
+        self._usage: Any = None  # upstream's last
+        self._usage_sent: Any = None
         self._envelope: Json = {}  # the last that was checked for asides
         self._edited = self._envelope
         self._echoes: list[Echo] = []
@@ -141,9 +142,9 @@ class ChunkRewriter(NativeRewriter[StateT], ABC):
         usage = self.latest.get(self.usage_key) or None  # later, if the event has had to wait
         event = self._with_usage(event, usage)
         entry = self.rest_entry(event[self.entries_key][0], heard)
-        said = {"entry": entry, "usage": usage}
-        if said != self.choices[heard.choice] or not self.is_blank(entry):
-            self.choices[heard.choice] = said
+        is_news = entry != self.choices[heard.choice] or usage != self._usage_sent
+        if is_news or not self.is_blank(entry):
+            self.choices[heard.choice] = entry
             yield self._passed(event, entry, self.texts_in(entry))
 
     def chunk(self, entry: Json) -> Json:
@@ -152,6 +153,7 @@ class ChunkRewriter(NativeRewriter[StateT], ABC):
     def _edited_envelope(self, event: Json) -> Json:
         """Most chunks have the last one's, and comparing takes a tenth of the time of editing."""
         envelope = event | {self.entries_key: None}
+        self._usage_sent = event.get(self.usage_key) or None
         if envelope != self._envelope:
             self._envelope, self._edited = envelope, self.with_asides_edited(envelope)
         return self._edited

@@ -25,8 +25,10 @@ _READABLE = frozenset(
         *("output", "stdout", "stderr", "generated_text"),
     )
 )
-# These are dropped whole or not at all.
-_NO_ASIDES = frozenset(("logprobs", "reasoning_details", "thinking_blocks"))
+# Names that the client sends back, and what is dropped whole or not at all.
+_NO_ASIDES = frozenset(
+    ("id", "item_id", "call_id", "model", "logprobs", "reasoning_details", "thinking_blocks")
+)
 
 
 class NativeRewriter(Rewriter[Json], ABC, Generic[StateT]):
@@ -99,14 +101,14 @@ def _edited(holder: Any, key: str, edit: EditAside, own: Collection[str]) -> Any
     """`key` is that of the object or list, which a list's entries count as theirs."""
     copy = holder
     for place, value in holder.items() if type(holder) is dict else enumerate(holder):
-        if not value:
-            continue
         name = place if type(place) is str else key
+        if not value or name in _NO_ASIDES:
+            continue
         if type(value) is str:
             if not (name in _READABLE or " " in value) or value in own:
                 continue
             is_same = (edited := edit(value)) == value
-        elif type(value) in (dict, list) and name not in _NO_ASIDES:
+        elif type(value) in (dict, list):
             is_same = (edited := _edited(value, name, edit, own)) is value
         else:
             continue

@@ -76,8 +76,10 @@ class GeminiRewriter(ChunkRewriter[GeminiState]):
             if part.get(_SIGNATURE) and (heard.choice, Reasoning) in self.changed:
                 self.drop("dropped-signature")
                 part = without(part, _SIGNATURE)
-            if not is_plain_text(part):
-                parts.append(part | {"text": heard.place.decode()} if heard.texts else part)
+            if heard.place is not None:
+                parts.append(part | {"text": heard.place.decode()})
+            elif not is_plain_text(part):
+                parts.append(part)
         return _with_parts(entry, *parts)
 
     def placed(self, entry: Json) -> list[Json]:

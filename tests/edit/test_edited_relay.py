@@ -204,6 +204,16 @@ def test_only_changed_reasoning_loses_its_signature(options):
     assert codes(run.relay.dropped) == ["dropped-signature"]
 
 
+def test_geminis_signed_text_outlives_its_signature():
+    thought, signed = (
+        {"text": "sk-abcd.", "thought": True},
+        {"text": "cats", "thoughtSignature": "S"},
+    )
+    frames = e.frames(e.parts(thought), e.parts(signed), e.parts({"text": "!"}, finish="STOP"))
+    run = relayed(frames, "gemini", edit=[Redact(KEY)])
+    assert (client_of(run, "gemini").text, b"thoughtSignature" in run.data) == ("cats!", False)
+
+
 def test_a_match_may_span_blocks_and_what_follows_keeps_its_own():
     blocks = [e.start(0), e.add(0, text="a sk-ab"), e.stop(0), e.start(1), e.add(1, text="cd")]
     blocks += [e.stop(1), e.start(2), e.add(2, text=". Next"), e.stop(2)]
