@@ -110,6 +110,20 @@ def test_a_doubtful_ending_is_still_complete_without_its_usage(dialect, repair):
     assert (seen.text, seen.finish_reason, seen.usage, seen.faults) == ("a", "stop", None, [])
 
 
+def test_a_call_that_is_mirrored_in_later_chunks_counts_once_and_fails_a_repair():
+    mirror = e.delta(function_call={"name": "f", "arguments": '{"a":1}'})
+    out = repaired(e.frames(*e.chat(e.call(0, '{"a":1}', "f", "c"), mirror)), "chat")
+    assert [(call.id, call.input) for call in out.result.tool_calls] == [("c", {"a": 1})]
+    assert (out.result.status, codes(out.result.faults)) == ("complete", ["repeated-field"])
+    assert "second time" in out.relay.failure.message
+
+
+def test_braces_before_a_calls_name_are_a_placeholder_too():
+    frames = e.frames(*e.chat(e.call(0, "{}"), e.call(0, '{"a":1}', "f", "c")))
+    seen = dialects.assemble(repaired(frames, "chat").data)
+    assert ([call.arguments for call in seen.tool_calls], seen.faults) == (['{"a":1}'], [])
+
+
 def test_a_missing_done_is_added_to_the_withheld_ending():
     assert repaired(e.frames(e.ROLE, e.STOP), "chat").ending == e.DONE
 
