@@ -64,7 +64,7 @@ def role_once(state: State, choice: Choice, delta: Json) -> None:
     role = delta.get("role")
     if not choice.has_role:
         choice.has_role = True
-        choice.opens_with_role = bool(role) and type(role) is str
+        choice.opens_with_role = type(role) is str and role.isidentifier()
         if not choice.opens_with_role:
             state.mended("missing-field", "role")
             delta["role"] = "assistant"
