@@ -76,10 +76,13 @@ def _up_to_the_end(dialect, data):
 
 
 def _check_call_ids(result, again):
-    """A call keeps its id, unless it has none or an earlier call's."""
-    repeats = "repeated-call-id" in codes_of(result.faults)
+    """A call keeps its id, unless it has an earlier call's, or had none when it went out.
+
+    Any id serves to pair a call with its result, so a stand-in that is out can stay.
+    """
+    has_stand_ins = codes_of(result.faults) & {"missing-call-id", "repeated-call-id"}
     for came, sent in zip(result.tool_calls, again.tool_calls, strict=True):
-        assert sent.id == came.id or came.id is None or repeats
+        assert sent.id == came.id or came.id is None or has_stand_ins
 
 
 def check_replay(result):

@@ -168,6 +168,8 @@ def _take_id(state: State, calls: Calls, call: Call, entry: Json) -> None:
         state.mended("repeated-field" if id == call.id else "id-changed", "a call's id")
     elif id and is_taken:
         state.faults.add("repeated-call-id")
+    elif id and header is None:
+        state.mended("missing-call-id", "it comes after the call has gone out with a stand-in")
     elif id and entry is not header:
         state.mended("missing-field", "a call's id comes late")
     if id:
