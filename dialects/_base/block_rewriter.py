@@ -41,6 +41,7 @@ class _Block:
     kind: Kind | None = None
     """Of the text that upstream has given it, or that we have made it up for."""
     is_made_up: bool = False
+    is_signed: bool = False
     is_edited: bool = False
     """Known once it has stopped, early or not, for a signature that comes later still."""
     origin: Origin | None = None
@@ -150,6 +151,7 @@ class BlockRewriter(NativeRewriter[StateT], ABC):
             self.drop("dropped-item")
         elif step not in (Step.PROSE_START, Step.TEXT):
             index = yield from self._open(block)
+            block.is_signed |= step is Step.SIGNATURE
             if step is not Step.START:
                 yield self.with_asides_edited(self.moved(event, index))
 
@@ -200,6 +202,8 @@ class BlockRewriter(NativeRewriter[StateT], ABC):
             yield from self.end_calls(lambda call: call.is_over() or call.is_whole())
             if (last := self._speaking) and (last.is_made_up or block.is_made_up):
                 yield from self._close(last)
+            if self._unstopped and self._unstopped[-1].is_signed:  # nothing can be added to it
+                yield from self._close(self._unstopped[-1])
             block.index, self._count = self._count, self._count + 1
             self._unstopped.append(block)
             if block.start:

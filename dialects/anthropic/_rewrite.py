@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from dialects._base.block_rewriter import BlockRewriter, Step
 from dialects._base.blocks import Kind
-from dialects._base.json import Json, string
+from dialects._base.json import Json, mapping, string
 from dialects._base.target import made_up_id
 from dialects._deltas import Reasoning, Text
 from dialects.anthropic._state import AnthropicState
@@ -41,6 +41,9 @@ class AnthropicRewriter(BlockRewriter[AnthropicState]):
     def split(self, event: Json) -> Iterable[Json]:
         if event["type"] == "message_start" and event["message"]["content"]:
             return self._with_calls_apart(event, event["message"])
+        if event["type"] == "message_delta" and self.last_events:
+            # Blocks may have come between the two. Side by side, they would contradict each other.
+            event = _merged(self.last_events.pop(), event)
         return super().split(event)
 
     def _with_calls_apart(self, start: Json, message: Json) -> Iterator[Json]:
@@ -103,3 +106,14 @@ class AnthropicRewriter(BlockRewriter[AnthropicState]):
 
 def _message_delta(delta: Json, usage: Json) -> Json:
     return {"type": "message_delta", "delta": delta, "usage": {"output_tokens": 0} | usage}
+
+
+def _merged(earlier: Json, later: Json) -> Json:
+    """As the SDK adds them up: a null replaces only a stop field."""
+    merged = earlier.copy()
+    for key, value in later.items():
+        if key in ("delta", "usage"):
+            merged[key] = _merged(mapping(earlier.get(key)), mapping(value))
+        elif value is not None or key in STOP_FIELDS or key not in earlier:
+            merged[key] = value
+    return merged

@@ -396,7 +396,8 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
 
     def response(self) -> Json:
         output = [item.done or self._as_sent(item) for item in self._output]
-        return self._with_output(self._terminal.get("response") or self.state.response(), output)
+        response = self._terminal.get("response") or self.state.response()
+        return self._with_output(response | {"id": self.state.client_id or ""}, output)
 
     def _with_output(self, response: Json, output: list[Json]) -> Json:
         others = self.with_asides_edited(without(response, "output", "output_text"))
