@@ -1,6 +1,7 @@
 """Take the values that vary off a look-alike frame, from both ends, until its token is left."""
 
 from collections.abc import Callable
+from string import ascii_letters, digits
 from typing import Final
 
 from pydantic_core import from_json
@@ -11,6 +12,7 @@ PLAIN: Final = bytes(
 )
 TOKEN, STRING, NUMBER, BLANKS = range(4)
 _MOST_DIGITS = 19
+_ID_BYTES = f"{digits}{ascii_letters}-_".encode()  # all that most ids and padding hold
 
 Hole = tuple[int, int, int]
 """Its start, end and kind."""
@@ -28,6 +30,10 @@ def string_of(body: bytes) -> str | None:
     return text
 
 
+def _is_string(body: bytes) -> bool:
+    return body.translate(PLAIN) == body or string_of(body) is not None
+
+
 def peels_for(frame: bytes, holes: list[Hole]) -> list[Peel]:
     """What leaves the token of all that stands from the first hole to the last."""
     peels: list[Peel] = []
@@ -43,19 +49,19 @@ def peels_for(frame: bytes, holes: list[Hole]) -> list[Peel]:
     return peels
 
 
-# Searching costs by the needle's length and comparing almost nothing, so a hole's end is found by
-# one fixed byte. Each kind has its own function, since a further call would add a tenth.
+# Searching costs by the needle's length and comparing almost nothing, so a hole's end is first
+# sought in a cheaper way. Each kind has its own function, since a further call would add a tenth.
 
 
 def _from_left(kind: int, fixed: bytes) -> Peel:
     edge, more = fixed[:1], fixed[1:]
 
     def string(inside: bytes) -> bytes:
-        value, _, rest = inside.partition(edge)
-        if value.translate(PLAIN) == value and (inner := rest.removeprefix(more)) != rest:
+        rest = inside.lstrip(_ID_BYTES)
+        if (inner := rest.removeprefix(fixed)) != rest:
             return inner
         value, _, inner = inside.partition(fixed)
-        return b"" if string_of(value) is None else inner
+        return inner if inner and _is_string(value) else b""
 
     def number(inside: bytes) -> bytes:
         value, _, rest = inside.partition(edge)
@@ -71,12 +77,11 @@ def _from_right(kind: int, fixed: bytes) -> Peel:
     more, edge = fixed[:-1], fixed[-1:]
 
     def string(inside: bytes) -> bytes:
-        rest, _, value = inside.rpartition(edge)
-        if value.isalnum() or value.translate(PLAIN) == value:
-            if (inner := rest.removesuffix(more)) != rest:
-                return inner
+        rest = inside.rstrip(_ID_BYTES)
+        if (inner := rest.removesuffix(fixed)) != rest:
+            return inner
         inner, _, value = inside.rpartition(fixed)
-        return inner if inner and string_of(value) is not None else b""
+        return inner if inner and _is_string(value) else b""
 
     def number(inside: bytes) -> bytes:
         rest, _, value = inside.rpartition(edge)

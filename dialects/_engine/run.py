@@ -16,6 +16,7 @@ LARGEST_FRAME: Final = 8 * 1024
 _WINDOW = 32 * 1024
 
 _PLAIN_BUT_BRACE = PLAIN.replace(b"{", b"\0")
+_UNESCAPED = _PLAIN_BUT_BRACE[:128] + bytes(range(128, 256))
 
 
 class Run:
@@ -123,5 +124,13 @@ class Run:
         return True
 
     def _allows(self, token: bytes) -> bool:
+        """For a token that is not plain ASCII. Most need no parser, which is twice as slow."""
+        rest = token.replace(b"\\n", b"")
+        if rest.translate(_UNESCAPED) == rest:
+            try:
+                token.decode()
+            except UnicodeDecodeError:
+                return False
+            return True
         text = string_of(token)
         return text is not None and (self._plain is PLAIN or text.lstrip()[:1] != "{")

@@ -1,5 +1,7 @@
 """The fast path for binary frames. Only what lies between the prelude and the last CRC is alike."""
 
+from collections.abc import Iterator
+from itertools import filterfalse
 from zlib import crc32
 
 from dialects._base.event_stream import (
@@ -43,6 +45,9 @@ class SealedRun(Run):
             self._tokens.append(token)
             return token
         return None
+
+    def take_from(self, frames: Iterator[bytes]) -> bytes:
+        return next(filterfalse(self.take, frames), b"")
 
     def merged(self) -> bytes:
         unsealed = Run.merged(self)[UNSEALED]

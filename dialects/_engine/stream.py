@@ -309,7 +309,7 @@ class Stream(Generic[Out]):
             framing = framing_for(binary, at_start, self.faults, self._max_event_size, self._limit)
             self._framing = framing
         pieces = iter(framing.pieces(chunk))
-        in_bulk = len(chunk) > _MANY_FRAMES and not (output or framing.binary)
+        in_bulk = len(chunk) > _MANY_FRAMES and not output
         for piece in pieces:
             if in_bulk and (run := self._run):
                 if not (piece := run.take_from(chain((piece,), pieces))):

@@ -15,6 +15,7 @@ _FIELD_LINE = re.compile(rb"[\r\n][^:\r\n]")
 _LONGEST_DELIMITER = 4
 _SHORT_TAIL = 1024
 _MANY_LINES = 16
+_MAY_BE_GAP = range(max(GAP_STARTS) + 1)
 
 
 class Cutter(sse.Splitter):
@@ -124,12 +125,14 @@ def _take_regular_frames(lines: list[bytes]) -> list[bytes]:
     """Fast path, twice as quick as a loop: if all frames have 2 lines, or all 3, take them out."""
     height = 2 if lines[1] == b"\n" else 3
     end = len(lines) - len(lines) % height
-    columns = [lines[start:end:height] for start in range(height)]
-    *fields, blanks = columns
-    if blanks.count(b"\n") < len(blanks) or min(map(min, fields))[0] <= max(GAP_STARTS):
+    first, second, last = lines[:end:height], lines[1:end:height], lines[height - 1 : end : height]
+    # A comment with its blank line is a gap, and may stand as one piece. Beside a field it may not.
+    if last.count(b"\n") < len(last) or (height == 3 and min(first + second)[0] in _MAY_BE_GAP):
         return []
     del lines[:end]
-    return list(map(add, *columns) if height == 2 else map(b"".join, zip(*columns, strict=True)))
+    if height == 2:
+        return list(map(add, first, last))
+    return list(map(b"".join, zip(first, second, last, strict=True)))
 
 
 def _gap_length(data: bytes | bytearray) -> int:
