@@ -84,7 +84,9 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
     def split(self, event: Json) -> Iterator[Json]:
         kind = event["type"]
         if kind == ADDED:
-            self._items[event["output_index"]] = EditedItem(event["item"])
+            added = self._items[event["output_index"]] = EditedItem(event["item"])
+            for spot, part in spots_in(added.fields) if added.fields["type"] in PROSE else ():
+                note_part(added, spot, part)
         item = self._item_of(event)
         if kind in ENDINGS:
             self._terminal = event
@@ -284,7 +286,7 @@ class ResponsesRewriter(NativeRewriter[ResponsesState]):
             yield from self._close_spot(item, where)
             item.sent[spot], item.open_spot = bytearray(), spot
             if spot.channel.parts:
-                part = self._part(item, spot)
+                part = self.with_asides_edited(self._part(item, spot)).copy()
                 part |= {key: [] for key in _ECHOES if part.get(key)}
                 kind = f"{spot.channel.part_event}.added"
                 yield self._numbered({"type": kind, **where, **position_of(spot), "part": part})
