@@ -25,9 +25,13 @@ _READABLE = frozenset(
         *("output", "stdout", "stderr", "generated_text"),
     )
 )
-# Names that the client sends back, and what is dropped whole or not at all.
+# Words of the protocol, names that the client sends back, and what is dropped whole or not at all.
 _NO_ASIDES = frozenset(
-    ("id", "item_id", "call_id", "model", "logprobs", "reasoning_details", "thinking_blocks")
+    (
+        *("type", "object", "role", "status", "finish_reason", "finishReason", "stop_reason"),
+        *("stopReason", "id", "item_id", "call_id", "responseId", "model", "modelVersion"),
+        *("logprobs", "reasoning_details", "thinking_blocks"),
+    )
 )
 
 
