@@ -41,9 +41,13 @@ def test_examples_run(page):
 
 
 def test_the_readmes_relay_records_before_it_ends(capsys):
-    run(ROOT / "README.md")
-    *_, record, ending = capsys.readouterr().out.splitlines()
-    assert record.startswith("Usage(") and "[DONE]" in ending
+    proxy = run(ROOT / "README.md")["proxy"]
+    capsys.readouterr()
+    for sent in proxy(write("chat", Turn(text=["sk-", "a" * 20])).frames):
+        print(sent)
+    *early, record, ending = capsys.readouterr().out.splitlines()
+    assert record.startswith("complete Usage(") and "[DONE]" in ending
+    assert "[redacted]" in "".join(early) and "sk-" not in "".join(early)
 
 
 def test_the_tracer_takes_the_sdks_chunks():
