@@ -47,7 +47,7 @@ def test_the_readmes_relay_records_before_it_ends(capsys):
         print(sent)
     *early, record, ending = capsys.readouterr().out.splitlines()
     assert record.startswith("complete Usage(") and "[DONE]" in ending
-    assert "[redacted]" in "".join(early) and "sk-" not in "".join(early)
+    assert "[redacted]" in ending and "sk-" not in "".join([*early, ending])
 
 
 def test_the_tracer_takes_the_sdks_chunks():
