@@ -31,9 +31,7 @@ class Assembler:
         max_event_size: int = MAX_EVENT_SIZE,
         max_response_size: int = MAX_RESPONSE_SIZE,
     ) -> None:
-        self._stream: Stream[None] = Stream(
-            dialect, strict, content, max_event_size, max_response_size
-        )
+        self._stream = Stream(dialect, strict, content, max_event_size, max_response_size)
 
     def feed(self, chunk: Buffer) -> None:
         run = self._stream.run

@@ -1,6 +1,5 @@
 """Read a stream's text and calls as they come, in any dialect."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from dialects._base.faults import Faults
@@ -10,6 +9,7 @@ from dialects._base.size import MAX_RESPONSE_SIZE
 from dialects._base.state import State
 from dialects._deltas import PUBLIC, Delta, ToolCallArguments
 from dialects._dialect import Dialect
+from dialects._engine.outbox import Outbox
 from dialects._engine.shape import Shape
 from dialects._engine.stream import Stream
 from dialects._framing.frame import Frame
@@ -22,7 +22,7 @@ from sse._chunks import MAX_EVENT_SIZE, Buffer
 class DeltaReader:
     """Gives each chunk's deltas, after mend, and assembles the stream as `Assembler` does."""
 
-    __slots__ = ("_stream", "remaining")
+    __slots__ = ("_outbox", "_stream", "remaining")
 
     def __init__(
         self,
@@ -33,27 +33,29 @@ class DeltaReader:
         max_event_size: int = MAX_EVENT_SIZE,
         max_response_size: int = MAX_RESPONSE_SIZE,
     ) -> None:
+        self._outbox = Outbox(_Deltas())
         self._stream = Stream(
-            dialect, strict, content, max_event_size, max_response_size, _Deltas()
+            dialect, strict, content, max_event_size, max_response_size, self._outbox
         )
         self.remaining: list[Delta] = []
         """After `close()`: the deltas that only the end of input could show, as those of an
         unstreamed body, or of a last event that lacks its blank line."""
 
     def feed(self, chunk: Buffer) -> list[Delta]:
-        stream = self._stream
-        run = stream.run
+        run = self._stream.run
         if run is not None and type(chunk) is bytes and (token := run.take(chunk)):
-            return stream.follower(chunk, token)
-        return self._with_the_ending(stream.feed(chunk))
+            return self._outbox.follower(chunk, token)
+        self._stream.feed(chunk)
+        return self._take_all()
 
     def feed_dict(self, event: dict[str, Any]) -> list[Delta]:
         """Take a parsed event, with its wire names. `close()` then stands for `[DONE]`."""
-        return self._with_the_ending(self._stream.feed_dict(event))
+        self._stream.feed_dict(event)
+        return self._take_all()
 
     def close(self) -> Result:
         result = self._stream.close()
-        self.remaining += self._with_the_ending(())
+        self.remaining += self._take_all()
         return result
 
     @property
@@ -61,10 +63,10 @@ class DeltaReader:
         """No more input can change the result, so there is no need to wait for any."""
         return self._stream.ending.reached
 
-    def _with_the_ending(self, batches: Iterable[list[Delta]]) -> list[Delta]:
+    def _take_all(self) -> list[Delta]:
         """There is no client to race the record, so nothing is withheld."""
-        withheld = self._stream.withheld
-        deltas = [delta for batch in (*batches, *withheld) for delta in batch]
+        withheld = self._outbox.withheld
+        deltas = [delta for batch in (*self._outbox.take_ready(), *withheld) for delta in batch]
         withheld.clear()
         return [delta for delta in deltas if isinstance(delta, PUBLIC)]
 

@@ -12,6 +12,7 @@ from dialects._dialect import Dialect
 from dialects._editing.chain import Chain
 from dialects._editing.repair import EditedRepair
 from dialects._editing.translate import EditedTranslate
+from dialects._engine.outbox import Outbox
 from dialects._engine.outcome import failure_as_forwarded
 from dialects._engine.stream import Stream
 from dialects._output.edits import Edits
@@ -49,8 +50,8 @@ class Relay:
     """
 
     __slots__ = (
-        *("_chain", "_closed", "_failure", "_fault", "_halt", "_on_stop", "_released", "_sender"),
-        *("_stopped_ending", "_stream"),
+        *("_chain", "_closed", "_failure", "_fault", "_halt", "_on_stop", "_outbox", "_released"),
+        *("_sender", "_stopped_ending", "_stream"),
     )
     _stopped_ending: bytes
 
@@ -96,7 +97,8 @@ class Relay:
         else:
             sender = Forward(max_response_size, edits)
         self._sender = sender
-        self._stream = Stream(dialect, strict, content, max_event_size, max_response_size, sender)
+        outbox = self._outbox = Outbox(sender)
+        self._stream = Stream(dialect, strict, content, max_event_size, max_response_size, outbox)
         self._failure: Failure | None = None  # the caller's
         self._fault: Failure | None = None  # upstream's
         self._halt: Exception | None = None  # a `Stop`, or what else an editor has raised
@@ -105,23 +107,24 @@ class Relay:
 
     def feed(self, chunk: Buffer) -> bytes:
         """Return what to send now: whole frames and comment lines, or `b""`."""
-        stream = self._stream
-        run = stream.run
+        run = self._stream.run
         if run is not None and type(chunk) is bytes and (token := run.take(chunk)):
-            if stream.follower is unchanged:
+            if self._outbox.follower is unchanged:
                 return chunk
-            data = stream.follower(chunk, token)
+            data = self._outbox.follower(chunk, token)
             if self._chain and self._chain.halt:
                 self._heed_editors()
             return data
-        data = b"".join(stream.feed(chunk))
+        self._stream.feed(chunk)
+        data = b"".join(self._outbox.take_ready())
         if self._chain:
             self._heed_editors()
         return chunk if type(chunk) is bytes and data == chunk else data
 
     def feed_dict(self, event: dict[str, Any]) -> bytes:
         """Take a parsed event, with its wire names. `close()` then stands for `[DONE]`."""
-        data = b"".join(self._stream.feed_dict(event))
+        self._stream.feed_dict(event)
+        data = b"".join(self._outbox.take_ready())
         self._heed_editors()
         return data
 
@@ -129,9 +132,9 @@ class Relay:
         """Bytes that keep this client waiting, safe to send between any two other outputs."""
         if self._released:
             return b""
-        stream = self._stream
-        stream.settle()
-        return self._sender.keepalive(opened=stream.opened, withholding=stream.withholding)
+        self._stream.settle()
+        outbox = self._outbox
+        return self._sender.keepalive(opened=outbox.opened, withholding=outbox.withholding)
 
     def snapshot(self) -> Result:
         """Upstream's result so far."""
@@ -147,7 +150,7 @@ class Relay:
             if self._chain:
                 self._heed_editors()
             if isinstance(self._halt, Stop):
-                withheld = b"".join(self._stream.withheld)
+                withheld = b"".join(self._outbox.withheld)
                 ending = self._sender.stopped_ending(self._halt.text, withheld, result)
                 if isinstance(ending, Failure):
                     self._fault = ending
@@ -191,7 +194,7 @@ class Relay:
         if self._released:
             return b""
         self._released = True
-        withheld = b"".join(self._stream.withheld)
+        withheld = b"".join(self._outbox.withheld)
         if failure := self.failure:
             return self._sender.failed_ending(failure, withheld, is_upstreams=not self._failure)
         return self._stopped_ending if self._halt else self._sender.clean_ending(withheld)

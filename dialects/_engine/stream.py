@@ -7,10 +7,8 @@ Each piece of the body takes the first of three roads that will have it:
 3. Anything else is read by the framing, and judged (`_judge`) before it is applied.
 """
 
-from collections import deque
-from collections.abc import Sequence
 from itertools import chain
-from typing import Any, Generic
+from typing import Any
 
 from dialects._base.faults import Faults
 from dialects._base.json import Json
@@ -21,6 +19,7 @@ from dialects._base.wire import DONE
 from dialects._dialect import Dialect
 from dialects._engine.detection import dialect_of
 from dialects._engine.learner import Learner
+from dialects._engine.outbox import Outbox
 from dialects._engine.outcome import Ending, past_the_limit, result_of, status_of
 from dialects._engine.run import Run
 from dialects._engine.screen import Screen
@@ -30,7 +29,6 @@ from dialects._framing.binary import is_binary
 from dialects._framing.choose import framing_for, plain_reader
 from dialects._framing.frame import Frame, Framing, Kind
 from dialects._framing.plain import is_comment
-from dialects._output.output import Follower, Out, Output
 from dialects._registry import ALL, parts_of
 from dialects._result import Failure, Result
 from sse._chunks import Buffer, as_bytes, checked_limit, fed_after_close
@@ -48,17 +46,14 @@ _MANY_FRAMES = 1024  # bytes
 _COMMONEST = ALL[0].wire
 
 
-class Stream(Generic[Out]):
+class Stream:
     # Slots make each event a tenth quicker than defaults on the class would.
     __slots__ = (
-        *("closed", "ending", "faults", "follower", "learner", "opened", "parts", "run", "state"),
-        *("withheld", "withholding", "_content", "_framing", "_is_parsed_input"),
-        *("_limit", "_max_event_size", "_output", "_patience", "_plain_size", "_previous"),
-        *("_read_plain", "_ready", "_rejoiner", "_result", "_room", "_run", "_screen", "_streak"),
-        *("_snapshots", "_strict", "_whole_size", "_wire"),
+        *("closed", "ending", "faults", "learner", "parts", "run", "state", "_content", "_framing"),
+        *("_is_parsed_input", "_limit", "_max_event_size", "_outbox", "_patience", "_plain_size"),
+        *("_previous", "_read_plain", "_rejoiner", "_result", "_room", "_run", "_screen"),
+        *("_snapshots", "_streak", "_strict", "_whole_size", "_wire"),
     )
-    follower: Follower[Out]
-    """What the output makes of a frame that the run takes."""
 
     def __init__(
         self,
@@ -67,7 +62,7 @@ class Stream(Generic[Out]):
         content: bool,
         max_event_size: int,
         max_response_size: int,
-        output: Output[Out] | None = None,
+        outbox: Outbox[Any] | None = None,
     ) -> None:
         self._strict = strict
         self._content = content
@@ -98,22 +93,14 @@ class Stream(Generic[Out]):
         self._screen: Screen | None = None
         self._rejoiner: Rejoiner | None = None
 
-        self._output = output
-        if output:
-            self._ready: list[Out] = []
-            self.withheld: list[Out] = []
-            """What the output has made from the terminal event on."""
-            self.opened = False
-            """The output has had something to send for an event, before the ending."""
-        self.withholding = False
+        self._outbox = outbox
         if dialect is None:
             self.parts: Parts | None = None
             self._wire, self._read_plain = _COMMONEST, plain_reader(_COMMONEST)
         else:
             self._begin(parts_of(dialect))
 
-    def feed(self, chunk: Buffer) -> Sequence[Out]:
-        """Read a chunk, and return what the output makes of it before the ending."""
+    def feed(self, chunk: Buffer) -> None:
         # Live traffic brings one event per chunk, and such a chunk needs no cutting.
         if type(chunk) is not bytes or len(chunk) > self._whole_size:
             self._cut(as_bytes(chunk))
@@ -125,12 +112,8 @@ class Stream(Generic[Out]):
             self._previous = self._previous or chunk
         else:
             self._cut(chunk)
-        if self._output is None:
-            return ()
-        ready, self._ready = self._ready, []
-        return ready
 
-    def feed_dict(self, event: Json) -> Sequence[Out]:
+    def feed_dict(self, event: Json) -> None:
         """A parsed event goes by way of its frame, which copies it and holds it to the limits."""
         if not isinstance(event, dict):
             raise TypeError(
@@ -144,8 +127,8 @@ class Stream(Generic[Out]):
         except (RecursionError, ValueError) as error:
             self.settle()
             self.faults.lose("unreadable-payload", str(error), "limit")
-            return ()
-        return self.feed(frame)
+        else:
+            self.feed(frame)
 
     def snapshot(self) -> Result:
         if self._result:
@@ -163,8 +146,9 @@ class Stream(Generic[Out]):
     def close(self) -> Result:
         """End the input. All that the output makes from here on is withheld."""
         if not self.closed:
-            self.closed = self.withholding = True
-            self._whole_size = -1
+            self.closed, self._whole_size = True, -1
+            if self._outbox:
+                self._outbox.withholding = True
             try:
                 if self._framing:
                     self._read_rest(self._framing)
@@ -201,25 +185,20 @@ class Stream(Generic[Out]):
             self._room -= size
             self.faults.event += 1  # a fault in a run shows at its first event
             sink = run.shape.token.sink
-            if sink is not None and not self._output:
+            if sink is not None and not self._outbox:
                 sink += run.text().encode()
             else:
                 self.state.apply(self._read_plain(run.merged(), self._wire) or {})
             self.faults.event += count - 1
-            if self._output:
-                self._output.catch_up(size)
+            if self._outbox:
+                self._outbox.output.catch_up(size)
         self._streak, self._patience = 0, 1 + self.learner.pause_after(count)
 
     def _try_run(self, state: State, frame: bytes, event: Json) -> None:
         learner = self.learner = self.learner or Learner(self._wire, state)
         room = min(self._room, self._max_event_size, _LONGEST_RUN)
         run = learner.run_after(self._previous, frame, event, room)
-        if run and self._output:
-            if follower := self._output.follow(run.shape):
-                self.follower = follower
-            else:
-                run = None
-        if run:
+        if run and (self._outbox is None or self._outbox.follows(run.shape)):
             self._run = self.run = run
         else:
             self._streak, self._patience = 1, 1 + learner.pause_after(0)
@@ -234,7 +213,8 @@ class Stream(Generic[Out]):
             if (state := self.state or self._start_if_expected(event)) is None:
                 self._judge_plain(piece, event)
             else:
-                appended = self._relay(state, piece, event) if self._output else state.apply(event)
+                outbox = self._outbox
+                appended = outbox.apply(state, piece, event) if outbox else state.apply(event)
                 self._room -= len(piece)
                 if state.ended or self._room < 0:
                     self._check(state)
@@ -247,17 +227,6 @@ class Stream(Generic[Out]):
         except Exception as error:
             self._give_up_on_bug(error)
         self._previous = piece
-
-    def _relay(self, state: State, raw: bytes, event: Json, intact: bool = True) -> bool:
-        """Apply the event, and give it to the output. Return whether it appended text."""
-        assert self._output
-        state.changed = False
-        appended = state.apply(event)
-        self.withholding |= state.ended
-        if out := self._output.event(raw, event, intact):
-            (self.withheld if self.withholding else self._ready).append(out)
-            self.opened |= not self.withholding
-        return appended
 
     def _check(self, state: State) -> None:
         """After an event that has ended the stream, or may have passed the limit."""
@@ -280,7 +249,7 @@ class Stream(Generic[Out]):
             self.faults.event += 1
             self.ending.is_terminal = True
             self._end()
-            if self._output:
+            if self._outbox:
                 self._pass(Frame(Kind.DONE, DONE))
         except Exception as error:
             self._give_up_on_bug(error)
@@ -289,15 +258,15 @@ class Stream(Generic[Out]):
         """Then one need not end a run, and takes a tenth of the time that road 3 would."""
         wire = self._wire
         is_harmless = not (wire.reads_only_data_lines or wire.binary)
-        return is_harmless and self.parts is not None and not (self._output or self._framing)
+        return is_harmless and self.parts is not None and not (self._outbox or self._framing)
 
     # Road 3: everything else
 
     def _cut(self, chunk: bytes) -> None:
         if self.closed:
             raise fed_after_close()
-        ending, output = self.ending, self._output
-        if not chunk or (ending.reached and not output):
+        ending, outbox = self.ending, self._outbox
+        if not chunk or (ending.reached and not outbox):
             return
         if len(chunk) > _LARGEST_CHUNK:
             for start in range(0, len(chunk), _LARGEST_CHUNK):
@@ -309,17 +278,17 @@ class Stream(Generic[Out]):
             framing = framing_for(binary, at_start, self.faults, self._max_event_size, self._limit)
             self._framing = framing
         pieces = iter(framing.pieces(chunk))
-        in_bulk = len(chunk) > _MANY_FRAMES and not output
+        in_bulk = len(chunk) > _MANY_FRAMES and not outbox
         for piece in pieces:
             if in_bulk and (run := self._run):
                 if not (piece := run.take_from(chain((piece,), pieces))):
                     break
             if (run := self._run) and (token := run.take(piece)):
-                if output:
-                    self._ready.append(self.follower(piece, token))
+                if outbox:
+                    outbox.ready.append(outbox.follower(piece, token))
             elif ending.reached:
-                if output:
-                    output.trailing(piece)
+                if outbox:
+                    outbox.output.trailing(piece)
             elif len(piece) <= self._plain_size and (event := self._read_plain(piece, self._wire)):
                 self._take(piece, event)
             elif piece == DONE and self._plain_size > len(DONE) and self._expects_done():
@@ -349,8 +318,8 @@ class Stream(Generic[Out]):
         rest = framing.rest()
         if not self.ending.reached:
             self._judge(framing.read_rest(rest, self._previous, self.state is not None))
-        elif rest and self._output:
-            self._output.trailing(rest)
+        elif rest and self._outbox:
+            self._outbox.output.trailing(rest)
 
     def _judge_plain(self, piece: bytes, event: Json) -> None:
         """A plainly written event that is not known to be in the stream's dialect."""
@@ -368,6 +337,8 @@ class Stream(Generic[Out]):
                 self._begin(screen.parts)
             ending.failure = frame.failure
             ending.seems_to_be = ending.seems_to_be or frame.seems_to_be
+            if frame.failure and self._outbox:
+                self._outbox.withholding = True
             self._take_frame(frame)
             if ending.failure:
                 self._end()
@@ -399,11 +370,10 @@ class Stream(Generic[Out]):
             self.faults.add("split-surrogate")
             self._rejoiner = self._rejoiner or Rejoiner(self._wire)
             events, intact = self._rejoiner.take(frame.event), False
-        self.withholding |= bool(frame.failure)
         for lone_half in events[:-1]:
             state.apply(lone_half)
-        if self._output:
-            self._relay(state, frame.raw, events[-1], intact)
+        if self._outbox:
+            self._outbox.apply(state, frame.raw, events[-1], intact)
         else:
             state.apply(events[-1])
         self._room -= len(frame.raw)
@@ -413,22 +383,16 @@ class Stream(Generic[Out]):
 
     def _pass(self, frame: Frame) -> None:
         """Give the output a frame that has nothing for the state."""
-        if self._output:
-            self.withholding |= bool(self.ending.failure)
-            # A newline among binary frames would corrupt them, as would such a frame in text.
-            if self.parts is None or frame.binary == self._wire.binary:
-                self._send(self._output.other(frame))
-
-    def _send(self, out: Out) -> None:
-        if out:
-            (self.withheld if self.withholding else self._ready).append(out)
+        # A newline among binary frames would corrupt them, as would such a frame in text.
+        if self._outbox and (self.parts is None or frame.binary == self._wire.binary):
+            self._outbox.add_other(frame)
 
     # The start, the end, and the limit
 
     def _begin(self, parts: Parts) -> None:
         self.parts, self._wire, self._read_plain = parts, parts.wire, plain_reader(parts.wire)
-        if self._output:
-            self._output.begin(parts, self.faults)
+        if self._outbox:
+            self._outbox.output.begin(parts, self.faults)
 
     def _start_if_expected(self, event: Json) -> State | None:
         if self.parts and self._wire.recognises(event):
@@ -438,10 +402,8 @@ class Stream(Generic[Out]):
     def _new_state(self, parts: Parts) -> State:
         state = parts.state(self.faults, self._strict, self._content, self._limit)
         self._patience = WARM_UP * state.patience
-        if output := self._output:
-            if output.reads_clean_events:
-                state.clean = deque()
-            output.start(state)
+        if self._outbox:
+            self._outbox.start(state)
         return state
 
     def _end(self) -> None:
@@ -449,7 +411,7 @@ class Stream(Generic[Out]):
         ending, state = self.ending, self.state
         if ending.reached:
             return
-        ending.reached = self.withholding = True
+        ending.reached = True
         self._plain_size = self._whole_size = -1
         if state:
             if self._rejoiner and not state.ended:
@@ -459,8 +421,8 @@ class Stream(Generic[Out]):
                 state.end(done=ending.is_terminal)
                 ending.failure = state.failure
             state.undecided.clear()
-        if self._output:
-            self._send(self._output.end())
+        if self._outbox:
+            self._outbox.end()
 
     def _weigh(self, state: State) -> None:
         """Weigh what is kept. It is next weighed when enough has come to pass the limit.
@@ -468,7 +430,7 @@ class Stream(Generic[Out]):
         Near the limit, enough for a quarter of it must come in between, so that time is linear.
         """
         kept: list[Any] = [*state.kept(), *state.clean]
-        kept += self._output.kept() if self._output else ()
+        kept += self._outbox.output.kept() if self._outbox else ()
         kept += self._rejoiner.waiting.values() if self._rejoiner else ()
         size, state.is_large = weigh(kept), True
         self._room = max(self._limit - size, self._limit // 4) // MOST_GROWTH
@@ -485,13 +447,15 @@ class Stream(Generic[Out]):
 
     def _give_up(self, failure: Failure) -> None:
         """Stop assembling. A plain relay goes on, and needs to see how the stream ends."""
-        old, parts, ending = self.state, self.parts, self.ending
+        old, parts, ending, outbox = self.state, self.parts, self.ending, self._outbox
         self._run = self.run = self.learner = self._rejoiner = None
         if self._result is None:
             self._result = result_of("error", ending.failure or failure, parts, old, self.faults)
-        if ending.reached or self.closed or not (self._output and self._output.outlasts_assembly):
-            ending.reached = self.withholding = True
+        if ending.reached or self.closed or not (outbox and outbox.output.outlasts_assembly):
+            ending.reached = True
             self._plain_size = self._whole_size = -1
+            if outbox:
+                outbox.withholding = True
         elif parts and old:
             self._content, self._limit = False, max(self._limit, _TAP_LIMIT)
             self.state = self._new_state(parts)

@@ -1,0 +1,60 @@
+"""What an output has made: that which may go out now, and that which waits for the record."""
+
+from collections import deque
+from typing import Generic
+
+from dialects._base.json import Json
+from dialects._base.state import State
+from dialects._engine.shape import Shape
+from dialects._framing.frame import Frame
+from dialects._output.output import Follower, Out, Output
+
+
+class Outbox(Generic[Out]):
+    __slots__ = ("follower", "opened", "output", "ready", "withheld", "withholding")
+
+    follower: Follower[Out]
+    """What the output makes of a frame that the run takes."""
+
+    def __init__(self, output: Output[Out]) -> None:
+        self.output = output
+        self.ready: list[Out] = []
+        self.withheld: list[Out] = []
+        """All from the terminal event on."""
+        self.withholding = False
+        self.opened = False
+        """Something was ready for an event, before the ending."""
+
+    def take_ready(self) -> list[Out]:
+        ready, self.ready = self.ready, []
+        return ready
+
+    def start(self, state: State) -> None:
+        if self.output.reads_clean_events:
+            state.clean = deque()
+        self.output.start(state)
+
+    def apply(self, state: State, raw: bytes, event: Json, intact: bool = True) -> bool:
+        """As `state.apply`, and keep what the output makes of the event."""
+        state.changed = False
+        appended = state.apply(event)
+        self.withholding |= state.ended
+        if out := self.output.event(raw, event, intact):
+            (self.withheld if self.withholding else self.ready).append(out)
+            self.opened |= not self.withholding
+        return appended
+
+    def add_other(self, frame: Frame) -> None:
+        if out := self.output.other(frame):
+            (self.withheld if self.withholding else self.ready).append(out)
+
+    def follows(self, shape: Shape) -> bool:
+        """Whether the output can follow frames of this shape without their being parsed."""
+        if follower := self.output.follow(shape):
+            self.follower = follower
+        return follower is not None
+
+    def end(self) -> None:
+        self.withholding = True
+        if out := self.output.end():
+            self.withheld.append(out)
