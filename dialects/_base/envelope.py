@@ -42,6 +42,9 @@ class Envelope:
         if type(chunk.get("choices")) is not list or chunk.get("object") != self.kind:
             if not self._mend_kind(state, chunk):
                 return False
+            self.expected["choices"] = chunk["choices"]
+            if chunk == self.expected:  # some need that mend in every chunk
+                return True
         if self.fields:
             last = self.expected
             for key, value in chunk.items():

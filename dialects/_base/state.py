@@ -54,6 +54,13 @@ class Token:
 
 
 class State(ABC):
+    # Past 30 attributes that are not slots, Python reads each of them more slowly.
+    __slots__ = (
+        *("changed", "clean", "content", "doubtful", "ended", "failure", "faults", "finished"),
+        *("has_output", "implied_finish", "is_cut", "is_large", "limit", "parsed_by_mends"),
+        *("retraction", "sequence", "strict", "undecided"),
+    )
+
     usually_varying: ClassVar[tuple[Path, ...]] = ()
     """For the fast path: values that the API itself changes from one token's event to the next."""
     patience: ClassVar[int] = 1

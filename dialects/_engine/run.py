@@ -56,7 +56,8 @@ class Run:
                 self._tokens.append(token)
                 return token
         shape = self.shape
-        if shape.time not in frame and shape.follow_clock(frame):
+        is_long_enough = len(frame) > self._inside.start  # a comment or `[DONE]` seldom is
+        if is_long_enough and shape.time not in frame and shape.follow_clock(frame):
             self._edges, self._peels = shape.edges, shape.peels
             return self.take(frame)
         return None
@@ -125,7 +126,7 @@ class Run:
 
     def _allows(self, token: bytes) -> bool:
         """For a token that is not plain ASCII. Most need no parser, which is twice as slow."""
-        rest = token.replace(b"\\n", b"")
+        rest = token.replace(b"\\n", b"n").replace(b'\\"', b"q")
         if rest.translate(_UNESCAPED) == rest:
             try:
                 token.decode()

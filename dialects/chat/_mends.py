@@ -27,6 +27,18 @@ def misplaced_delta(state: State, choice: Choice, entry: Json) -> None:
 
 def _missing_delta(state: State, choice: Choice, entry: Json) -> None:
     """Some send an unstreamed choice, or a legacy one, as a chunk. Others add a `message`."""
+    delta = entry.get("delta")
+    if type(delta) is dict and delta.get("content"):
+        choice.from_messages = None
+    else:
+        _delta_from_message(state, choice, entry)
+    if message := entry.pop("message", None):
+        # Node's SDK would put it in the place of what it has gathered.
+        repeats = state.has_output and entry["delta"] is not message
+        state.mended("repeated-field" if repeats else "missing-field", "message")
+
+
+def _delta_from_message(state: State, choice: Choice, entry: Json) -> None:
     delta, message = entry.get("delta"), mapping(entry.get("message"))
     says_something = any(value for key, value in mapping(delta).items() if key != "role")
     is_recap = says_something or (choice.has_role and state.has_output)
@@ -40,9 +52,6 @@ def _missing_delta(state: State, choice: Choice, entry: Json) -> None:
         entry["delta"] = message
         if text := string(message.get("content")):
             message["content"] = _news_in_message(state, choice, text, entry)
-    if entry.pop("message", None):  # Node's SDK would put it in the place of what it has gathered
-        repeats = state.has_output and entry["delta"] is not message
-        state.mended("repeated-field" if repeats else "missing-field", "message")
 
 
 def _news_in_message(state: State, choice: Choice, text: str, entry: Json) -> str:

@@ -55,10 +55,13 @@ def test_damage_anywhere_in_one_event_of_a_run(dialect, habit):
 
 
 NO_STRING_BODIES = (b'"', b'a"b', b"\\", b"\\u00", b"\\x", b"a\nb", b"\t", b"\xff", b"\\ud83c")
+AFTER_AN_ESCAPED_BACKSLASH = (b'\\\\"', b'\\\\n"', b"\\\\n")
 INJECTED = b'x","refusal":"no'
 
 
-@pytest.mark.parametrize("value", [*NO_STRING_BODIES, INJECTED, b"", b"\\n", "é".encode()])
+@pytest.mark.parametrize(
+    "value", [*NO_STRING_BODIES, *AFTER_AN_ESCAPED_BACKSLASH, INJECTED, b"", b"\\n", "é".encode()]
+)
 @pytest.mark.parametrize("hole", [b"LEFT", b"TOKEN", b"RIGHT"])
 def test_each_string_hole_takes_only_a_strings_inside(hole, value):
     def chunk(left, token, right):

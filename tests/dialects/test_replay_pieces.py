@@ -9,6 +9,7 @@ from dialects.testing import generate
 from dialects.testing.strategies import turn_streams
 from dialects.testing.turns import ALL_DIALECTS, Style, Turn, write
 from fuzz import cases, grammar
+from fuzz.driving import same_random_ids
 from tests.sdk import corpus
 from tests.support import sdks
 from tests.support.bedrock_clients import real_clients
@@ -20,7 +21,10 @@ def pieces_of(stream, kind):
 
 
 def assert_alike(response, dialect, size):
-    streams = [dialects.replay(response, dialect, piece=piece) for piece in (None, size)]
+    streams = []
+    for piece in (None, size):
+        with same_random_ids(0):
+            streams.append(dialects.replay(response, dialect, piece=piece))
     whole, cut = (dialects.assemble(stream, dialect) for stream in streams)
     grammar.check(dialect, streams[1])
     assert (cut.response, cut.reasoning) == (whole.response, whole.reasoning)
