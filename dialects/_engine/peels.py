@@ -34,7 +34,7 @@ def _is_string(body: bytes) -> bool:
     return body.translate(PLAIN) == body or string_of(body) is not None
 
 
-def peels_for(frame: bytes, holes: list[Hole]) -> list[Peel]:
+def peel_for(frame: bytes, holes: list[Hole]) -> Peel:
     """What leaves the token of all that stands from the first hole to the last."""
     peels: list[Peel] = []
     first, last = 0, len(holes) - 1
@@ -46,7 +46,20 @@ def peels_for(frame: bytes, holes: list[Hole]) -> list[Peel]:
         peels.append(_from_right(hole[2], frame[holes[last][1] : hole[0]]))
     if first < last:
         peels.append(_twins([frame[holes[n][1] : holes[n + 1][0]] for n in range(first, last)]))
-    return peels
+    return peels[0] if len(peels) == 1 else _in_turn(peels)
+
+
+def _in_turn(peels: list[Peel]) -> Peel:
+    if len(peels) == 2:  # as in every Responses stream, where a loop would add a twentieth
+        first, second = peels
+        return lambda inside: second(first(inside))
+
+    def peel_all(inside: bytes) -> bytes:
+        for peel in peels:
+            inside = peel(inside)
+        return inside
+
+    return peel_all
 
 
 # Searching costs by the needle's length and comparing almost nothing, so a hole's end is first

@@ -23,7 +23,7 @@ class Run:
     """The look-alike frames that have come since the last one that was parsed."""
 
     __slots__ = (
-        *("_earlier", "_edges", "_inside", "_joined", "_peels", "_plain", "_room", "_tokens"),
+        *("_earlier", "_edges", "_inside", "_joined", "_peel", "_plain", "_room", "_tokens"),
         *("_used", "_window", "last", "shape"),
     )
     last: bytes
@@ -32,7 +32,7 @@ class Run:
     def __init__(self, shape: Shape, room: int) -> None:
         """Past `room` bytes, the loop must check the limits."""
         self.shape = shape
-        self._inside, self._edges, self._peels = shape.inside, shape.edges, shape.peels
+        self._inside, self._edges, self._peel = shape.inside, shape.edges, shape.peel
         self._plain = _PLAIN_BUT_BRACE if shape.token.is_arguments else PLAIN
         self._room = room
         # Tokens are listed, which is quick, for a window of bytes, then joined, which is small.
@@ -48,9 +48,8 @@ class Run:
             return self.take(frame) if self._next_window(len(frame)) else None
         token = frame[self._inside]
         if token.join(self._edges) == frame:
-            if self._peels:  # even an empty loop would add a tenth
-                for peel in self._peels:
-                    token = peel(token)
+            if peel := self._peel:
+                token = peel(token)
             if token and (token.translate(self._plain) == token or self._allows(token)):
                 self.last, self._window = frame, window
                 self._tokens.append(token)
@@ -58,7 +57,7 @@ class Run:
         shape = self.shape
         is_long_enough = len(frame) > self._inside.start  # a comment or `[DONE]` seldom is
         if is_long_enough and shape.time not in frame and shape.follow_clock(frame):
-            self._edges, self._peels = shape.edges, shape.peels
+            self._edges, self._peel = shape.edges, shape.peel
             return self.take(frame)
         return None
 
@@ -67,15 +66,14 @@ class Run:
 
         Fast path: for a chunk of many frames, this is twice as quick as a call for each.
         """
-        inside, edges, peels, plain = self._inside, self._edges, self._peels, self._plain
+        inside, edges, peel, plain = self._inside, self._edges, self._peel, self._plain
         tokens, window = self._tokens, self._window
         for frame in frames:
             rest = window - len(frame)
             if rest < 0 or (token := frame[inside]).join(edges) != frame:
                 break
-            if peels:
-                for peel in peels:
-                    token = peel(token)
+            if peel:
+                token = peel(token)
             if not (token and (token.translate(plain) == token or self._allows(token))):
                 break
             tokens.append(token)
@@ -105,7 +103,7 @@ class Run:
     def merged(self) -> bytes:
         """One frame with all the tokens, and the last value of everything else."""
         frame, tokens = self.last, self._joined + b"".join(self._tokens)
-        if not self._peels:
+        if not self._peel:
             return frame[: self._inside.start] + tokens + frame[self._inside.stop :]
         for key in self.shape.token.keys:
             place = find_value(frame, key)

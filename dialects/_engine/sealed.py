@@ -37,7 +37,7 @@ class SealedRun(Run):
         checked = prelude(size, self._headers_length) + token.join(self._edges)
         if checked + pack_crc(crc32(checked)) != frame:
             return None
-        for peel in self._peels:
+        if peel := self._peel:
             token = peel(token)
         if token and (token.translate(self._plain) == token or self._allows(token)):
             self.last = frame

@@ -7,12 +7,11 @@ syntax to inject.
 """
 
 import re
-from collections.abc import Sequence
 from typing import Final
 
 from dialects._base.json import Path
 from dialects._base.state import Token
-from dialects._engine.peels import BLANKS, NUMBER, STRING, TOKEN, Hole, Peel, peels_for
+from dialects._engine.peels import BLANKS, NUMBER, STRING, TOKEN, Hole, peel_for
 
 CLOCK: Final = "created"
 """A time in seconds. It changes so seldom that it counts as fixed until a frame differs, since a
@@ -25,7 +24,7 @@ _escaped_letter = re.compile(rb"\\u00(?:3[0-9]|[4-7])").search
 
 
 class Shape:
-    __slots__ = ("_frame", "_holes", "edges", "inside", "loose", "peels", "time", "token")
+    __slots__ = ("_frame", "_holes", "edges", "inside", "loose", "peel", "time", "token")
 
     def __init__(self, frame: bytes, holes: list[Hole], token: Token, loose: list[Path]) -> None:
         self.token = token
@@ -39,7 +38,7 @@ class Shape:
         """The fixed bytes before the first hole, and after the last."""
         self.inside = slice(start, stop - len(frame))
         """What lies between the edges, in a frame of any length."""
-        self.peels: Sequence[Peel] = peels_for(frame, holes) if len(holes) > 1 else ()
+        self.peel = peel_for(frame, holes) if len(holes) > 1 else None
 
     def follow_clock(self, frame: bytes) -> bool:
         """Expect this frame's time from now on. Return whether it can be."""
@@ -51,7 +50,7 @@ class Shape:
             return False
         moved = self._frame[: here.start] + now + self._frame[here.stop :]
         shape = Shape(moved, self._holes, self.token, self.loose)
-        self.time, self.edges, self.peels = now, shape.edges, shape.peels
+        self.time, self.edges, self.peel = now, shape.edges, shape.peel
         return True
 
 
