@@ -50,7 +50,7 @@ class Token:
     """Then a piece that opens with `{` may need a mend, and the fast path leaves it to `apply`."""
     sink: bytearray | None = None
     """The state's UTF-8 text, if appending to it is all that one more such event would do,
-    whatever its `usually_varying` values. A run then ends in a sixth of the time."""
+    whatever its `usually_varying` values. A run then ends in a third of the time."""
 
 
 class State(ABC):

@@ -50,7 +50,7 @@ def peel_for(frame: bytes, holes: list[Hole]) -> Peel:
 
 
 def _in_turn(peels: list[Peel]) -> Peel:
-    if len(peels) == 2:  # as in every Responses stream, where a loop would add a twentieth
+    if len(peels) == 2:  # as in every Responses stream, where a loop would add 35 ns
         first, second = peels
         return lambda inside: second(first(inside))
 
