@@ -8,13 +8,16 @@ PEERS := $(VENV)-bench
 # Without npm, the tests skip the JavaScript clients and say so.
 JS_CLIENTS := $(if $(shell command -v npm),tests/js/node_modules/.package-lock.json)
 
-.PHONY: demo test lint bench bench-check fuzz fuzz-check e2e
+.PHONY: demo test test-slow lint bench bench-check fuzz fuzz-check e2e
 
 demo: $(VENV)/.base
 	@$(BIN)/sse assemble docs/examples/chat.sse
 
-test: $(VENV)/.with-test $(JS_CLIENTS)
-	$(BIN)/python -m pytest -q -n auto --cov $(ARGS)
+test: $(VENV)/.with-test
+	$(BIN)/python -m pytest -q -n auto $(ARGS)
+
+test-slow: $(VENV)/.with-test $(JS_CLIENTS)
+	FULL=1 $(BIN)/python -m pytest -q -n auto --cov $(ARGS)
 
 lint: $(VENV)/.with-lint
 	$(BIN)/ruff check .

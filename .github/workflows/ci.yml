@@ -47,4 +47,4 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
-      - run: make test
+      - run: make test-slow

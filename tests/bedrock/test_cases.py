@@ -8,6 +8,7 @@ import dialects
 from dialects.testing.turns._frames import split
 from fuzz import bedrock, binary, cases, fast_path, grammar, reference
 from fuzz.rare_cases.bedrock import CASES
+from tests.support import effort
 from tests.support.relaying import codes, relayed
 
 RECORDED = [case for case in cases.more_recorded() if case.dialect in binary.BINARY]
@@ -16,6 +17,7 @@ needs_recordings = pytest.mark.skipif(not RECORDED, reason=cases.NO_MORE_RECORDI
 each_case = pytest.mark.parametrize(("name", "events", "expect"), CASES, ids=[c[0] for c in CASES])
 
 
+@pytest.mark.sampled(20)
 @each_case
 def test_a_case_however_it_is_cut(name, events, expect):
     frames = binary.frames("bedrock", *events)
@@ -53,7 +55,7 @@ def test_anthropics_events_come_to_the_same_in_chunks(case):
 
 @needs_recordings
 def test_recorded_streams():
-    for case in RECORDED:
+    for case in effort.recordings(RECORDED, 6):
         result = dialects.assemble(case.data)
         cases.assert_as_expected(result, case.expect)
         assert (result.dialect, result.faults) == (case.dialect, []), case

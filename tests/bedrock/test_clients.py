@@ -13,6 +13,7 @@ from dialects.testing.turns import ALL_DIALECTS, USAGE, Turn, write
 from dialects.testing.turns._frames import encode_frame
 from fuzz import binary, cases
 from fuzz.rare_cases.bedrock import CASES, START, message_stop, metadata, stop, thought
+from tests.support import effort
 from tests.support.bedrock_clients import MODEL, real_clients
 from tests.support.relaying import relayed, said
 
@@ -58,7 +59,7 @@ def with_keepalives(frames, source, **options):
 
 @pytest.mark.skipif(not RECORDED, reason=cases.NO_MORE_RECORDINGS)
 def test_recorded_streams_and_their_replays(clients):
-    for case in RECORDED:
+    for case in effort.recordings(RECORDED, 6):
         result = dialects.assemble(case.data)
         for data in case.data, dialects.replay(result.response, case.dialect):
             cases.assert_as_expected(understood(clients, case.dialect, data), case.expect)

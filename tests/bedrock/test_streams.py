@@ -186,6 +186,7 @@ FLOODS = {
 }
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("options", [None, {"repair": True}, {"to": "chat"}], ids=str)
 @pytest.mark.parametrize("flood", FLOODS)
 def test_a_flood_stays_within_ten_times_the_limit(flood, options):

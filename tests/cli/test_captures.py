@@ -89,6 +89,7 @@ def meaning(events):
     return [(name, data if data == "[DONE]" else json.loads(data)) for name, data, _ in events]
 
 
+@pytest.mark.sampled(20)
 @each_stream
 @each_saving
 def test_a_saved_capture_reads_as_the_clean_stream(stream, save):
@@ -104,12 +105,14 @@ def test_a_saved_capture_reads_as_the_clean_stream(stream, save):
     assert meaning(listed) == meaning(reference.events(stream.data))
 
 
+@pytest.mark.sampled(5)
 @each_saving
 def test_real_streams_saved(save):
     for path in (cases.DATA / "llama-server").iterdir():
         assert run("assemble", stdin=save(path.read_bytes())) == run("assemble", path), path.name
 
 
+@pytest.mark.sampled(30)
 @each_stream
 @each_saving
 def test_no_way_of_saving_makes_a_cut_stream_look_finished(stream, save):

@@ -31,6 +31,7 @@ def test_assemble_prints_the_response_or_its_text(stream, tmp_path):
     assert run("assemble", "--text", file).out.decode() == TEXT + "\n"
 
 
+@pytest.mark.sampled(35)
 @each_case
 def test_assemble_agrees_with_the_library(case):
     result = dialects.assemble(case.data, check=False)
@@ -104,6 +105,7 @@ def test_events_points_an_unstreamed_response_to_replay():
     assert (outcome.status, outcome.out) == (1, b"") and "sse replay" in outcome.err
 
 
+@pytest.mark.sampled(35)
 @each_case
 def test_check_reports_the_librarys_faults(case):
     result = dialects.assemble(case.data, case.dialect, check=False)
@@ -135,6 +137,7 @@ def test_a_well_formed_stream_keeps_its_bytes(stream):
         assert (outcome.status, outcome.out, outcome.err) == (0, stream.data, "")
 
 
+@pytest.mark.sampled(35)
 @each_case
 def test_repair_writes_a_well_formed_stream_or_a_failure(case):
     outcome = run("repair", "--dialect", case.dialect, stdin=case.chunks)
@@ -171,6 +174,7 @@ def test_replay_refuses_a_response_with_no_stop_reason():
     assert (outcome.status, outcome.out) == (1, b"") and "only a complete" in outcome.err
 
 
+@pytest.mark.sampled(35)
 @each_case
 def test_replay_writes_all_or_nothing(case):
     outcome = run("replay", stdin=case.data)

@@ -50,6 +50,7 @@ def assert_reads_as(saved, data):
         assert "curl's own log" in outcome.err and "sk-secret" not in outcome.err
 
 
+@pytest.mark.sampled(6)
 @needs_curl
 @each_stream
 @pytest.mark.parametrize(
@@ -66,6 +67,7 @@ def test_a_stream_longer_than_curls_buffer(flags):
     assert_reads_as(saved_by_curl(Reply(stream.frames), flags), stream.data)
 
 
+@pytest.mark.sampled(2)
 @each_stream
 @pytest.mark.parametrize("size", [1, 7, 97])
 def test_the_log_may_land_anywhere(stream, size):

@@ -86,6 +86,7 @@ SAVINGS = {
 }
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("command", ["events", "check"])
 @pytest.mark.parametrize("save", SAVINGS.values(), ids=SAVINGS)
 def test_events_and_check_keep_nothing(command, save):
@@ -99,6 +100,7 @@ def test_the_others_keep_the_response_and_not_the_stream(command):
     assert peak_memory(command, padded) < 2 * MIB
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     ("command", "start"),
     [("events", b"data: "), ("assemble", b"data: "), ("check", b'{"a":"'), ("repair", b'[{"a":"')],

@@ -5,6 +5,7 @@ import pytest
 import dialects
 import sse
 from fuzz import cases, fast_path, reference
+from tests.support import effort
 
 SMALL = [*cases.field(), *cases.reported(), *cases.written()]
 needs_recordings = pytest.mark.skipif(not cases.recorded(), reason=cases.NO_RECORDINGS)
@@ -22,7 +23,7 @@ def test_small_cases_however_they_are_cut(case):
 
 @needs_recordings
 def test_recorded_streams_on_the_fast_path_and_off_it():
-    for case in cases.recorded():
+    for case in effort.recordings(cases.recorded()):
         result = dialects.assemble(map(bytes, sse.split(case.data)), check=False)
         cases.assert_as_expected(result, case.expect)
         assert result.dialect in (case.dialect, None), case

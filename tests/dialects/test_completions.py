@@ -77,6 +77,7 @@ def test_a_stream_cut_before_its_finish_reason_never_ends_cleanly(example, data)
         assert dialects.assemble(run.data, options.get("to", NAME), check=False).status == "error"
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("other", OTHERS)
 @given(data=st.data())
 def test_translation_there_and_back(other, data):
@@ -194,6 +195,7 @@ FLOODS = {
 }
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("options", [None, {"repair": True}, {"to": "chat"}], ids=str)
 @pytest.mark.parametrize("flood", FLOODS)
 def test_a_flood_stays_within_ten_times_the_limit(flood, options):

@@ -11,6 +11,7 @@ from dialects.testing.strategies import turn_streams
 from dialects.testing.turns import DIALECTS, Turn, write
 from fuzz import cases, fast_path, reference
 from fuzz import events as e
+from tests.support import effort
 from tests.support.sse_strategies import cuts
 
 
@@ -51,7 +52,7 @@ def test_generated_streams_on_either_path(example, offsets):
 
 @pytest.mark.skipif(not cases.recorded(), reason=cases.NO_RECORDINGS)
 def test_recorded_streams():
-    for case in cases.recorded():
+    for case in effort.recordings(cases.recorded()):
         deltas, result = read([case.data])
         if case.is_complete and "text-mismatch" not in [fault.code for fault in result.faults]:
             assert_deltas_say_it_all(deltas, result)

@@ -41,6 +41,7 @@ def test_it_carries_a_long_stream_with_any_habit(dialect, habit, line_end):
         assert carried(chunks) >= 270
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize(("dialect", "habit"), STYLES)
 def test_damage_anywhere_in_one_event_of_a_run(dialect, habit):
     tokens = ["ab"] * (22 if dialect == "gemini" else 14)  # Gemini's runs start later

@@ -16,7 +16,7 @@ from tests.support.floods import FLOODS, MIB, TINY_TOKENS, peak_of
 from tests.support.relaying import relayed
 
 ALL = [(dialect, name) for dialect, floods in FLOODS.items() for name in floods]
-IS_FULL = os.environ.get("FLOODS") == "full"
+GIVES_EACH_A_MIB = os.environ.get("FLOODS") == "full"
 
 
 def readers(dialect, limit):
@@ -42,10 +42,11 @@ def enough_frames(dialect, flood, limit):
     return list(flood.frames(dialect, count * 3 // 2 + 2))
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(("dialect", "name"), ALL)
 def test_a_flood_stays_within_ten_times_the_limit(dialect, name):
     flood = FLOODS[dialect][name]
-    limit = MIB if IS_FULL or flood.needs_a_mib else MIB // 8
+    limit = MIB if GIVES_EACH_A_MIB or flood.needs_a_mib else MIB // 8
     frames = enough_frames(dialect, flood, limit)
     for mode, reader in readers(dialect, limit):
         result, peak = peak_of(reader, frames)
@@ -54,6 +55,7 @@ def test_a_flood_stays_within_ten_times_the_limit(dialect, name):
         assert bool(result.error and result.error.kind == "limit") == flood.is_kept, mode
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("dialect", FLOODS)
 def test_a_tiny_token_takes_no_object_of_its_own(dialect):
     """One would take over 40 bytes. A million tokens would take minutes under tracemalloc."""
@@ -64,6 +66,7 @@ def test_a_tiny_token_takes_no_object_of_its_own(dialect):
         assert (len(result.text), peak < 10 * tokens + 32 * 1024) == (tokens, True), (mode, peak)
 
 
+@pytest.mark.slow
 def test_a_flood_in_one_chunk_is_not_cut_up_all_at_once():
     chunk = e.stream(*(e.delta(n, content="a") for n in range(2000))) + b":\n" * 10**6
     result, peak = peak_of(dialects.Assembler(max_response_size=MIB), [chunk])
@@ -111,6 +114,7 @@ def test_json_inside_a_text_is_only_text():
     assert dialects.assemble(frames, max_response_size=MIB).text == text
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs an address-space limit")
 @pytest.mark.parametrize(
     ("place", "reader", "shapes"),

@@ -8,6 +8,7 @@ import pytest
 import dialects
 from fuzz import cases, reference
 from fuzz import events as e
+from tests.support import effort
 from tests.support.floods import MIB, flooded
 from tests.support.relaying import codes, relayed, said
 
@@ -57,7 +58,7 @@ def test_reported_cases(case):
 
 
 def recorded_events():
-    for case in cases.recorded():
+    for case in effort.recordings(cases.recorded()):
         if case.dialect == "gemini":
             yield [json.loads(data) for _, data, _ in reference.events(case.data)]
 
@@ -193,6 +194,7 @@ FLOODS = {
 }
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("options", [None, {"repair": True}, {"to": "chat"}], ids=str)
 @pytest.mark.parametrize("flood", FLOODS)
 def test_a_flood_stays_within_ten_times_the_limit(flood, options):

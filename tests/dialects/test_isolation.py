@@ -85,6 +85,7 @@ def leaks(dialect):
     return cached, holders_of(marker)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("dialect", ALL_DIALECTS)
 def test_a_marker_in_every_position_is_gone_with_its_stream(dialect):
     assert leaks(dialect) == ([], [])

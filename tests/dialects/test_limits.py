@@ -140,6 +140,7 @@ ENDLESS = {
 }
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("name", ENDLESS)
 @pytest.mark.parametrize("options", [{}, {"repair": True}, {"to": "chat"}], ids=str)
 def test_endless_noise_uses_bounded_memory(name, options):
@@ -171,6 +172,7 @@ print(assembler.close().error.message)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs an address-space limit")
 @pytest.mark.parametrize(
     ("chunk", "limit"),

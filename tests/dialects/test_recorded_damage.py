@@ -16,6 +16,7 @@ def complete_streams(**about):
             yield case, [bytes(frame) for frame in sse.split(case.data)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", ["chat", "gemini", "responses", "anthropic"])
 def test_half_a_stream_and_then_the_whole_under_a_new_id_is_an_error(dialect):
     blends, passed = 0, []
@@ -38,6 +39,7 @@ def test_half_a_stream_and_then_the_whole_under_a_new_id_is_an_error(dialect):
     assert blends > 20 and passed == []
 
 
+@pytest.mark.slow
 def test_running_usage_does_not_finish_a_stream_that_is_cut_and_closed():
     tried = 0
     for case, frames in complete_streams(provider=["perplexity", "baseten", "huggingface"]):

@@ -11,6 +11,7 @@ from dialects.testing.strategies import turn_streams
 from dialects.testing.turns import DIALECTS, Style, Turn, write
 from fuzz import cases, reference
 from fuzz import events as e
+from tests.support import effort
 from tests.support.relaying import codes, relayed, said
 from tests.support.sse_strategies import cuts
 
@@ -33,7 +34,7 @@ def test_a_complete_stream_comes_out_byte_for_byte(example, offsets):
 
 @pytest.mark.skipif(not cases.recorded(), reason=cases.NO_RECORDINGS)
 def test_recorded_streams_come_out_byte_for_byte():
-    for case in filter(lambda case: case.is_complete, cases.recorded()):
+    for case in filter(lambda case: case.is_complete, effort.recordings(cases.recorded())):
         out = relayed(reference.pieces(case.data, 1000), case.dialect)
         assert out.data.rstrip() == case.data.rstrip() and out.data.startswith(case.data), case
 

@@ -10,6 +10,7 @@ from dialects.testing.turns import Turn, write
 from fuzz import cases, fast_path, reference
 from fuzz import events as e
 from fuzz.outputs import check_repair
+from tests.support import effort
 from tests.support.relaying import codes, relayed, said
 from tests.support.sse_strategies import cuts
 
@@ -28,7 +29,7 @@ def test_small_cases(case):
 
 @pytest.mark.skipif(not cases.recorded(), reason=cases.NO_RECORDINGS)
 def test_recorded_streams():
-    for case in cases.recorded():
+    for case in effort.recordings(cases.recorded()):
         check_repair(case.dialect, case.chunks)
 
 

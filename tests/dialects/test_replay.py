@@ -10,6 +10,7 @@ from dialects.testing.strategies import turn_streams
 from dialects.testing.turns import DIALECTS, Turn, write
 from fuzz import cases, grammar
 from fuzz import events as e
+from tests.support import effort
 from tests.support.relaying import codes
 
 COMPLETE = [case for case in (*cases.field(), *cases.written()) if case.is_complete]
@@ -47,7 +48,7 @@ def test_small_cases(case):
 
 @pytest.mark.skipif(not cases.recorded(), reason=cases.NO_RECORDINGS)
 def test_recorded_responses():
-    for case in cases.recorded():
+    for case in effort.recordings(cases.recorded()):
         if case.is_complete:
             result = dialects.assemble(case.data)
             # Clients cannot run a call with no id, so it gets one on the way.

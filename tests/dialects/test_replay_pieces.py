@@ -11,7 +11,7 @@ from dialects.testing.turns import ALL_DIALECTS, Style, Turn, write
 from fuzz import cases, grammar
 from fuzz.driving import same_random_ids
 from tests.sdk import corpus
-from tests.support import sdks
+from tests.support import effort, sdks
 from tests.support.bedrock_clients import real_clients
 from tests.support.relaying import codes
 
@@ -32,6 +32,7 @@ def assert_alike(response, dialect, size):
     return streams
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("dialect", ALL_DIALECTS)
 @given(st.data(), st.integers(1, 9))
 def test_no_piece_is_longer(dialect, data, size):
@@ -50,6 +51,7 @@ def test_pieces_are_counted_in_characters(dialect):
     assert pieces_of(stream, dialects.Text) == ["é🌱", " 東", "京!", "?"]
 
 
+@pytest.mark.sampled(21)
 @corpus.each_complete
 def test_an_sdk_ends_up_with_the_same(case):
     result = dialects.assemble(case.data)
@@ -59,7 +61,7 @@ def test_an_sdk_ends_up_with_the_same(case):
 
 @pytest.mark.skipif(not cases.more_recorded(), reason=cases.NO_MORE_RECORDINGS)
 def test_recordings_of_bedrock_and_completions():
-    for case in cases.more_recorded():
+    for case in effort.recordings(cases.more_recorded(), 9):
         if case.is_complete:
             assert_alike(dialects.assemble(case.data).response, case.dialect, 7)
 

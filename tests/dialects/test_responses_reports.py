@@ -10,6 +10,7 @@ import dialects
 from dialects.testing.turns import Turn, write
 from fuzz import cases
 from fuzz import events as e
+from tests.support import effort
 from tests.support.relaying import codes, relayed, said
 
 TURN = Turn(text=["Low ", "tide ", "at six"], reasoning=["Hm", "m"], calls=[("f", ['{"a"', ":1}"])])
@@ -51,7 +52,8 @@ def with_new_ids(data):
 
 
 def complete_recordings():
-    return [case for case in cases.recorded() if case.dialect == "responses" and case.is_complete]
+    found = [case for case in cases.recorded() if case.dialect == "responses" and case.is_complete]
+    return effort.recordings(found, 10)
 
 
 @pytest.mark.parametrize(

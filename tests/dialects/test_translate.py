@@ -30,6 +30,7 @@ def translated(chunks, source, target, **options):
     return out, seen
 
 
+@pytest.mark.sampled(4)
 @each_pair
 @settings(max_examples=settings().max_examples // 3)
 @given(data=st.data(), offsets=cuts)
@@ -48,6 +49,7 @@ def test_everything_survives_whatever_the_cuts(source, target, data, offsets):
         assert relayed(reference.cut(stream.data, offsets), source, to=target).data == out.data
 
 
+@pytest.mark.sampled(70)
 @pytest.mark.parametrize("case", [*cases.field(), *cases.written()], ids=repr)
 def test_small_cases_are_grammatical_or_fail(case):
     for target in set(DIALECTS) - {case.dialect}:

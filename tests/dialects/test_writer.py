@@ -105,6 +105,7 @@ def turns(draw):
     return [lanes[n].pop(0) for n in order], calls
 
 
+@pytest.mark.sampled(3)
 @each_dialect
 @settings(max_examples=settings().max_examples // 2)
 @given(turn=turns())

@@ -35,6 +35,7 @@ def with_value(event, path, value):
     return event
 
 
+@pytest.mark.sampled(7)
 @pytest.mark.parametrize(
     "value", WRONG, ids=lambda value: "missing" if value is MISSING else ascii(value)
 )

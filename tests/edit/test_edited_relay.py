@@ -78,6 +78,7 @@ def test_redact_equals_sub_under_any_cut_of_tokens_and_bytes(route, pattern, tok
     assert client_of(run, to).text == regex.sub(pattern, "<>", "".join(tokens))
 
 
+@pytest.mark.sampled(4)
 @with_calls
 def test_the_vendors_sdk_reads_an_edited_stream(dialect, to):
     turn = replace(CALLS, text=["<think>a sk-ab", "cdef</think>", *LEAKY.text])
@@ -167,6 +168,7 @@ def test_an_unstreamed_body_is_edited_too(dialect, to):
     assert client_of(run, to).text == "Use [redacted] and rest"
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("dialect", ALL_DIALECTS)
 def test_an_editor_that_changes_nothing_passes_the_probe(dialect):
     def proxy(chunks):
@@ -425,6 +427,7 @@ def test_editors_get_only_public_deltas():
     assert set(map(type, recorder.deltas)) == {Reasoning, Text, ToolCallStart, ToolCallArguments}
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("to", ["chat", "anthropic"])
 def test_what_editors_hold_counts_against_the_limit(to):
     limit, frames = 400_000, write("chat", Turn(["ab"] * 20_000)).frames
@@ -442,6 +445,7 @@ def test_what_editors_hold_counts_against_the_limit(to):
 # Stopping
 
 
+@pytest.mark.sampled(14)
 @each_route
 @pytest.mark.parametrize(("at", "text"), [("Use", ""), (" and", "Use sk-abcdef"), (None, None)])
 def test_an_editor_stops_the_stream(dialect, to, at, text):
@@ -452,6 +456,7 @@ def test_an_editor_stops_the_stream(dialect, to, at, text):
     assert run.relay.failure is None and run.result.text == "".join(LEAKY.text)
 
 
+@pytest.mark.sampled(14)
 @each_route
 @pytest.mark.parametrize("editors", [lambda: None, lambda: [Redact(KEY)]], ids=["plain", "edited"])
 def test_a_stop_from_outside_drops_what_is_held(dialect, to, editors):

@@ -14,6 +14,7 @@ from dialects.testing import generate
 from dialects.testing.turns import ALL_DIALECTS
 from fuzz import cases
 from fuzz.editing import EDITORS, check_editing, check_no_leak, check_stop, events_in, frames_of
+from tests.support import effort
 from tests.support.relaying import relayed
 
 SPEECH = ("content", "reasoning", "reasoning_content", "summary", "text", "thinking", "delta")
@@ -26,7 +27,7 @@ def recordings(dialect):
     found = [
         case for case in (*cases.recorded(), *cases.more_recorded()) if case.dialect == dialect
     ]
-    return found or pytest.skip(cases.NO_RECORDINGS)
+    return effort.recordings(found, 25) or pytest.skip(cases.NO_RECORDINGS)
 
 
 @given(dialect_names, st.integers(0, 999), st.sampled_from([*EDITORS]), st.none() | dialect_names)
@@ -42,6 +43,7 @@ def test_a_relay_can_be_stopped_anywhere(dialect, seed, data):
     check_stop(dialect, frames[: data.draw(st.integers(0, len(frames)))], **options)
 
 
+@pytest.mark.sampled(20)
 @pytest.mark.parametrize("case", [*cases.field(), *cases.reported()], ids=repr)
 def test_reported_faults_go_through_every_editor(case):
     for editors in EDITORS:
@@ -79,7 +81,7 @@ def test_a_redacted_phrase_of_a_recorded_answer_is_nowhere(dialect):
         if phrases := re.findall(r"[A-Za-z]{4,} [A-Za-z]{4,}", said):
             check_no_leak(dialect, case.chunks, dice.choice(phrases))
             count += 1
-    assert count > 3
+    assert count > effort.size(quick=0, full=3)
 
 
 @pytest.mark.parametrize("dialect", [name for name in ALL_DIALECTS if name != "completions"])
@@ -95,4 +97,4 @@ def test_a_removed_call_of_a_recorded_answer_never_shows(dialect):
                 is_excused = {"tools", "tool_choice"} & {*path} or path[-1] in SPEECH
                 assert is_excused or value not in marks, case
             count += 1
-    assert count > 3
+    assert count > effort.size(quick=0, full=3)

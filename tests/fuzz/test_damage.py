@@ -19,6 +19,7 @@ def every_damage(dialect, frames):
             yield damage.repeated(frames, start, stop)
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("dialect", ALL_DIALECTS)
 def test_in_assembly_repair_and_translation(dialect):
     frames, dice = write(dialect, TURN).frames, random.Random(0)

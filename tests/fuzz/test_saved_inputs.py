@@ -6,6 +6,7 @@ from fuzz.invariants import TARGETS
 from fuzz.seeds import FOUND, seeds
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("name", TARGETS)
 def test_seeds(name):
     inputs = seeds(name)

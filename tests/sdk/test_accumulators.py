@@ -103,6 +103,7 @@ def has_no_faults(case):
     return case.is_complete and not relaying.assembled(case).faults
 
 
+@pytest.mark.sampled(20)
 @corpus.each([case for case in corpus.recorded() if case.dialect in turns.DIALECTS], has_no_faults)
 def test_recorded_streams(case):
     result = relaying.assembled(case)

@@ -43,6 +43,7 @@ def texts(chunks):
     return found
 
 
+@pytest.mark.sampled(10)
 @pytest.mark.parametrize("case", CASES, ids=repr)
 def test_repaired_and_replayed(ask, case):
     run = relayed(case.chunks, NAME, repair=True)

@@ -19,6 +19,7 @@ def assert_raises(dialect, data):
     return caught.value
 
 
+@pytest.mark.sampled(14)
 @corpus.each_unfinished
 def test_cut_and_failed_streams(case):
     for source, target, options in relaying.ROUTES:
@@ -34,6 +35,7 @@ def is_only_assemblys_trouble(result):
     return result.error.kind == "malformed"
 
 
+@pytest.mark.sampled(7)
 @each_route
 def test_a_cut_at_and_inside_every_event(route):
     source, target, options = route
@@ -41,6 +43,7 @@ def test_a_cut_at_and_inside_every_event(route):
         assert_raises(target, relaying.sent_by(dialects.Relay(source, **options), [cut]))
 
 
+@pytest.mark.sampled(42)
 @each_route
 @pytest.mark.parametrize("share", [0, 0.5, 1])
 @pytest.mark.parametrize("after_close", [False, True])
@@ -67,6 +70,7 @@ CLASSES = {
 }
 
 
+@pytest.mark.sampled(28)
 @each_route
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_class_of_upstreams_failure_is_kept(route, kind):
@@ -87,6 +91,7 @@ def test_the_class_of_upstreams_failure_is_kept(route, kind):
         assert error.code == wanted
 
 
+@pytest.mark.sampled(28)
 @each_route
 @pytest.mark.parametrize(
     "body", [b"<html><h1>502 Bad Gateway</h1></html>", b"\x1f\x8b\x08\0\0\0", b'{"ok":true}']

@@ -30,6 +30,7 @@ def outcome(dialect, sent):
     return reading.text, reading.reasoning, calls, reading.finish_reason, reading.usage
 
 
+@pytest.mark.sampled(7)
 @pytest.mark.parametrize("route", relaying.ROUTES, ids=relaying.name_of)
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"], ids=["LF", "CRLF"])
 @pytest.mark.parametrize("size", [None, 61], ids=["frames", "pieces"])
@@ -43,6 +44,7 @@ def test_a_well_formed_stream(route, line_end, size):
     assert sdks.read(target, sent).text == "".join(TURN.text)
 
 
+@pytest.mark.sampled(14)
 @pytest.mark.parametrize("case", corpus.small(), ids=repr)
 def test_faulty_cut_and_failed_streams(case):
     is_binary = case.dialect.startswith("bedrock")

@@ -12,6 +12,7 @@ def repaired(case):
     return relaying.sent_by(dialects.Relay(case.dialect, repair=True), case.chunks)
 
 
+@pytest.mark.sampled(70)
 @corpus.each_complete
 def test_repaired(case):
     if case.name in corpus.TOO_LATE_TO_REPAIR:
@@ -21,6 +22,7 @@ def test_repaired(case):
         judge.assert_repaired_rightly(repaired(case), relaying.as_sent_live(case))
 
 
+@pytest.mark.sampled(70)
 @corpus.each_complete
 def test_replayed(case):
     result = relaying.assembled(case)

@@ -20,6 +20,7 @@ TOO_LATE = {
 }
 
 
+@pytest.mark.sampled(70)
 @pytest.mark.parametrize("target", ALL_DIALECTS)
 @pytest.mark.parametrize("case", cases.reported(), ids=repr)
 def test_the_sdk_reads_the_same_or_raises(case, target):

@@ -114,6 +114,7 @@ def invoke(clients, body):
     return [block.id for block in content if block.type == "tool_use"]
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize(
     ("name", "target"),
     [

@@ -7,6 +7,7 @@ from tests.sdk import corpus, judge, relaying
 from tests.support import sdks
 
 
+@pytest.mark.sampled(42)
 @corpus.each_complete
 def test_translated(case):
     result = relaying.as_sent_live(case)

@@ -38,6 +38,7 @@ def test_a_byte_pipe_passes(dialect):
     assert str(report) == f"All {len(report.scenarios)} scenarios passed ({dialect})."
 
 
+@pytest.mark.sampled(4)
 @each_dialect
 @pytest.mark.parametrize("mode", MODES)
 def test_a_relay_passes(dialect, mode):
@@ -45,6 +46,7 @@ def test_a_relay_passes(dialect, mode):
     assert report.passed, str(report)
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(("dialect", "to"), list(itertools.permutations(NAMES, 2)))
 @pytest.mark.parametrize("options", [{}, {"carry_signatures": True, "input_tokens": 9}], ids=len)
 def test_a_translation_passes(dialect, to, options):
@@ -52,6 +54,7 @@ def test_a_translation_passes(dialect, to, options):
     assert report.passed, str(report)
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("dialect", ["chat", "responses", "anthropic", "gemini", "completions"])
 @pytest.mark.parametrize("number", range(len(SOUND)))
 def test_a_proxy_may_change_what_no_client_loses_by(dialect, number):
@@ -66,6 +69,7 @@ def test_a_proxy_may_write_binary_frames_anew(dialect):
     assert report.passed, str(report)
 
 
+@pytest.mark.sampled(2)
 @each_dialect
 @pytest.mark.parametrize("upstream", [None, "anthropic"], ids=["own", "translated"])
 def test_keepalives_at_any_moment_pass(dialect, upstream):
@@ -74,12 +78,14 @@ def test_keepalives_at_any_moment_pass(dialect, upstream):
     assert report.passed, str(report)
 
 
+@pytest.mark.sampled(2)
 @each_dialect
 def test_every_scenario_can_be_shrunk(dialect):
     report = probe(lambda chunks: 1 / 0, dialect)
     assert [finding.scenario for finding in report.findings] == report.scenarios
 
 
+@pytest.mark.sampled(8)
 @pytest.mark.parametrize("name", BUGGY)
 def test_a_bug_is_caught(name):
     proxy, dialect, scenario, words = BUGGY[name]
@@ -88,6 +94,7 @@ def test_a_bug_is_caught(name):
     assert any(words in finding.message for finding in findings_of(report, scenario)), str(report)
 
 
+@pytest.mark.sampled(2)
 @each_dialect
 def test_a_translation_with_an_idle_editor_passes(dialect):
     to = "anthropic" if dialect == "chat" else "chat"

@@ -48,6 +48,7 @@ def test_a_byte_pipe_passes_and_the_table_has_every_scenario(port):
     assert outcome.out.endswith(b"All %d scenarios passed (chat).\n" % len(rows))
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("dialect", NAMES)
 def test_a_relay_passes_on_each_route(dialect, port, only):
     only("plain", "buffering", "split-character", "cut-in-event", "error-midway", "http-error")
@@ -75,6 +76,7 @@ def test_a_crash_is_a_finding_where_the_answer_was_whole(port, only):
     assert b"split-character: The client lost a complete answer: its connection" in outcome.out
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     ("proxy", "flush", "is_caught"),
     [
@@ -142,6 +144,7 @@ def test_an_unreachable_proxy(port):
     assert "hidden" not in outcome.err
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     ("reply", "words"),
     [

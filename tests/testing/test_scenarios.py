@@ -43,6 +43,7 @@ def test_a_scenario_ends_as_its_name_says_and_has_no_other_fault(dialect, scenar
     assert result.status != "error" or result.error.message == ERROR_MESSAGE
 
 
+@pytest.mark.sampled(40)
 @each_scenario("chat", "responses", "anthropic", "gemini", "completions", ending="complete")
 def test_the_sdk_agrees(dialect, scenario):
     chunks = scenario.chunks(dialect)
@@ -53,6 +54,7 @@ def test_the_sdk_agrees(dialect, scenario):
     assert theirs.usage["output_tokens"] == ours.usage.output_tokens
 
 
+@pytest.mark.sampled(8)
 @each_scenario("bedrock", "bedrock-invoke")
 def test_boto3_agrees(dialect, scenario, bedrock):
     data = b"".join(scenario.chunks(dialect))

@@ -12,7 +12,7 @@ import dialects
 from dialects._registry import NAMES
 from dialects.testing import cuts, damage, damages, generate, strategies
 from tests.cli.running import ROOT
-from tests.support import sdks
+from tests.support import effort, sdks
 
 each_dialect = pytest.mark.parametrize("dialect", NAMES)
 
@@ -97,7 +97,7 @@ def test_wrong_arguments_raise():
 
 
 @each_dialect
-@settings(max_examples=25)
+@settings(max_examples=effort.size(quick=5, full=25))
 @given(data=st.data())
 def test_the_strategies_draw_sound_and_damaged_streams(dialect, data):
     stream = data.draw(strategies.streams(dialect))
