@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, BinaryIO
 
-from dialects._base.size import MAX_RESPONSE_SIZE
 from dialects._dialect import Dialect
-from dialects._engine.stream import Stream
+from dialects._engine.stream import Engine
+from dialects._json.budget import MAX_RESPONSE_SIZE
 from dialects._result import Result
 from sse._chunks import MAX_EVENT_SIZE, Buffer
 
@@ -31,7 +31,7 @@ class Assembler:
         max_event_size: int = MAX_EVENT_SIZE,
         max_response_size: int = MAX_RESPONSE_SIZE,
     ) -> None:
-        self._stream = Stream(dialect, strict, content, max_event_size, max_response_size)
+        self._stream = Engine(dialect, strict, content, max_event_size, max_response_size)
 
     def feed(self, chunk: Buffer) -> None:
         run = self._stream.run

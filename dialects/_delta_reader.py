@@ -3,17 +3,16 @@
 from typing import Any
 
 from dialects._base.faults import Faults
-from dialects._base.json import Json
 from dialects._base.parts import Parts
-from dialects._base.size import MAX_RESPONSE_SIZE
 from dialects._base.state import State
 from dialects._deltas import PUBLIC, Delta, ToolCallArguments
 from dialects._dialect import Dialect
 from dialects._engine.outbox import Outbox
-from dialects._engine.shape import Shape
-from dialects._engine.stream import Stream
+from dialects._engine.stream import Engine
 from dialects._framing.frame import Frame
-from dialects._output.output import Follower, Output
+from dialects._json.budget import MAX_RESPONSE_SIZE
+from dialects._json.values import Json
+from dialects._output.output import Follower, LookAlikes, Output
 from dialects._output.reading import Reading, text_of
 from dialects._result import Result
 from sse._chunks import MAX_EVENT_SIZE, Buffer
@@ -34,7 +33,7 @@ class DeltaReader:
         max_response_size: int = MAX_RESPONSE_SIZE,
     ) -> None:
         self._outbox = Outbox(_Deltas())
-        self._stream = Stream(
+        self._stream = Engine(
             dialect, strict, content, max_event_size, max_response_size, self._outbox
         )
         self.remaining: list[Delta] = []
@@ -90,7 +89,7 @@ class _Deltas(Output[list[Delta]]):
     def end(self) -> list[Delta]:
         return self._reading.end() if self._reading else []
 
-    def follow(self, shape: Shape) -> Follower[list[Delta]] | None:
+    def follow(self, frames: LookAlikes) -> Follower[list[Delta]] | None:
         assert self._reading
         if (piece := self._reading.piece) is None:
             return None

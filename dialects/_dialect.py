@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import sse
-from dialects._base.failure import as_failure, may_report, reported
 from dialects._base.faults import Faults
-from dialects._base.json import load, mapping
 from dialects._base.parts import Parts
-from dialects._base.size import MAX_RESPONSE_SIZE
 from dialects._base.wire import Wire
+from dialects._failure import as_failure, may_report, reported
 from dialects._framing.choose import frames_in
 from dialects._framing.fields import read_fields
 from dialects._framing.frame import Frame, Kind
+from dialects._json.budget import MAX_RESPONSE_SIZE
+from dialects._json.values import load, mapping
 from dialects._result import Failure
 from sse._chunks import BOM, as_bytes
 

@@ -4,9 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from dialects._base.failure import as_failure
-from dialects._base.json import without_halves
-from dialects._base.size import MAX_RESPONSE_SIZE
 from dialects._base.writer import Writer
 from dialects._dialect import Dialect
 from dialects._editing.chain import Chain
@@ -14,7 +11,10 @@ from dialects._editing.repair import EditedRepair
 from dialects._editing.translate import EditedTranslate
 from dialects._engine.outbox import Outbox
 from dialects._engine.outcome import failure_as_forwarded
-from dialects._engine.stream import Stream
+from dialects._engine.stream import Engine
+from dialects._failure import as_failure
+from dialects._json.budget import MAX_RESPONSE_SIZE
+from dialects._json.values import without_halves
 from dialects._output.edits import Edits
 from dialects._output.forward import Forward
 from dialects._output.output import Sender, unchanged
@@ -98,7 +98,7 @@ class Relay:
             sender = Forward(max_response_size, edits)
         self._sender = sender
         outbox = self._outbox = Outbox(sender)
-        self._stream = Stream(dialect, strict, content, max_event_size, max_response_size, outbox)
+        self._stream = Engine(dialect, strict, content, max_event_size, max_response_size, outbox)
         self._failure: Failure | None = None  # the caller's
         self._fault: Failure | None = None  # upstream's
         self._halt: Exception | None = None  # a `Stop`, or what else an editor has raised

@@ -5,12 +5,12 @@ from typing import Any
 
 from dialects._assembler import assemble
 from dialects._base.faults import Faults
-from dialects._base.json import dump
 from dialects._base.parts import Parts
 from dialects._base.wire import DONE
 from dialects._dialect import Dialect
 from dialects._framing.choose import frames_in
 from dialects._framing.frame import Kind
+from dialects._json.values import dump
 from dialects._registry import get, parts_of
 from dialects._relay import Relay
 

@@ -3,31 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from dialects._failure import Failure as Failure  # stored pickles name it by this module
+
 Status = Literal["complete", "truncated", "error"]
 FinishReason = Literal["stop", "length", "tool_calls", "content_filter", "other"]
-
-_HTTP_STATUS = {
-    "rate_limit": 429,
-    "overloaded": 503,
-    "invalid_request": 400,
-    "auth": 401,
-    "server": 500,
-    "timeout": 504,
-}
-_BAD_GATEWAY = 502
-_KINDS = {
-    **dict.fromkeys((401, 402, 403), "auth"),
-    **dict.fromkeys((408, 504), "timeout"),
-    **dict.fromkeys((503, 529), "overloaded"),
-    429: "rate_limit",
-    # No fault of the request: SDKs retry a conflict, and 424 is Bedrock's for a model that broke.
-    **dict.fromkeys((409, 424), "server"),
-}
-
-
-def kind_of_status(status: int) -> str:
-    return _KINDS.get(status, "invalid_request" if 400 <= status < 500 else "server")
-
 
 # Those that every stream makes are not frozen, which would cost a short one a twentieth.
 
@@ -58,36 +37,6 @@ class Usage:
     final: bool = False
     """The closing report came. Otherwise these are running counts, or placeholders."""
     raw: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class Failure:
-    """Why a stream is not complete."""
-
-    message: str
-    kind: str = "server"
-    """If only `http_status` is given, it follows from that."""
-    code: str | None = None
-    """The provider's own code."""
-    http_status: int = 0
-    """Fit to answer with. If not given, it follows from `kind`."""
-    raw: Any = None
-
-    def __post_init__(self) -> None:
-        if not self.http_status:
-            object.__setattr__(self, "http_status", _HTTP_STATUS.get(self.kind, _BAD_GATEWAY))
-        elif self.kind == "server":
-            object.__setattr__(self, "kind", kind_of_status(self.http_status))
-
-    @staticmethod
-    def from_http(status: int, body: object) -> "Failure":
-        """Upstream's HTTP error. `body` is bytes, text or parsed JSON, in any shape or none."""
-        from dialects._base.failure import from_http  # which imports this module
-
-        return from_http(status, body)
-
-    def __str__(self) -> str:
-        return self.message
 
 
 @dataclass(frozen=True, slots=True)

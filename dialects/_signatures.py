@@ -4,8 +4,8 @@ from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dialects._base.json import load
 from dialects._base.signatures import Signature, unwrap, unwrap_id
+from dialects._json.values import load
 
 # The opaque fields of every dialect, and of google-genai's objects.
 _OPAQUE_KEYS = frozenset(

@@ -4,8 +4,6 @@ from dataclasses import replace
 from typing import get_args
 
 from dialects._base import writer
-from dialects._base.failure import as_failure
-from dialects._base.json import count, without_halves
 from dialects._deltas import (
     PUBLIC,
     ChoiceStart,
@@ -19,6 +17,8 @@ from dialects._deltas import (
     ToolCallStart,
 )
 from dialects._dialect import Dialect
+from dialects._failure import as_failure
+from dialects._json.values import count, without_halves
 from dialects._registry import parts_of
 from dialects._result import Failure, Fault, FinishReason, Usage
 

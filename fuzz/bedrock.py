@@ -9,7 +9,7 @@ from dataclasses import replace
 from botocore.eventstream import EventStreamBuffer
 
 import dialects
-from dialects._base.event_stream import BadFrame, decode_headers, open_frame
+from dialects._aws.event_stream import BadFrame, decode_headers, open_frame
 from dialects._base.faults import Faults
 from dialects._framing.binary import BinaryFraming
 from dialects.testing.turns import ALL_DIALECTS

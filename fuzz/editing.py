@@ -7,9 +7,9 @@ import dialects
 import sse
 from dialects import Reasoning, Text, ToolCallArguments, ToolCallStart
 from dialects._base.faults import Faults
-from dialects._base.json import leaves
-from dialects._base.size import MAX_RESPONSE_SIZE
 from dialects._framing.choose import frames_in
+from dialects._json.budget import MAX_RESPONSE_SIZE
+from dialects._json.values import leaves
 from dialects.edit import Editor, Redact, ReviewCalls, Stop, ThinkTags
 from fuzz import binary, fast_path, grammar, reference
 from fuzz.cases import INCURABLE

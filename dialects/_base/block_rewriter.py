@@ -8,12 +8,12 @@ from enum import Enum, auto
 from typing import Any
 
 from dialects._base.blocks import Kind
-from dialects._base.json import Json
 from dialects._base.native_rewriter import EditAside, NativeRewriter
 from dialects._base.reader import Reader, StateT
 from dialects._base.rewriter import Call, Heard, Origin, Prose
-from dialects._base.size import RECORD
 from dialects._deltas import Delta, Reasoning, Text, ToolCallStart
+from dialects._json.budget import RECORD
+from dialects._json.values import Json
 
 
 class Step(Enum):

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from dialects._base.arguments import Arguments
-from dialects._base.json import Json
 from dialects._deltas import Reasoning, Refusal, Signed, Text
+from dialects._json.arguments import Arguments
+from dialects._json.values import Json
 
 Kind = type[Text] | type[Reasoning] | type[Refusal]
 

@@ -6,7 +6,7 @@ will stand: one object however many tokens came, decoded once.
 
 from typing import Any
 
-from dialects._base.json import Json, whole
+from dialects._json.values import Json, whole
 from dialects._result import FinishReason, ToolCall
 
 _SCALARS = frozenset((str, int, float, bool, type(None)))

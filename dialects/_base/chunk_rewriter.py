@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from dialects._base.json import Json, objects, without
 from dialects._base.native_rewriter import EditAside, NativeRewriter
 from dialects._base.reader import Reader, StateT
 from dialects._base.rewriter import Heard, Prose
 from dialects._deltas import Text
+from dialects._json.values import Json, objects, without
 
 
 @dataclass(slots=True)

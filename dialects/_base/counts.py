@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dialects._base.json import Json
+from dialects._json.values import Json
 
 
 def reported_only(**fields: Any) -> Json:

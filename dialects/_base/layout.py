@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dialects._base.blocks import Block, Call, Kind, Prose
-from dialects._base.size import RECORD
 from dialects._base.target import Target
 from dialects._deltas import Reasoning
+from dialects._json.budget import RECORD
 
 
 class AsTheyCome:

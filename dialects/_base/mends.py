@@ -4,10 +4,10 @@ import hashlib
 import os
 from typing import Any
 
-from dialects._base.arguments import Arguments
-from dialects._base.json import Json, dump, whole
-from dialects._base.size import parsed_size, parsing_room
 from dialects._base.state import State
+from dialects._json.arguments import Arguments
+from dialects._json.budget import parsed_size, parsing_room
+from dialects._json.values import Json, dump, whole
 
 
 def wrong_type(state: State, where: str, value: Any, expected: str) -> None:

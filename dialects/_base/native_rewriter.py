@@ -9,10 +9,10 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any, Generic
 
 from dialects._base.faults import Faults
-from dialects._base.json import Json
 from dialects._base.reader import Reader, StateT
 from dialects._base.rewriter import Heard, Rewriter
 from dialects._deltas import Delta, Reasoning, Refusal, Text
+from dialects._json.values import Json
 
 EditAside = Callable[[str], str]
 

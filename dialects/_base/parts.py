@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from dialects._base.faults import Faults
-from dialects._base.json import Json
 from dialects._base.native_rewriter import NativeRewriter
 from dialects._base.reader import Reader
 from dialects._base.state import State
 from dialects._base.target import Target
 from dialects._base.wire import Wire
+from dialects._json.values import Json
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dialects._base.json import Json, Path, at, string
+from dialects._json.values import Json, Path, at, string
 
 
 def pieces(text: str, size: int) -> list[str]:

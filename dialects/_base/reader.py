@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
-from dialects._base.json import Json
 from dialects._base.state import State
 from dialects._deltas import Delta
+from dialects._json.values import Json
 
 StateT = TypeVar("StateT", bound=State)
 

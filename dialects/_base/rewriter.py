@@ -11,11 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from dialects._base.arguments import Arguments
 from dialects._base.blocks import Kind
 from dialects._base.faults import Faults
-from dialects._base.json import Json
-from dialects._base.size import MAX_RESPONSE_SIZE, RECORD, surely_light, too_heavy
 from dialects._deltas import (
     Delta,
     FreeText,
@@ -26,6 +23,9 @@ from dialects._deltas import (
     ToolCallEnd,
     ToolCallStart,
 )
+from dialects._json.arguments import Arguments
+from dialects._json.budget import MAX_RESPONSE_SIZE, RECORD, surely_light, too_heavy
+from dialects._json.values import Json
 
 Event = TypeVar("Event")
 Prose = Text | Reasoning | Refusal
@@ -218,7 +218,7 @@ class Rewriter(ABC, Generic[Event]):
         self.dropped.add(code, "because of an edit")
 
     def kept(self) -> Iterator[Any]:
-        """All that it holds and that can grow, for `size.weigh`."""
+        """All that it holds and that can grow, for `budget.weigh`."""
         for origins in self.origins.values():
             for origin in origins:
                 yield from (RECORD, origin.fields, origin.arguments.utf8)

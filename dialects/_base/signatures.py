@@ -8,7 +8,7 @@ from base64 import b64decode, b64encode
 from dataclasses import dataclass, field
 from typing import Final
 
-from dialects._base.json import Json, dump, mapping, parse, string
+from dialects._json.values import Json, dump, mapping, parse, string
 
 # The 01 is the version. Eight characters are whole base64 groups, so that the mark and the payload
 # together are valid base64, which Gemini's and Bedrock's SDKs demand.

@@ -17,9 +17,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from dialects._base.arguments import Arguments
 from dialects._base.faults import Faults
-from dialects._base.json import Json, Path
+from dialects._json.arguments import Arguments
+from dialects._json.values import Json, Path
 from dialects._result import Failure, FinishReason, ToolCall, Usage
 
 # Takes the clean events where no output wants them, and keeps none.
@@ -123,7 +123,7 @@ class State(ABC):
 
     @abstractmethod
     def kept(self) -> Iterable[Any]:
-        """All that it holds and that can grow, for `size.weigh`."""
+        """All that it holds and that can grow, for `budget.weigh`."""
 
     def unparsed(self) -> Iterable[bytes | bytearray]:
         """The JSON texts, such as calls' arguments, that `response` and `summary` will parse."""
@@ -147,6 +147,15 @@ class State(ABC):
         It must also be a string or a number whose value no mend depends on.
         """
         return False
+
+    @property
+    def is_holding(self) -> bool:
+        """Whether `clean` must not be sent yet, because a later event may still change it."""
+        return bool(self.undecided)
+
+    def stop_holding(self) -> None:
+        """The stream is over, so nothing can change `clean` any more."""
+        self.undecided.clear()
 
     def mended(self, code: str, detail: str = "") -> None:
         """Record a fault for which the event was changed."""

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 from dialects._base.blocks import Block, Choice
 from dialects._base.faults import Faults
-from dialects._base.json import Json
 from dialects._base.wire import Wire
+from dialects._json.values import Json
 from dialects._result import Usage
 
 
@@ -78,7 +78,7 @@ class Target(ABC):
         return {}
 
     def kept(self) -> Iterable[Any]:
-        """All that it holds and that can grow, for `size.weigh`."""
+        """All that it holds and that can grow, for `budget.weigh`."""
         return ()
 
     def drop(self, code: str, detail: str = "") -> bytes:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, Final, Literal
 
 import sse
-from dialects._base.json import Json, Path, dump
+from dialects._json.values import Json, Path, dump
 from dialects._result import Failure
 
 DONE: Final = sse.encode("[DONE]")

@@ -14,7 +14,6 @@ from dialects._base.building import cuts_short
 from dialects._base.layout import AsTheyCome, OneAtATime
 from dialects._base.parts import Parts
 from dialects._base.signatures import Signature, wrap
-from dialects._base.size import MAX_RESPONSE_SIZE, RECORD, surely_light, too_heavy
 from dialects._base.target import made_up_id
 from dialects._deltas import (
     Delta,
@@ -31,6 +30,7 @@ from dialects._deltas import (
     ToolCallEnd,
     ToolCallStart,
 )
+from dialects._json.budget import MAX_RESPONSE_SIZE, RECORD, surely_light, too_heavy
 from dialects._result import Failure, Usage
 
 Piece = Text | Reasoning | Refusal | ToolCallArguments
@@ -155,7 +155,7 @@ class Writer:
         return Failure(f"cannot translate to {self.wire.name}: {why}", "malformed") if why else None
 
     def kept(self) -> Iterator[Any]:
-        """All that it holds and that can grow, for `size.weigh`."""
+        """All that it holds and that can grow, for `budget.weigh`."""
         for choice in self.choices.values():
             yield RECORD * (1 + len(choice.by_label))
             for call in choice.calls:

@@ -13,8 +13,8 @@ from typing import Any, Generic
 
 from dialects._base.blocks import Kind
 from dialects._base.rewriter import Event, Heard, Prose, Rewriter
-from dialects._base.size import RECORD
 from dialects._deltas import Delta, ToolCallArguments, ToolCallStart
+from dialects._json.budget import RECORD
 
 
 @dataclass(slots=True)

@@ -5,8 +5,8 @@ from functools import reduce
 from itertools import chain
 
 from dialects._base.blocks import Kind
-from dialects._base.json import without_halves
 from dialects._deltas import Delta, Reasoning, Refusal, Text, ToolCallArguments, ToolCallStart
+from dialects._json.values import without_halves
 from dialects.edit._editor import Editor
 
 _PROSE = (Text, Reasoning, Refusal)

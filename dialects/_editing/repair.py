@@ -3,17 +3,16 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from dialects._base.json import Json, dump
 from dialects._base.native_rewriter import NativeRewriter
 from dialects._base.rewriter import Heard
 from dialects._base.state import State
 from dialects._base.target import made_up_id
 from dialects._editing.chain import Chain
 from dialects._editing.editing import Editing
-from dialects._engine.shape import Shape
 from dialects._framing.frame import Frame, Kind
+from dialects._json.values import Json, dump
 from dialects._output.edits import Edits
-from dialects._output.output import Follower
+from dialects._output.output import Follower, LookAlikes
 from dialects._output.repair import Repair
 from dialects._result import Failure, Fault, Result
 
@@ -51,20 +50,20 @@ class EditedRepair(Repair):
     def keeps_after_end(self, piece: bytes) -> bool:
         return False
 
-    def follow(self, shape: Shape) -> Follower[bytes] | None:
+    def follow(self, frames: LookAlikes) -> Follower[bytes] | None:
         assert self.state and self._rewriter
-        if self.state.undecided or self.state.retraction:
+        if self.state.is_holding or self.state.retraction:
             return None
         if (run := self._editing.start_run(self._within_limit)) is None:
             return None
         like = self._editing.last
         assert like
         if self._rewriter.pieces_are_alike(like):
-            run.unedited = super().follow(shape)
-            run.template = None if self.wire.binary else self._template(like, shape)
+            run.unedited = super().follow(frames)
+            run.template = None if self.wire.binary else self._template(like, frames)
         return run.follow
 
-    def _template(self, like: Heard[Json], shape: Shape) -> Callable[[str], bytes] | None:
+    def _template(self, like: Heard[Json], frames: LookAlikes) -> Callable[[str], bytes] | None:
         assert self._rewriter
         [kind], prose, marker = like.texts, self._rewriter.prose, made_up_id("")
 
@@ -72,7 +71,7 @@ class EditedRepair(Repair):
             return self.written(list(prose(kind(text, choice=like.choice), like)))
 
         pieces = write(marker).split(dump(marker))
-        if sum(map(len, pieces)) > 2 * sum(map(len, shape.edges)):
+        if sum(map(len, pieces)) > 2 * frames.fixed_size:
             return None  # a mend has put in a long id, so each frame must count against the limit
         return lambda text: dump(text).join(pieces) if text.isascii() else write(text)
 
@@ -136,7 +135,7 @@ class EditedRepair(Repair):
 
     def _edit_clean_events(self) -> None:
         state, rewriter = self.state, self._rewriter
-        if state is None or rewriter is None or state.undecided:
+        if state is None or rewriter is None or state.is_holding:
             return
         assert self.faults
         rewriter.dropped.event = self.faults.event

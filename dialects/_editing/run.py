@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Generic
 
-from dialects._base.json import without_halves
 from dialects._base.rewriter import Event, Heard, Rewriter
 from dialects._deltas import Delta
 from dialects._editing.aligner import Aligner
 from dialects._editing.chain import Chain
+from dialects._json.values import without_halves
 from dialects._output.output import Follower
 from dialects._output.reading import text_of
 

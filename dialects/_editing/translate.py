@@ -7,7 +7,6 @@ from typing import Any
 
 from dialects._base.faults import Faults
 from dialects._base.rewriter import Call, Heard, Prose, Rewriter
-from dialects._base.size import RECORD
 from dialects._base.state import State
 from dialects._base.writer import Writer
 from dialects._deltas import (
@@ -22,8 +21,8 @@ from dialects._deltas import (
 )
 from dialects._editing.chain import Chain
 from dialects._editing.editing import Editing
-from dialects._engine.shape import Shape
-from dialects._output.output import Follower
+from dialects._json.budget import RECORD
+from dialects._output.output import Follower, LookAlikes
 from dialects._output.translate import Translate
 from dialects._result import Failure, Result
 
@@ -90,7 +89,7 @@ class EditedTranslate(Translate):
         super().start(state)
         self._rewriter.limit = state.limit
 
-    def follow(self, shape: Shape) -> Follower[bytes] | None:
+    def follow(self, frames: LookAlikes) -> Follower[bytes] | None:
         run = (
             self._editing.start_run(super().write)
             if self._reading and self._reading.piece

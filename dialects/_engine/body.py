@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from dialects._base.failure import classify
 from dialects._base.faults import Faults
-from dialects._base.json import Json, dump, objects
 from dialects._base.parts import Parts
 from dialects._base.wire import DONE, Wire
+from dialects._failure import classify
 from dialects._framing.foreign import describe, wrong_dialect
 from dialects._framing.frame import Frame, Kind
 from dialects._framing.payload import report_in_body
+from dialects._json.values import Json, dump, objects
 from dialects._registry import ALL
 from dialects._result import Failure
 

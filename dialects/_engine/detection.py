@@ -1,7 +1,7 @@
 """Which dialect an event is in."""
 
-from dialects._base.json import Json
 from dialects._base.parts import Parts
+from dialects._json.values import Json
 from dialects._registry import ALL
 
 _HEARTBEATS = ("ping", "keepalive")

@@ -1,13 +1,15 @@
 """What an output has made: that which may go out now, and that which waits for the record."""
 
 from collections import deque
+from functools import partial
 from typing import Generic
 
-from dialects._base.json import Json
 from dialects._base.state import State
-from dialects._engine.shape import Shape
+from dialects._engine.fast.shape import Shape
+from dialects._engine.fast.template import follower_like
 from dialects._framing.frame import Frame
-from dialects._output.output import Follower, Out, Output
+from dialects._json.values import Json
+from dialects._output.output import Follower, LookAlikes, Out, Output
 
 
 class Outbox(Generic[Out]):
@@ -50,7 +52,8 @@ class Outbox(Generic[Out]):
 
     def follows(self, shape: Shape) -> bool:
         """Whether the output can follow frames of this shape without their being parsed."""
-        if follower := self.output.follow(shape):
+        frames = LookAlikes(sum(map(len, shape.edges)), shape.loose, partial(follower_like, shape))
+        if follower := self.output.follow(frames):
             self.follower = follower
         return follower is not None
 

@@ -4,12 +4,12 @@ from copy import copy
 from dataclasses import dataclass
 
 from dialects._base.faults import Faults
-from dialects._base.json import Json, is_finite, without_infinities
 from dialects._base.parts import Parts
-from dialects._base.size import NO_PARSING, too_heavy
 from dialects._base.state import State, Summary
 from dialects._engine.snapshots import Snapshots
 from dialects._framing.foreign import not_a_stream
+from dialects._json.budget import NO_PARSING, too_heavy
+from dialects._json.values import Json, is_finite, without_infinities
 from dialects._result import Failure, Result, Status
 
 

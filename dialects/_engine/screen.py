@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from dialects._base.bedrock import CHUNK
-from dialects._base.failure import reported
+from dialects._aws.wire import CHUNK
 from dialects._base.faults import Faults
 from dialects._base.parts import Parts
 from dialects._engine.body import as_stream
 from dialects._engine.detection import describe_unknown, dialect_of
 from dialects._engine.syntax import is_misnamed, trips_on
+from dialects._failure import reported
 from dialects._framing.choose import frames_in
 from dialects._framing.foreign import wrong_dialect
 from dialects._framing.frame import Frame, Kind

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from dialects._base.json import is_finite, without_infinities
+from dialects._json.values import is_finite, without_infinities
 
 # Lists under these keys gain an entry per token, and an entry never changes. So snapshots share
 # the entries, and each is looked at once, however many snapshots are taken.

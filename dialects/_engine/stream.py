@@ -11,17 +11,15 @@ from itertools import chain
 from typing import Any
 
 from dialects._base.faults import Faults
-from dialects._base.json import Json
 from dialects._base.parts import Parts
-from dialects._base.size import MOST_GROWTH, surely_light, weigh
 from dialects._base.state import State
 from dialects._base.wire import DONE
 from dialects._dialect import Dialect
 from dialects._engine.detection import dialect_of
-from dialects._engine.learner import Learner
+from dialects._engine.fast.learner import Learner
+from dialects._engine.fast.run import Run
 from dialects._engine.outbox import Outbox
 from dialects._engine.outcome import Ending, past_the_limit, result_of, status_of
-from dialects._engine.run import Run
 from dialects._engine.screen import Screen
 from dialects._engine.snapshots import Snapshots
 from dialects._engine.surrogates import Rejoiner
@@ -29,6 +27,8 @@ from dialects._framing.binary import is_binary
 from dialects._framing.choose import framing_for, plain_reader
 from dialects._framing.frame import Frame, Framing, Kind
 from dialects._framing.plain import is_comment
+from dialects._json.budget import MOST_GROWTH, surely_light, weigh
+from dialects._json.values import Json
 from dialects._registry import ALL, parts_of
 from dialects._result import Failure, Result
 from sse._chunks import Buffer, as_bytes, checked_limit, fed_after_close
@@ -46,7 +46,7 @@ _MANY_FRAMES = 1024  # bytes
 _COMMONEST = ALL[0].wire
 
 
-class Stream:
+class Engine:
     # Slots make each event a tenth quicker than defaults on the class would.
     __slots__ = (
         *("closed", "ending", "faults", "learner", "parts", "run", "state", "_content", "_framing"),
@@ -420,7 +420,7 @@ class Stream:
             if not (state.ended or ending.failure):
                 state.end(done=ending.is_terminal)
                 ending.failure = state.failure
-            state.undecided.clear()
+            state.stop_holding()
         if self._outbox:
             self._outbox.end()
 

@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from typing import Any
 
-from dialects._base.json import Json, Path, at, cleaned, leaves
 from dialects._base.wire import Wire
+from dialects._json.values import Json, Path, at, cleaned, leaves
 
 # What says where a piece of text belongs, and what else an event needs in order to stand alone.
 _LABELS = (

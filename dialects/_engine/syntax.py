@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from dialects._base.bedrock import CHUNK
+from dialects._aws.wire import CHUNK
 from dialects._base.faults import Faults
 from dialects._base.wire import Wire
 from dialects._framing.frame import Frame

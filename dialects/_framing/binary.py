@@ -9,8 +9,8 @@ from zlib import crc32
 
 from pydantic_core import from_json
 
-from dialects._base import bedrock
-from dialects._base.event_stream import (
+from dialects._aws import wire as bedrock
+from dialects._aws.event_stream import (
     CRC_SIZE,
     PRELUDE_SIZE,
     SMALLEST,
@@ -21,14 +21,14 @@ from dialects._base.event_stream import (
     pack_crc,
     prelude,
 )
-from dialects._base.failure import REPORTING_TYPES
 from dialects._base.faults import Faults
-from dialects._base.json import Json, mapping, parse, string
 from dialects._base.wire import Wire
+from dialects._failure import REPORTING_TYPES
 from dialects._framing.fields import value_of
 from dialects._framing.foreign import BINARY_DATA, not_a_stream, other_model_family
 from dialects._framing.frame import Frame, Kind, too_large
 from dialects._framing.payload import read_payload
+from dialects._json.values import Json, mapping, parse, string
 from dialects._result import Failure
 
 _FIRST_TEXT_BYTE = 9  # a tab

@@ -4,12 +4,12 @@ import sys
 from collections.abc import Callable, Iterator
 
 from dialects._base.faults import Faults
-from dialects._base.json import Json
 from dialects._base.wire import Wire
 from dialects._framing.binary import BinaryFraming, is_binary, read_plain_binary
 from dialects._framing.frame import Frame, Framing
 from dialects._framing.plain import read_named, read_unnamed
 from dialects._framing.text import TextFraming
+from dialects._json.values import Json
 
 
 def framing_for(

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 
-from dialects._base.failure import classify
-from dialects._base.json import Json, load
-from dialects._base.size import MAX_RESPONSE_SIZE
+from dialects._failure import classify
 from dialects._framing.payload import report_in_body
+from dialects._json.budget import MAX_RESPONSE_SIZE
+from dialects._json.values import Json, load
 from dialects._result import Failure
 from sse._event import field, text
 

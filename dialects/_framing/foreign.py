@@ -1,6 +1,6 @@
 """Name the cause when a body is no stream."""
 
-from dialects._base.json import Json, dump
+from dialects._json.values import Json, dump
 from dialects._result import Failure
 
 UNSEPARATED = (

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, ClassVar, Protocol
 
-from dialects._base.json import Json
+from dialects._json.values import Json
 from dialects._result import Failure
 
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from dialects._base.failure import reported
 from dialects._base.faults import Faults
-from dialects._base.json import (
+from dialects._failure import reported
+from dialects._framing.frame import Frame, Kind
+from dialects._json.values import (
     JsonLimit,
     TooHeavy,
     check_weight,
@@ -15,7 +16,6 @@ from dialects._base.json import (
     parse,
     without_infinities,
 )
-from dialects._framing.frame import Frame, Kind
 from dialects._result import Failure
 
 

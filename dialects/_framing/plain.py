@@ -10,9 +10,9 @@ import re
 
 from pydantic_core import from_json
 
-from dialects._base.failure import REPORTING_TYPES, reported
-from dialects._base.json import Json
 from dialects._base.wire import Wire
+from dialects._failure import REPORTING_TYPES, reported
+from dialects._json.values import Json
 from sse._chunks import CR, LF
 
 is_comment = re.compile(rb":[^\r\n]*\n\n").fullmatch

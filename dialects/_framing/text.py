@@ -4,12 +4,12 @@ import re
 from typing import ClassVar
 
 from dialects._base.faults import Faults
-from dialects._base.json import JsonLimit, cleaned, load, may_go_on
 from dialects._framing.fields import Fields, read_fields, value_of
 from dialects._framing.foreign import UNSEPARATED, describe, excerpt, sniff
 from dialects._framing.frame import Frame, Kind, too_large
 from dialects._framing.payload import read_payload
 from dialects._framing.pieces import GAP_STARTS, Cutter
+from dialects._json.values import JsonLimit, cleaned, load, may_go_on
 from dialects._result import Failure
 from sse._chunks import BOM
 from sse._delimiter import DELIMITER

@@ -2,9 +2,9 @@
 
 import re
 
-from dialects._base.json import Json, Path, at, dump
 from dialects._base.wire import Wire
 from dialects._framing.fields import lines_in
+from dialects._json.values import Json, Path, at, dump
 from dialects._output.output import Follower, unchanged
 from sse._event import field
 

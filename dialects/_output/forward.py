@@ -1,11 +1,10 @@
 """The plain relay: upstream's frames, untouched."""
 
-from dialects._base.json import Json
-from dialects._engine.shape import Shape
 from dialects._framing.frame import Frame, Kind
+from dialects._json.values import Json
 from dialects._output.edits import Edits
 from dialects._output.native import NativeSender
-from dialects._output.output import Follower, unchanged
+from dialects._output.output import Follower, LookAlikes, unchanged
 from dialects._result import Failure, Result
 from sse._chunks import BOM
 
@@ -45,7 +44,7 @@ class Forward(NativeSender):
             return self.edited(self.wire.encode(finish), finish)
         return b""
 
-    def follow(self, shape: Shape) -> Follower[bytes] | None:
+    def follow(self, frames: LookAlikes) -> Follower[bytes] | None:
         return self.edits.follower() if self.edits else unchanged
 
     def catch_up(self, size: int) -> None:

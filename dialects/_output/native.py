@@ -2,16 +2,16 @@
 
 from abc import ABC
 
-from dialects._base.failure import reported
 from dialects._base.faults import CATALOGUE, Faults
-from dialects._base.json import Json, count
 from dialects._base.parts import Parts
 from dialects._base.state import State
 from dialects._base.wire import DONE
 from dialects._base.writer import Writer
+from dialects._failure import reported
 from dialects._framing.choose import frames_in
 from dialects._framing.frame import Frame, Kind
 from dialects._framing.pieces import GAP_STARTS
+from dialects._json.values import Json, count
 from dialects._output.edits import Edits
 from dialects._output.output import Sender
 from dialects._registry import ALL

@@ -2,15 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
 from dialects._base.faults import Faults
-from dialects._base.json import Json
 from dialects._base.parts import Parts
 from dialects._base.state import State
 from dialects._base.wire import Wire
-from dialects._engine.shape import Shape
 from dialects._framing.frame import Frame
+from dialects._json.values import Json, Path
 from dialects._registry import ALL
 from dialects._result import Failure, Fault, Result
 
@@ -18,6 +18,19 @@ Out = TypeVar("Out")
 
 Follower = Callable[[bytes, bytes], Out]
 """The output for a frame that a run took, from that frame and its token's escaped bytes."""
+
+
+@dataclass(slots=True)
+class LookAlikes:
+    """What an output is told of the frames that the fast path is about to take."""
+
+    fixed_size: int
+    """How many bytes are the same in each."""
+    varying: Iterable[Path]
+    """The values that may differ between them, besides the token."""
+    written_like: Callable[[bytes, tuple[Path, ...], Wire], Follower[bytes] | None]
+    """Given the last frame's output, and the values that must stay as they are there: a follower
+    that writes each further frame in the same way, if that can be done without parsing."""
 
 
 class Output(ABC, Generic[Out]):
@@ -48,7 +61,7 @@ class Output(ABC, Generic[Out]):
         """The state will change no more."""
 
     @abstractmethod
-    def follow(self, shape: Shape) -> Follower[Out] | None:
+    def follow(self, frames: LookAlikes) -> Follower[Out] | None:
         """How to follow frames like the last two, or `None` if each must be parsed."""
 
     @abstractmethod
@@ -59,7 +72,7 @@ class Output(ABC, Generic[Out]):
         """What comes after the ending."""
 
     def kept(self) -> Iterable[Any]:
-        """All that it holds and that can grow, for `size.weigh`."""
+        """All that it holds and that can grow, for `budget.weigh`."""
         return ()
 
 

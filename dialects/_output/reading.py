@@ -3,7 +3,7 @@
 from dialects._base.parts import Parts
 from dialects._base.state import State
 from dialects._deltas import Delta, Reasoning, Refusal, Retracted, Text, ToolCallArguments
-from dialects._engine.peels import string_of
+from dialects._json.values import parse
 
 Piece = Text | Reasoning | Refusal | ToolCallArguments
 
@@ -24,7 +24,7 @@ class Reading:
         """The deltas that are ready."""
         state = self._state
         deltas: list[Delta] = [Retracted(state.retraction)] if state.retraction else []
-        if not state.undecided:
+        if not state.is_holding:
             clean, read = state.clean, self._reader.read
             while clean:
                 deltas += read(clean.popleft())
@@ -37,4 +37,4 @@ class Reading:
 
 def text_of(token: bytes) -> str:
     """A run's token, unescaped."""
-    return (string_of(token) or "") if _BACKSLASH in token else token.decode()
+    return str(parse(b'"%b"' % token)) if _BACKSLASH in token else token.decode()

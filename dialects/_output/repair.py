@@ -5,19 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import sse
-from dialects._base.failure import reported
 from dialects._base.faults import Faults
-from dialects._base.json import Json
 from dialects._base.parts import Parts
-from dialects._base.size import RECORD
 from dialects._base.wire import DONE
-from dialects._engine.shape import Shape
+from dialects._failure import reported
 from dialects._framing.frame import Frame, Kind
 from dialects._framing.pieces import GAP_STARTS
+from dialects._json.budget import RECORD
+from dialects._json.values import Json
 from dialects._output.edits import Edits
 from dialects._output.native import NativeSender
-from dialects._output.output import Follower, unchanged
-from dialects._output.template import follower_like
+from dialects._output.output import Follower, LookAlikes, unchanged
 from dialects._result import Failure, Result
 
 _MOST_KEPT = 64
@@ -63,7 +61,7 @@ class Repair(NativeSender):
         self._room += _MOST_GROWTH * len(raw)
         self._last_raw = raw
         is_raw, clean = intact and not state.changed, state.clean
-        is_held_up = self._waiting or self._early or state.undecided or state.retraction
+        is_held_up = self._waiting or self._early or state.is_holding or state.retraction
         if len(clean) == 1 and clean[0] is event and not (is_held_up or self._failure):
             clean.clear()
             self._last_is_raw = is_raw
@@ -72,7 +70,7 @@ class Repair(NativeSender):
         self._last = None
         self._is_changed |= state.changed
         self._waiting[id(event)] = _Waiting(event, raw if intact else b"")
-        return b"" if state.undecided else self._drain()
+        return b"" if state.is_holding else self._drain()
 
     def other(self, frame: Frame) -> bytes:
         self.note_framing(frame)
@@ -96,15 +94,15 @@ class Repair(NativeSender):
         self._is_changed |= self.state.changed
         return self._drain()
 
-    def follow(self, shape: Shape) -> Follower[bytes] | None:
+    def follow(self, frames: LookAlikes) -> Follower[bytes] | None:
         assert self.state
         sent, pinned = self._last, self.state.pinned
         if not sent:
             return None
         if not self._last_is_raw:
-            is_small = len(sent) < _MOST_GROWTH * sum(map(len, shape.edges))
-            return follower_like(sent, shape, pinned, self.wire) if is_small else None
-        if any(path in pinned for path in shape.loose):
+            is_small = len(sent) < _MOST_GROWTH * frames.fixed_size
+            return frames.written_like(sent, pinned, self.wire) if is_small else None
+        if any(path in pinned for path in frames.varying):
             return None  # the next frame may need the mend that this one did not
         return self.edits.follower() if self.edits else unchanged
 

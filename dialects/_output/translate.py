@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from dialects._base.faults import Faults
-from dialects._base.json import Json
 from dialects._base.parts import Parts
 from dialects._base.state import State
 from dialects._base.writer import Template, Writer
 from dialects._deltas import Delta
-from dialects._engine.shape import Shape
 from dialects._framing.frame import Frame
-from dialects._output.output import Follower, Sender
+from dialects._json.values import Json
+from dialects._output.output import Follower, LookAlikes, Sender
 from dialects._output.reading import Reading, text_of
 from dialects._result import Failure, Fault, Result, ToolCall
 
@@ -53,7 +52,7 @@ class Translate(Sender):
     def end(self) -> bytes:
         return self.write(self._reading.end()) if self._reading else b""
 
-    def follow(self, shape: Shape) -> Follower[bytes] | None:
+    def follow(self, frames: LookAlikes) -> Follower[bytes] | None:
         assert self._reading
         piece, writer = self._reading.piece, self._writer
         if piece is None or writer.target.why_given_up:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
-from dialects._base.failure import as_failure
+from dialects._failure import as_failure
 from dialects._relay import Relay
 from dialects._result import Failure, Result
 from dialects.aio._upstream import Upstream

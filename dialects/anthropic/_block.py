@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from dialects._base.arguments import Arguments
 from dialects._base.building import append, built
-from dialects._base.json import Json, dump
+from dialects._json.arguments import Arguments
+from dialects._json.values import Json, dump
 
 
 class Block:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from dialects._base.json import Json, at, count, mapping, string
 from dialects._base.mends import (
     arguments_at,
     object_from_text,
@@ -13,6 +12,7 @@ from dialects._base.mends import (
     text_at,
     wrong_type,
 )
+from dialects._json.values import Json, at, count, mapping, string
 from dialects.anthropic import _wire as wire
 from dialects.anthropic._block import Block
 from dialects.anthropic._unfold import start_and_deltas

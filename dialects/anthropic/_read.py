@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from dialects._base.building import cuts_short
-from dialects._base.json import Json, dump, string
 from dialects._base.reader import Reader
 from dialects._deltas import (
     Delta,
@@ -18,6 +17,7 @@ from dialects._deltas import (
     ToolCallEnd,
     ToolCallStart,
 )
+from dialects._json.values import Json, dump, string
 from dialects.anthropic._state import AnthropicState
 from dialects.anthropic._wire import PROSE, neutral_reason
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from dialects._base.block_rewriter import BlockRewriter, Step
 from dialects._base.blocks import Kind
-from dialects._base.json import Json, mapping, string
 from dialects._base.target import made_up_id
 from dialects._deltas import Reasoning, Text
+from dialects._json.values import Json, mapping, string
 from dialects.anthropic._state import AnthropicState
 from dialects.anthropic._wire import (
     PROSE,

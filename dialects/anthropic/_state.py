@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from dialects._base.building import built, cuts_short, finish_reason, tool_call
-from dialects._base.failure import reported
 from dialects._base.faults import Faults
-from dialects._base.json import Json, Path, at, count, string
 from dialects._base.mends import add_arguments, text_at
-from dialects._base.size import RECORD
 from dialects._base.state import State, Summary, Token
+from dialects._failure import reported
+from dialects._json.budget import RECORD
+from dialects._json.values import Json, Path, at, count, string
 from dialects.anthropic import _mends as mends
 from dialects.anthropic._block import Block
 from dialects.anthropic._usage import neutral_usage

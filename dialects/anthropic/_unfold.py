@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from dialects._base.json import Json, dump, objects, string
 from dialects._base.pieces import copies_in_pieces
+from dialects._json.values import Json, dump, objects, string
 from dialects.anthropic._wire import (
     PIECES,
     PROSE,

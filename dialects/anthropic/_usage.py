@@ -1,6 +1,6 @@
 """Anthropic's token counts, as a `Usage`."""
 
-from dialects._base.json import Json, count, objects, total
+from dialects._json.values import Json, count, objects, total
 from dialects._result import Usage
 
 

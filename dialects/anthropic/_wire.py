@@ -6,9 +6,9 @@ Order: `message_start`; for each block its start, its deltas and its stop; `mess
 
 from typing import Final
 
-from dialects._base.failure import ErrorClass, error_class, worded
-from dialects._base.json import Json, Path, at, string
 from dialects._base.wire import Wire
+from dialects._failure import ErrorClass, error_class, worded
+from dialects._json.values import Json, Path, at, string
 from dialects._result import Failure
 
 EVENTS: Final = (

@@ -3,9 +3,9 @@
 from base64 import b64encode
 from typing import Any
 
-from dialects._base.arguments import Arguments
 from dialects._base.building import built
-from dialects._base.json import Json
+from dialects._json.arguments import Arguments
+from dialects._json.values import Json
 
 
 class Block:

@@ -6,7 +6,7 @@ calls, their results and images have a `contentBlockStart`. An index is a positi
 
 from typing import Any, Final
 
-from dialects._base.json import Json, count
+from dialects._json.values import Json, count
 
 INDEX: Final = "contentBlockIndex"
 PADDING: Final = "p"

@@ -8,9 +8,9 @@ from __future__ import annotations
 from base64 import b64decode
 from typing import TYPE_CHECKING, Any
 
-from dialects._base.arguments import Arguments
-from dialects._base.json import Json, count, mapping, string
 from dialects._base.mends import add_arguments, arguments_at, stand_in_id, text_at, wrong_type
+from dialects._json.arguments import Arguments
+from dialects._json.values import Json, count, mapping, string
 from dialects.bedrock._events import (
     COUNTS,
     INDEX,

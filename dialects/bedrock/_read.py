@@ -3,7 +3,6 @@
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 
-from dialects._base.json import Json, at
 from dialects._base.reader import Reader
 from dialects._deltas import (
     Delta,
@@ -17,6 +16,7 @@ from dialects._deltas import (
     ToolCallEnd,
     ToolCallStart,
 )
+from dialects._json.values import Json, at
 from dialects.bedrock._block import Block
 from dialects.bedrock._events import INDEX, neutral_reason
 from dialects.bedrock._state import ConverseState

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-from dialects._base.arguments import Arguments
-from dialects._base.bedrock import CONVERSE_EVENTS
+from dialects._aws.wire import CONVERSE_EVENTS
 from dialects._base.building import append, cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
-from dialects._base.json import Json, Path, count, mapping, string, total
 from dialects._base.mends import add_arguments, objects_at, text_at
-from dialects._base.size import RECORD
 from dialects._base.state import State, Summary, Token
+from dialects._json.arguments import Arguments
+from dialects._json.budget import RECORD
+from dialects._json.values import Json, Path, count, mapping, string, total
 from dialects._result import Usage
 from dialects.bedrock import _mends as mends
 from dialects.bedrock._block import Block

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from dialects._base.json import Json, at, dump, mapping
 from dialects._base.pieces import copies_in_pieces
+from dialects._json.values import Json, at, dump, mapping
 from dialects.bedrock._events import block_delta, block_start, block_stop
 from dialects.bedrock._wire import PIECES
 

@@ -1,7 +1,7 @@
 """ConverseStream's spelling."""
 
-from dialects._base import bedrock
-from dialects._base.json import Json, Path, at
+from dialects._aws import wire as bedrock
+from dialects._json.values import Json, Path, at
 
 PIECES = tuple(
     ("contentBlockDelta", "delta", *path)

@@ -2,9 +2,9 @@
 
 from dialects._base.blocks import Block, Call, Choice
 from dialects._base.counts import reported_only, within
-from dialects._base.json import Json
 from dialects._base.target import Target
 from dialects._deltas import Reasoning
+from dialects._json.values import Json
 from dialects._result import Usage
 from dialects.bedrock._events import block_delta, block_start, block_stop, message_start
 

@@ -3,8 +3,8 @@
 from base64 import b64encode
 
 from dialects import anthropic
-from dialects._base import bedrock
-from dialects._base.json import Json, Path, dump
+from dialects._aws import wire as bedrock
+from dialects._json.values import Json, Path, dump
 
 _WRAPPED = anthropic.PARTS.wire
 

@@ -1,7 +1,7 @@
 """A choice's tool calls, and which of them each fragment in `tool_calls` belongs to."""
 
-from dialects._base.arguments import Arguments
-from dialects._base.json import Json, whole
+from dialects._json.arguments import Arguments
+from dialects._json.values import Json, whole
 
 
 class Call:

@@ -1,7 +1,7 @@
 """One choice of a chat completion, under construction."""
 
-from dialects._base.envelope import NO_CHUNK
-from dialects._base.json import Json
+from dialects._json.values import Json
+from dialects._openai.envelope import NO_CHUNK
 from dialects.chat._calls import Calls
 from dialects.chat._thoughts import Thoughts
 

@@ -4,9 +4,9 @@ Clients want a call's index, type, id and whole name once, in its first fragment
 be unfinished, that fragment waits for one more chunk, and takes what comes of them.
 """
 
-from dialects._base.json import Json, string
 from dialects._base.mends import add_arguments, arguments_at, stand_in_id, text_at, wrong_type
 from dialects._base.state import State
+from dialects._json.values import Json, string
 from dialects.chat._calls import Call, Calls
 from dialects.chat._merge import merge
 from dialects.chat._wire import CALL_KEYS, call_kind

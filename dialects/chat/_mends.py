@@ -1,13 +1,13 @@
 """Chat providers' mistakes within a choice. Each function mends one habit, in place.
 
-Those in tool calls are in `_fragments.py`, and those around the choices in `_base/envelope.py`.
+Those in tool calls are in `_fragments.py`, and those around the choices in `_openai/envelope.py`.
 """
 
 from typing import Any
 
-from dialects._base.json import Json, mapping, objects, string
 from dialects._base.mends import objects_at, text_at, wrong_type
 from dialects._base.state import State
+from dialects._json.values import Json, mapping, objects, string
 from dialects.chat._calls import Calls
 from dialects.chat._choice import Choice
 from dialects.chat._wire import THOUGHT_LISTS, thought_key

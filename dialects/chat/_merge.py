@@ -3,7 +3,7 @@
 from typing import Any
 
 from dialects._base.building import append
-from dialects._base.json import Json
+from dialects._json.values import Json
 from dialects.chat._wire import LABELS
 
 # An entry is looked for at its index and among this many of the last, so that time is linear.

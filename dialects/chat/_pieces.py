@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any
 
-from dialects._base.json import Json, objects, string
 from dialects._base.pieces import pieces
+from dialects._json.values import Json, objects, string
 from dialects.chat._wire import (
     CALL_KEYS,
     PLAIN_THOUGHTS,

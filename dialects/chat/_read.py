@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from dialects._base.json import Json, at, count, mapping, objects, string
-from dialects._base.openai import neutral_reason
 from dialects._base.reader import Reader
 from dialects._deltas import (
     ChoiceStart,
@@ -19,6 +17,8 @@ from dialects._deltas import (
     ToolCallArguments,
     ToolCallStart,
 )
+from dialects._json.values import Json, at, count, mapping, objects, string
+from dialects._openai.chunks import neutral_reason
 from dialects.chat._calls import Call
 from dialects.chat._state import ChatState
 from dialects.chat._thoughts import Thoughts

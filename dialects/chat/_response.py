@@ -5,9 +5,9 @@ import binascii
 import re
 
 from dialects._base.building import built, cuts_short, finish_reason, tool_call
-from dialects._base.json import Json, mapping, objects, string
-from dialects._base.openai import neutral_reason, usage_of
 from dialects._base.state import Summary
+from dialects._json.values import Json, mapping, objects, string
+from dialects._openai.chunks import neutral_reason, usage_of
 from dialects.chat._calls import Call
 from dialects.chat._choice import Choice
 from dialects.chat._wire import CALL_KEYS

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dialects._base.chunk_rewriter import ChunkRewriter, Echo, Sorted
-from dialects._base.json import Json, mapping, objects, string, without
 from dialects._base.native_rewriter import EditAside
-from dialects._base.openai import neutral_reason
 from dialects._base.reader import Reader
 from dialects._base.rewriter import Call, Heard, Origin, Prose
 from dialects._base.target import made_up_id
 from dialects._deltas import Delta, Reasoning, Refusal, Text, ToolCallStart
+from dialects._json.values import Json, mapping, objects, string, without
+from dialects._openai.chunks import neutral_reason
 from dialects.chat._state import ChatState
 from dialects.chat._wire import (
     CALL_KEYS,

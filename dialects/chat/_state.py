@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from dialects._base.building import cuts_short
-from dialects._base.choices import check_finish, keep_fields, label_of
-from dialects._base.envelope import NO_CHUNK, Envelope
 from dialects._base.faults import Faults
-from dialects._base.json import Json, Path, mapping, objects
 from dialects._base.mends import objects_at
-from dialects._base.openai import neutral_reason
 from dialects._base.retries import Retries
-from dialects._base.size import RECORD
 from dialects._base.state import State, Summary, Token
+from dialects._json.budget import RECORD
+from dialects._json.values import Json, Path, mapping, objects
+from dialects._openai.choices import check_finish, keep_fields, label_of
+from dialects._openai.chunks import neutral_reason
+from dialects._openai.envelope import NO_CHUNK, Envelope
 from dialects.chat import _mends as mends
 from dialects.chat._calls import Call, Calls
 from dialects.chat._choice import Choice

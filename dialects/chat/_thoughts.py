@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dialects._base.json import Json, objects
+from dialects._json.values import Json, objects
 from dialects.chat._merge import merge
 from dialects.chat._wire import PLAIN_THOUGHTS, THOUGHT_LISTS, thought_in, thought_key
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from dialects._base.json import Json, mapping
 from dialects._base.state import Token
+from dialects._json.values import Json, mapping
 from dialects.chat._choice import Choice
 from dialects.chat._wire import LABELS, TEXT_KEYS, THOUGHT_LISTS, thought_key
 

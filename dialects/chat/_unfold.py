@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dialects._base.json import Json, objects
+from dialects._json.values import Json, objects
 from dialects.chat._wire import CHUNK
 
 

@@ -6,8 +6,8 @@ perhaps a chunk of usage with no choices; `[DONE]`. So a finish reason is not th
 
 from typing import Final
 
-from dialects._base.json import Json, Path, mapping, objects, string
-from dialects._base.openai import CHAT_CHUNK, TEXT_COMPLETION, ChoicesWire, has_chat_entry
+from dialects._json.values import Json, Path, mapping, objects, string
+from dialects._openai.chunks import CHAT_CHUNK, TEXT_COMPLETION, ChoicesWire, has_chat_entry
 
 CHUNK: Final = CHAT_CHUNK
 

@@ -1,11 +1,11 @@
 """Neutral deltas, as chat chunks."""
 
 from dialects._base.blocks import Block, Call, Choice
-from dialects._base.json import dump
-from dialects._base.openai import after_choices, chunk_head
 from dialects._base.signatures import signed_id
 from dialects._base.target import Target, made_up_id
 from dialects._deltas import Reasoning, Refusal, Text
+from dialects._json.values import dump
+from dialects._openai.chunks import after_choices, chunk_head
 from dialects._result import Usage
 from dialects.chat._wire import CHUNK
 

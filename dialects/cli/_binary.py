@@ -3,13 +3,13 @@
 from binascii import a2b_base64
 
 import sse
-from dialects._base.bedrock import CHUNK
-from dialects._base.event_stream import BadFrame, decode_headers, open_frame
+from dialects._aws.event_stream import BadFrame, decode_headers, open_frame
+from dialects._aws.wire import CHUNK
 from dialects._base.faults import Faults
-from dialects._base.json import at, dump
-from dialects._base.size import MAX_RESPONSE_SIZE
 from dialects._framing.binary import BinaryFraming
 from dialects._framing.fields import value_of
+from dialects._json.budget import MAX_RESPONSE_SIZE
+from dialects._json.values import at, dump
 from sse._chunks import MAX_EVENT_SIZE
 
 _NAMING_HEADERS = (":event-type", ":exception-type", ":error-code")

@@ -10,7 +10,7 @@ from socket import socket
 from urllib.parse import SplitResult, quote, urlsplit
 
 import dialects
-from dialects._base.json import Json
+from dialects._json.values import Json
 from dialects.cli._upstream import CannotRun
 from dialects.testing._client import MOST_BYTES, Client, Delivery
 

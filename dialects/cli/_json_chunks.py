@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from dialects._base.arguments import Arguments
-from dialects._base.bedrock import CHUNK, event_frame
+from dialects._aws.wire import CHUNK, event_frame
 from dialects._base.wire import DONE, Wire
 from dialects._framing.fields import value_of
+from dialects._json.arguments import Arguments
 from dialects._registry import ALL
 from sse._chunks import MAX_EVENT_SIZE
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
 
-from dialects._base.json import Json
+from dialects._json.values import Json
 from dialects.cli._caller import caller_for
 from dialects.cli._rig import Rig
 from dialects.cli._terminal import Colour, compact, complain, paint, write

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 import dialects
-from dialects._base.json import leaves, load, mapping
+from dialects._json.values import leaves, load, mapping
 from dialects.cli._terminal import Colour, complain, write
 from dialects.cli._upstream import CannotRun, Reply, Request, not_found, refusal, reply, serving
 from dialects.testing import _damage, _scenarios

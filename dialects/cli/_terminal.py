@@ -7,7 +7,7 @@ import sys
 from enum import IntEnum
 from typing import Any, TextIO
 
-from dialects._base.json import dump
+from dialects._json.values import dump
 
 # C0 and C1 controls, and the marks that reorder or break a line.
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -1,8 +1,8 @@
 """What only completions can get wrong. The mends that they share with chat are in `_base`."""
 
-from dialects._base.json import Json, mapping
 from dialects._base.mends import wrong_type
 from dialects._base.state import State
+from dialects._json.values import Json, mapping
 
 
 def missing_text(state: State, entry: Json) -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from dialects._base.json import Json, count, mapping, string
-from dialects._base.openai import neutral_reason
 from dialects._base.reader import Reader
 from dialects._deltas import ChoiceStart, Delta, Dropped, Finish, Retracted, Start, Text
+from dialects._json.values import Json, count, mapping, string
+from dialects._openai.chunks import neutral_reason
 from dialects.completions._state import CompletionsState
 
 _MOST_RESERVED = 128  # OpenAI's limit on `n`

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from dialects._base.chunk_rewriter import ChunkRewriter, Echo, Sorted
-from dialects._base.json import Json, without
 from dialects._base.rewriter import Call, Heard, Prose
 from dialects._deltas import Reasoning
+from dialects._json.values import Json, without
 from dialects.completions._state import CompletionsState
 
 _ECHOES = ("logprobs", "token_ids")

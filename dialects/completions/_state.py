@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from dialects._base.building import finish_reason
-from dialects._base.choices import check_finish, keep_fields, label_of
-from dialects._base.envelope import NO_CHUNK, Envelope
 from dialects._base.faults import Faults
-from dialects._base.json import Json, Path, count, mapping, objects, string
 from dialects._base.mends import objects_at
-from dialects._base.openai import TEXT_COMPLETION, neutral_reason, usage_of
 from dialects._base.retries import Retries
-from dialects._base.size import RECORD
 from dialects._base.state import State, Summary, Token
+from dialects._json.budget import RECORD
+from dialects._json.values import Json, Path, count, mapping, objects, string
+from dialects._openai.choices import check_finish, keep_fields, label_of
+from dialects._openai.chunks import TEXT_COMPLETION, neutral_reason, usage_of
+from dialects._openai.envelope import NO_CHUNK, Envelope
 from dialects.completions import _mends as mends
 
 

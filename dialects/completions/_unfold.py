@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from dialects._base.json import Json, objects, string
 from dialects._base.pieces import pieces
+from dialects._json.values import Json, objects, string
 
 
 def unfold(response: Json) -> Iterator[Json]:

@@ -4,8 +4,8 @@ A chunk has the shape of the unstreamed response, with only the new text. Order:
 choice, the last piece often with its finish reason; perhaps a chunk of usage; `[DONE]`.
 """
 
-from dialects._base.json import Json, Path, objects
-from dialects._base.openai import CHAT_CHUNK, TEXT_COMPLETION, ChoicesWire, has_chat_entry
+from dialects._json.values import Json, Path, objects
+from dialects._openai.chunks import CHAT_CHUNK, TEXT_COMPLETION, ChoicesWire, has_chat_entry
 
 
 class CompletionsWire(ChoicesWire):

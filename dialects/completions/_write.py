@@ -1,10 +1,10 @@
 """Neutral deltas, as completion chunks. They have a place for text alone."""
 
 from dialects._base.blocks import Block, Choice, Prose
-from dialects._base.json import dump
-from dialects._base.openai import TEXT_COMPLETION, after_choices, chunk_head
 from dialects._base.target import Target, made_up_id
 from dialects._deltas import Text
+from dialects._json.values import dump
+from dialects._openai.chunks import TEXT_COMPLETION, after_choices, chunk_head
 from dialects._result import Usage
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from dialects._base.blocks import Kind
-from dialects._base.json import without_halves
 from dialects._deltas import Delta
+from dialects._json.values import without_halves
 
 
 class Editor:

@@ -7,8 +7,8 @@ from operator import methodcaller
 from typing import TYPE_CHECKING
 
 from dialects._base.blocks import Kind
-from dialects._base.json import whole
 from dialects._deltas import Delta, Reasoning, Refusal, Text, ToolCallArguments, ToolCallStart
+from dialects._json.values import whole
 from dialects._result import ToolCall
 from dialects.edit._editor import Editor
 from dialects.edit._substitution import Replace, Substitution, compiled

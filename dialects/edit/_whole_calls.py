@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dialects._base.arguments import Arguments
-from dialects._base.json import whole
 from dialects._deltas import Delta, ToolCallArguments, ToolCallStart
+from dialects._json.arguments import Arguments
+from dialects._json.values import whole
 from dialects._result import ToolCall
 
 

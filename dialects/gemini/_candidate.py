@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from dialects._base.json import Json
-from dialects._base.size import RECORD
+from dialects._json.budget import RECORD
+from dialects._json.values import Json
 from dialects.gemini._partial_args import PartialCall
 
 GROWING = frozenset(("citationMetadata", "groundingMetadata", "logprobsResult"))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from dialects._base.json import Json, at, count, mapping, objects, string
 from dialects._base.mends import object_from_text, objects_at, stand_in_id, text_at, wrong_type
 from dialects._base.retries import Retries
-from dialects._base.size import RECORD
+from dialects._json.budget import RECORD
+from dialects._json.values import Json, at, count, mapping, objects, string
 from dialects.gemini._candidate import Candidate
 from dialects.gemini._partial_args import parse_path
 from dialects.gemini._wire import is_output, is_wrapped

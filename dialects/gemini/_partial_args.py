@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import Any
 
 from dialects._base.building import built
-from dialects._base.json import Json, Path, dump, mapping, string, without_halves
-from dialects._base.size import RECORD
+from dialects._json.budget import RECORD
+from dialects._json.values import Json, Path, dump, mapping, string, without_halves
 
 _DEEPEST = 100
 _VALUES = ("stringValue", "numberValue", "boolValue")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from dialects._base.json import Json, at, string
 from dialects._base.reader import Reader
 from dialects._base.state import State
 from dialects._deltas import (
@@ -18,6 +17,7 @@ from dialects._deltas import (
     ToolCallEnd,
     ToolCallStart,
 )
+from dialects._json.values import Json, at, string
 from dialects.gemini._partial_args import PartialCall, arguments_of
 from dialects.gemini._wire import is_blocked, neutral_reason
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from dialects._base.chunk_rewriter import ChunkRewriter, Echo, Sorted
-from dialects._base.json import Json, at, mapping, objects, whole, without
 from dialects._base.rewriter import Call, Heard, Prose
 from dialects._deltas import Delta, Reasoning
+from dialects._json.values import Json, at, mapping, objects, whole, without
 from dialects.gemini._partial_args import PartialCall
 from dialects.gemini._state import GeminiState
 from dialects.gemini._wire import is_plain_text, neutral_reason

@@ -9,10 +9,10 @@ from typing import Any
 
 from dialects._base.building import cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
-from dialects._base.json import Json, Path, at, count, objects, string, total
 from dialects._base.mends import objects_at, text_at, wrong_type
 from dialects._base.retries import Retries
 from dialects._base.state import State, Summary, Token
+from dialects._json.values import Json, Path, at, count, objects, string, total
 from dialects._result import FinishReason, ToolCall, Usage
 from dialects.gemini import _mends
 from dialects.gemini._candidate import GROWING, Candidate

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from dialects._base.json import Json, at, objects
 from dialects._base.pieces import copies_in_pieces
+from dialects._json.values import Json, at, objects
 from dialects.gemini._wire import is_plain_text
 
 _IN_EVERY_EVENT = ("modelVersion", "responseId", "createTime")

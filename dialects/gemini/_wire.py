@@ -6,9 +6,9 @@ and no terminal event: a `finishReason` closes a candidate, and usage may still 
 
 from urllib.parse import parse_qs, unquote
 
-from dialects._base.failure import ErrorClass, error_class, worded
-from dialects._base.json import Json, Path, at, mapping, objects, string
 from dialects._base.wire import Wire
+from dialects._failure import ErrorClass, error_class, worded
+from dialects._json.values import Json, Path, at, mapping, objects, string
 from dialects._result import Failure
 
 _KEYS = frozenset(("candidates", "promptFeedback", "usageMetadata", "modelVersion", "responseId"))

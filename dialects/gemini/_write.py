@@ -7,9 +7,9 @@ from typing import Any
 
 from dialects._base.blocks import Block, Call, Choice
 from dialects._base.counts import reported_only, within
-from dialects._base.json import Json, dump
 from dialects._base.target import Target, made_up_id
 from dialects._deltas import Reasoning
+from dialects._json.values import Json, dump
 from dialects._result import Usage
 from dialects.gemini._wire import on_one_line
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from dialects._base.json import Json, string
+from dialects._json.values import Json, string
 from dialects.responses import _mends as mends
 from dialects.responses._identity import keep_identity
 from dialects.responses._items import Item, Part, unsent

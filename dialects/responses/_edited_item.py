@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from dialects._base.json import Json, objects, string, whole
 from dialects._base.rewriter import Origin
 from dialects._base.target import made_up_id
+from dialects._json.values import Json, objects, string, whole
 from dialects.responses._wire import (
     BY_ITEM,
     DELTA_EVENTS,

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from dialects._base.json import Json, string
 from dialects._base.mends import stand_in_id
+from dialects._json.values import Json, string
 from dialects.responses._items import Item
 from dialects.responses._wire import CALLS
 

@@ -7,9 +7,9 @@ from itertools import chain
 from typing import Any
 from zlib import crc32
 
-from dialects._base.arguments import Arguments
 from dialects._base.building import built
-from dialects._base.json import Json, string, whole
+from dialects._json.arguments import Arguments
+from dialects._json.values import Json, string, whole
 from dialects.responses._wire import ARGUMENTS, BY_ITEM, PROSE, Channel, channel_of, text_of
 
 _KEPT_WITHOUT_CONTENT = ("type", "id", "call_id", "name", "arguments", "status")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-from dialects._base.json import Json, count, objects, string
 from dialects._base.reader import Reader
 from dialects._deltas import (
     Delta,
@@ -19,6 +18,7 @@ from dialects._deltas import (
     ToolCallEnd,
     ToolCallStart,
 )
+from dialects._json.values import Json, count, objects, string
 from dialects.responses._state import ResponsesState
 from dialects.responses._summary import reasoning_of
 from dialects.responses._wire import (

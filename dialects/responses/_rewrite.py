@@ -9,11 +9,9 @@ from collections.abc import Generator, Iterable, Iterator
 from typing import Any
 
 from dialects._base.blocks import Kind
-from dialects._base.json import Json, objects, string, without
 from dialects._base.native_rewriter import EditAside, NativeRewriter
 from dialects._base.reader import Reader
 from dialects._base.rewriter import Call, Heard, Prose
-from dialects._base.size import RECORD
 from dialects._base.target import made_up_id
 from dialects._deltas import (
     Delta,
@@ -25,6 +23,8 @@ from dialects._deltas import (
     ToolCallEnd,
     ToolCallStart,
 )
+from dialects._json.budget import RECORD
+from dialects._json.values import Json, objects, string, without
 from dialects.responses._edited_item import (
     EditedItem,
     Spot,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dialects._base.building import append
-from dialects._base.json import Json, count, mapping, objects, string
+from dialects._json.values import Json, count, mapping, objects, string
 
 
 def add_to_shell(item: Json, event: Json) -> None:

@@ -7,12 +7,12 @@ that close them, and for a stream that is cut or whose terminal event lacks them
 from collections.abc import Iterator
 from typing import Any
 
-from dialects._base.failure import has_failed
 from dialects._base.faults import Faults
-from dialects._base.json import Json, Path, count, mapping, objects, string
 from dialects._base.mends import add_arguments
-from dialects._base.size import RECORD
 from dialects._base.state import State, Summary, Token
+from dialects._failure import has_failed
+from dialects._json.budget import RECORD
+from dialects._json.values import Json, Path, count, mapping, objects, string
 from dialects._result import Usage
 from dialects.responses import _closing as closing
 from dialects.responses import _identity as identity

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from dialects._base.building import cuts_short, finish_reason, tool_call
-from dialects._base.json import Json, count, mapping, string
 from dialects._base.state import Summary
+from dialects._json.values import Json, count, mapping, string
 from dialects._result import Usage
 from dialects.responses._wire import (
     CALLS,

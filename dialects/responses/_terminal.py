@@ -11,8 +11,8 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from dialects._base.building import cuts_short
-from dialects._base.json import Json, count, mapping, string, whole
 from dialects._base.mends import objects_at
+from dialects._json.values import Json, count, mapping, string, whole
 from dialects._result import Usage
 from dialects.responses import _closing as closing
 from dialects.responses import _mends as mends

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from dialects._base.failure import has_failed
-from dialects._base.json import Json, objects, string
 from dialects._base.pieces import copies_in_pieces
+from dialects._failure import has_failed
+from dialects._json.values import Json, objects, string
 from dialects.responses._wire import (
     ADDED,
     ANNOTATION,

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from typing import Final
 from urllib.parse import parse_qs
 
-from dialects._base.failure import openai_error
-from dialects._base.json import Json, Path, at, mapping, string
 from dialects._base.target import made_up_id
 from dialects._base.wire import KEEPALIVE, Wire
+from dialects._failure import openai_error
+from dialects._json.values import Json, Path, at, mapping, string
 from dialects._result import Failure
 
 OPENING: Final = ("response.created", "response.in_progress", "response.queued")

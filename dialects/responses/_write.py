@@ -5,9 +5,9 @@ from typing import Any
 
 from dialects._base.blocks import Block, Call, Choice
 from dialects._base.building import built
-from dialects._base.json import Json, dump
 from dialects._base.target import Target, made_up_id
 from dialects._deltas import Reasoning, Refusal, Text
+from dialects._json.values import Json, dump
 from dialects._result import Usage
 from dialects.responses._unfold import address, text_delta, text_done
 from dialects.responses._wire import (

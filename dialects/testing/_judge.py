@@ -10,9 +10,9 @@ from unicodedata import normalize
 
 import dialects
 from dialects._base.faults import Faults
-from dialects._base.json import Json, at, leaves, mapping
 from dialects._framing.choose import frames_in
 from dialects._framing.frame import Frame
+from dialects._json.values import Json, at, leaves, mapping
 from dialects._registry import parts_of
 from dialects.testing._client import Delivery
 from dialects.testing._editing import ERROR_MESSAGE

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import dialects
-from dialects._engine.learner import Learner
+from dialects._engine.fast.learner import Learner
 from dialects.testing.turns import DIALECTS, HABITS, Style, Turn, write
 from fuzz import events as e
 from fuzz import fast_path, reference

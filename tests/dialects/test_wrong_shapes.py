@@ -6,7 +6,7 @@ from copy import deepcopy
 import pytest
 
 import dialects
-from dialects._base.json import at
+from dialects._json.values import at
 from dialects.testing.turns import DIALECTS, Turn, write
 from fuzz import events as e
 from fuzz import grammar, reference

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dialects
-from dialects._base.json import leaves
+from dialects._json.values import leaves
 from dialects.edit import Editor, Redact, ReviewCalls
 from dialects.testing import generate
 from dialects.testing.turns import ALL_DIALECTS

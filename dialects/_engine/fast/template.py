@@ -7,15 +7,15 @@ places. That takes a fifth of the time of parsing, mending and encoding the fram
 from collections.abc import Callable
 from functools import partial
 
-from dialects._base.json import Path
 from dialects._base.wire import Wire
-from dialects._engine.peels import PLAIN, string_of
-from dialects._engine.shape import CLOCK, Shape, find_value
+from dialects._engine.fast.peels import PLAIN, string_of
+from dialects._engine.fast.shape import CLOCK, Shape, find_value
+from dialects._json.values import Path
 from dialects._output.output import Follower
 
 
 def follower_like(
-    sent: bytes, shape: Shape, pinned: tuple[Path, ...], wire: Wire
+    shape: Shape, sent: bytes, pinned: tuple[Path, ...], wire: Wire
 ) -> Follower[bytes] | None:
     """A follower that writes each frame as the last was `sent`, or `None` if it cannot be cut."""
     if wire.binary:  # its length and CRCs would be wrong

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dialects._base.json import Json, Path, at
 from dialects._base.state import State, Token
 from dialects._base.wire import Wire
-from dialects._engine.run import LARGEST_FRAME, Run
-from dialects._engine.sealed import UNSEALED, SealedRun
-from dialects._engine.shape import CLOCK, shape_of
+from dialects._engine.fast.run import LARGEST_FRAME, Run
+from dialects._engine.fast.sealed import UNSEALED, SealedRun
+from dialects._engine.fast.shape import CLOCK, shape_of
 from dialects._framing.choose import plain_reader
+from dialects._json.values import Json, Path, at
 
 _MOST_LOOSE = 12
 # In any dialect these say what an event is, or that the stream has failed.

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from dialects._base.failure import FAILING_REASONS, reported
-from dialects._base.json import Json, string
-from dialects._base.openai import neutral_reason
 from dialects._base.state import State
+from dialects._failure import FAILING_REASONS, reported
+from dialects._json.values import Json, string
+from dialects._openai.chunks import neutral_reason
 
 # Perplexity repeats the whole `message` so far in each choice, and Together the token as `text`.
 _NOT_KEPT = frozenset(("index", "delta", "message", "text"))

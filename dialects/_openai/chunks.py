@@ -4,9 +4,9 @@ from abc import ABC
 from typing import Any, Final
 
 from dialects._base.counts import reported_only
-from dialects._base.failure import FAILING_REASONS, openai_error
-from dialects._base.json import Json, Path, at, count, dump, mapping, objects
 from dialects._base.wire import DONE, Wire
+from dialects._failure import FAILING_REASONS, openai_error
+from dialects._json.values import Json, Path, at, count, dump, mapping, objects
 from dialects._result import Failure, Usage
 
 CHAT_CHUNK: Final = "chat.completion.chunk"

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
-from dialects._base.size import MAX_RESPONSE_SIZE, NO_PARSING, surely_light, too_heavy
+from dialects._json.budget import MAX_RESPONSE_SIZE, NO_PARSING, surely_light, too_heavy
 
 Json = dict[str, Any]
 Path = tuple[str | int, ...]

@@ -8,8 +8,8 @@ to know nothing of any dialect's response. It takes an event in a sixth of the o
 from collections.abc import Iterator
 from typing import Final
 
-from dialects._engine.peels import PLAIN, string_of
-from dialects._engine.shape import Shape, find_value
+from dialects._engine.fast.peels import PLAIN, string_of
+from dialects._engine.fast.shape import Shape, find_value
 
 LARGEST_FRAME: Final = 8 * 1024
 _WINDOW = 32 * 1024

@@ -9,9 +9,9 @@ syntax to inject.
 import re
 from typing import Final
 
-from dialects._base.json import Path
 from dialects._base.state import Token
-from dialects._engine.peels import BLANKS, NUMBER, STRING, TOKEN, Hole, peel_for
+from dialects._engine.fast.peels import BLANKS, NUMBER, STRING, TOKEN, Hole, peel_for
+from dialects._json.values import Path
 
 CLOCK: Final = "created"
 """A time in seconds. It changes so seldom that it counts as fixed until a frame differs, since a

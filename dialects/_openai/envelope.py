@@ -2,11 +2,11 @@
 
 from typing import Any, Final
 
-from dialects._base.failure import reported
-from dialects._base.json import Json, Path, at, dump, mapping
 from dialects._base.mends import wrong_type
-from dialects._base.openai import usage_in
 from dialects._base.state import State
+from dialects._failure import reported
+from dialects._json.values import Json, Path, at, dump, mapping
+from dialects._openai.chunks import usage_in
 
 NO_CHUNK: Final[Json] = {"": NotImplemented}
 """Equal to nothing that can be parsed."""

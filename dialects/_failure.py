@@ -1,11 +1,12 @@
-"""Recognise a provider's report of failure, in any dialect's shape, and class it."""
+"""`Failure`: recognise a provider's report of one, in any dialect's shape, and class it."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Final, Literal
 
 import sse
-from dialects._base.json import (
+from dialects._json.budget import too_heavy
+from dialects._json.values import (
     Json,
     at,
     cleaned,
@@ -16,8 +17,57 @@ from dialects._base.json import (
     string,
     without_halves,
 )
-from dialects._base.size import too_heavy
-from dialects._result import Failure, kind_of_status
+
+_HTTP_STATUS = {
+    "rate_limit": 429,
+    "overloaded": 503,
+    "invalid_request": 400,
+    "auth": 401,
+    "server": 500,
+    "timeout": 504,
+}
+_BAD_GATEWAY = 502
+_KINDS = {
+    **dict.fromkeys((401, 402, 403), "auth"),
+    **dict.fromkeys((408, 504), "timeout"),
+    **dict.fromkeys((503, 529), "overloaded"),
+    429: "rate_limit",
+    # No fault of the request: SDKs retry a conflict, and 424 is Bedrock's for a model that broke.
+    **dict.fromkeys((409, 424), "server"),
+}
+
+
+def kind_of_status(status: int) -> str:
+    return _KINDS.get(status, "invalid_request" if 400 <= status < 500 else "server")
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a stream is not complete."""
+
+    message: str
+    kind: str = "server"
+    """If only `http_status` is given, it follows from that."""
+    code: str | None = None
+    """The provider's own code."""
+    http_status: int = 0
+    """Fit to answer with. If not given, it follows from `kind`."""
+    raw: Any = None
+
+    def __post_init__(self) -> None:
+        if not self.http_status:
+            object.__setattr__(self, "http_status", _HTTP_STATUS.get(self.kind, _BAD_GATEWAY))
+        elif self.kind == "server":
+            object.__setattr__(self, "kind", kind_of_status(self.http_status))
+
+    @staticmethod
+    def from_http(status: int, body: object) -> "Failure":
+        """Upstream's HTTP error. `body` is bytes, text or parsed JSON, in any shape or none."""
+        return from_http(status, body)
+
+    def __str__(self) -> str:
+        return self.message
+
 
 # An event of another type reports a failure only by an `error` key, name or object, or a `code`.
 REPORTING_TYPES: Final = (

@@ -5,10 +5,10 @@ from base64 import b64encode
 from typing import Any, ClassVar, Final
 from urllib.parse import unquote
 
-from dialects._base.event_stream import encode_headers, frame_of
-from dialects._base.failure import ErrorClass, classify, error_class, worded
-from dialects._base.json import Json, dump, mapping
+from dialects._aws.event_stream import encode_headers, frame_of
 from dialects._base.wire import Wire
+from dialects._failure import ErrorClass, classify, error_class, worded
+from dialects._json.values import Json, dump, mapping
 from dialects._result import Failure
 
 CONVERSE_EVENTS: Final = (

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from dialects._base.json import Json, may_go_on, whole, without_halves
+from dialects._json.values import Json, may_go_on, whole, without_halves
 
 _STRUCTURE = re.compile(rb'[][{}"\\]')
 _QUOTE, _BACKSLASH = b'"\\'

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import filterfalse
 from zlib import crc32
 
-from dialects._base.event_stream import (
+from dialects._aws.event_stream import (
     CRC_SIZE,
     PRELUDE_SIZE,
     frame_of,
@@ -12,8 +12,8 @@ from dialects._base.event_stream import (
     pack_crc,
     prelude,
 )
-from dialects._engine.run import Run
-from dialects._engine.shape import Shape
+from dialects._engine.fast.run import Run
+from dialects._engine.fast.shape import Shape
 
 UNSEALED = slice(PRELUDE_SIZE, -CRC_SIZE)
 """The part of a frame that has a shape: its headers and its payload."""

@@ -1,0 +1,1 @@
+"""What the two Bedrock dialects share: binary frames, and how a failure is spelled."""
