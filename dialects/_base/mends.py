@@ -68,21 +68,20 @@ def object_from_text(state: State, arguments: str) -> Any:
 
 
 def add_arguments(state: State, arguments: Arguments, holder: Json, key: str) -> None:
-    """Add `holder[key]`, a fragment of a call's JSON, less what only repeats or holds a place.
-
-    A first fragment of just `{}` makes the call undecided. When the call ends, the dialect takes
-    it out of `state.undecided`.
-    """
+    """Add `holder[key]`, a fragment of a call's JSON, without any repeat or `{}` placeholder."""
     fragment: str = holder[key]
     bare = fragment.strip()
     if bare == "{}" and arguments.blank:
         arguments.placeholder = holder, key
-        state.undecided.add(arguments)
+        state.placeholders.add(arguments)
     elif bare:
         if bare[0] == "{" and not arguments.blank:
             fragment = holder[key] = _news_in_second_object(state, arguments, fragment)
-        if state.undecided and fragment:
-            _decide(state, arguments)
+        if state.placeholders and fragment:
+            if "placeholder-arguments" in state.faults.found:
+                state.placeholders.discard(arguments)
+            else:  # this server sends no placeholders, so the other calls' `{}` are real
+                state.placeholders.clear()
     arguments.add(fragment)
 
 
@@ -93,7 +92,7 @@ def _news_in_second_object(state: State, arguments: Arguments, fragment: str) ->
         return ""
     if arguments.placeholder and arguments.is_braces():
         state.mended("placeholder-arguments")
-        if arguments not in state.undecided:
+        if arguments not in state.placeholders:
             state.retraction = "a call's `{}` had gone out before its real arguments came"
         holder, key = arguments.placeholder
         holder[key] = ""
@@ -103,14 +102,6 @@ def _news_in_second_object(state: State, arguments: Arguments, fragment: str) ->
         arguments.is_cumulative = True
         return news
     return fragment
-
-
-def _decide(state: State, arguments: Arguments) -> None:
-    """One call's real text shows that another's `{}` was meant, unless placeholders were seen."""
-    if "placeholder-arguments" in state.faults.found:
-        state.undecided.discard(arguments)
-    else:
-        state.undecided.clear()
 
 
 def stand_in_id(prefix: str, stream_id: str, *place: object) -> str:

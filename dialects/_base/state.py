@@ -9,6 +9,17 @@ one of the dialect's mends, a plain function that records a fault. Every state k
    mend inserts, and none that a mend drops.
 3. Code that changes an event calls `mended`. Otherwise a repair sends upstream's own bytes.
 4. An event in `clean` may be read later, so the state copies any part of it that will grow.
+
+Sometimes a later event can still change one that is in `clean`. Then `is_holding` is true, and
+outputs send nothing. There are two reasons:
+
+- A call's arguments are `{}` so far, which some servers send before the real ones.
+  `add_arguments` puts such a call in `placeholders`, and takes it out if real ones come. The
+  dialect takes it out when the call ends, and empties the set when text would be delayed.
+- The dialect has called `hold(subject)`, and not yet `release(subject)`. The subject is whatever
+  it knows too little about, such as a call whose name has not come.
+
+`stop_holding` ends both, when the stream is over.
 """
 
 from abc import ABC, abstractmethod
@@ -58,7 +69,7 @@ class State(ABC):
     __slots__ = (
         *("changed", "clean", "content", "doubtful", "ended", "failure", "faults", "finished"),
         *("has_output", "implied_finish", "is_cut", "is_large", "limit", "parsed_by_mends"),
-        *("retraction", "sequence", "strict", "undecided"),
+        *("placeholders", "retraction", "sequence", "strict", "_holds"),
     )
 
     usually_varying: ClassVar[tuple[Path, ...]] = ()
@@ -78,8 +89,8 @@ class State(ABC):
         self.limit = limit
         """`max_response_size`, which also bounds what parsing a call's arguments may take."""
         self.clean: deque[Json] = _NOWHERE
-        self.undecided: set[object] = set()
-        """While anything is in here, such as a `{}` that may be a placeholder, `clean` waits."""
+        self.placeholders: set[Arguments] = set()
+        self._holds: set[object] = set()
 
         # Defaults on the class would make each read of these four times as slow.
         self.finished = False
@@ -151,11 +162,21 @@ class State(ABC):
     @property
     def is_holding(self) -> bool:
         """Whether `clean` must not be sent yet, because a later event may still change it."""
-        return bool(self.undecided)
+        return bool(self.placeholders or self._holds)
+
+    def hold(self, subject: object) -> None:
+        self._holds.add(subject)
+
+    def holds_for(self, subject: object) -> bool:
+        return subject in self._holds
+
+    def release(self, subject: object) -> None:
+        self._holds.discard(subject)
 
     def stop_holding(self) -> None:
         """The stream is over, so nothing can change `clean` any more."""
-        self.undecided.clear()
+        self.placeholders.clear()
+        self._holds.clear()
 
     def mended(self, code: str, detail: str = "") -> None:
         """Record a fault for which the event was changed."""

@@ -7,7 +7,7 @@ from dialects._json.arguments import Arguments
 from dialects._json.values import Json, dump
 
 
-class Block:
+class AnthropicBlock:
     __slots__ = (
         *("arguments", "fields", "has_growing_fields", "is_empty", "is_implied", "is_open"),
         *("is_valid", "kind", "overtaken_at", "position", "text"),

@@ -14,7 +14,7 @@ from dialects._base.mends import (
 )
 from dialects._json.values import Json, at, count, mapping, string
 from dialects.anthropic import _wire as wire
-from dialects.anthropic._block import Block
+from dialects.anthropic._block import AnthropicBlock
 from dialects.anthropic._unfold import start_and_deltas
 from dialects.anthropic._wire import DELTAS, PROSE, STOP_FIELDS
 
@@ -196,7 +196,7 @@ def start_beside_open_block(state: AnthropicState, kind: str) -> None:
     """The last block may go on beside the new one, unless nothing could be added to it."""
     last = state.blocks[-1]
     last.overtaken_at = state.faults.event
-    state.undecided.discard("held_stop")
+    state.release(state.held_stop)
     if last.kind == "tool":
         is_whole = last.arguments.closed() and not last.arguments.is_braces()
     else:
@@ -204,10 +204,10 @@ def start_beside_open_block(state: AnthropicState, kind: str) -> None:
     if is_whole and last.position == state.stops_sent:
         missing_stop(state, last)
     if kind != "tool":  # text must not wait behind the `{}` of a call that may never stop
-        state.undecided.clear()
+        state.placeholders.clear()
 
 
-def missing_stop(state: AnthropicState, block: Block) -> None:
+def missing_stop(state: AnthropicState, block: AnthropicBlock) -> None:
     if block.is_open:
         state.faults.add("missing-block-stop", event=block.overtaken_at)
         hold_early_stop(state, block)
@@ -221,22 +221,23 @@ def missing_stops(state: AnthropicState, *, before: int) -> None:
         release_stop(state)
 
 
-def hold_early_stop(state: AnthropicState, call: Block) -> None:
+def hold_early_stop(state: AnthropicState, call: AnthropicBlock) -> None:
     """Some gateways stop a call in mid-input, and agents run a call when it stops."""
     if call.fields["type"] == "tool_use" and call.arguments.unfinished():
         release_stop(state)
         state.held_stop = call.position
-        # If the token limit has cut the call, nothing is wrong, and the stop must keep its bytes.
-        state.undecided.add("held_stop")
+        # If the token limit cut the call, the stream is well-formed. Holding lets a repair send
+        # the stop with upstream's own bytes.
+        state.hold(state.held_stop)
 
 
 def release_stop(state: AnthropicState) -> None:
+    state.release(state.held_stop)
     state.held_stop = None
-    state.undecided.discard("held_stop")
     state.send_stops()
 
 
-def renumber(state: AnthropicState, event: Json, block: Block) -> None:
+def renumber(state: AnthropicState, event: Json, block: AnthropicBlock) -> None:
     index = event.get("index")
     if index != block.position or type(index) is not int:
         state.mended("bad-index")
@@ -246,7 +247,7 @@ def renumber(state: AnthropicState, event: Json, block: Block) -> None:
 # Deltas
 
 
-def unusual_delta(state: AnthropicState, event: Json) -> Block | None:
+def unusual_delta(state: AnthropicState, event: Json) -> AnthropicBlock | None:
     """Mend a delta that is not just a string for the open block at its index.
 
     Return the block to add it to, unless nothing is left to add.
@@ -289,7 +290,7 @@ def _mend_type(state: AnthropicState, delta: Json) -> bool:
     return True
 
 
-def _unknown_delta(state: AnthropicState, event: Json, block: Block | None) -> None:
+def _unknown_delta(state: AnthropicState, event: Json, block: AnthropicBlock | None) -> None:
     """The API adds types of delta, so one that is new to us is passed on."""
     if not string(event["delta"].get("type")):
         wrong_type(state, "a delta's type", event["delta"], "a string")
@@ -325,9 +326,9 @@ def _mend_value(state: AnthropicState, delta: Json, key: str) -> bool:
     return False
 
 
-def drops_blank(state: AnthropicState, block: Block, delta: Json) -> bool:
+def drops_blank(state: AnthropicState, block: AnthropicBlock, delta: Json) -> bool:
     """For a delta whose value is empty or white space. Return whether it would harm a client."""
-    if block.kind == "tool" and (block.arguments.blank or block.arguments in state.undecided):
+    if block.kind == "tool" and (block.arguments.blank or block.arguments in state.placeholders):
         if block.arguments.blank and block.fields["input"]:
             state.faults.add("erased-field", "input")  # Node's SDK would forget the start's
             return True
@@ -340,7 +341,7 @@ def drops_blank(state: AnthropicState, block: Block, delta: Json) -> bool:
     return False
 
 
-def _block_for_stray(state: AnthropicState, delta: Json, label: int) -> Block | None:
+def _block_for_stray(state: AnthropicState, delta: Json, label: int) -> AnthropicBlock | None:
     """For a delta whose label names no open block of its kind. Its own type decides."""
     key, kind = DELTAS[delta["type"]]
     named = state.labelled.get(label)
@@ -372,7 +373,7 @@ def _block_for_stray(state: AnthropicState, delta: Json, label: int) -> Block | 
     return block
 
 
-def _takes_stray_input(state: AnthropicState, call: Block, named: Block) -> bool:
+def _takes_stray_input(state: AnthropicState, call: AnthropicBlock, named: AnthropicBlock) -> bool:
     """Only a call that lacks input does, and only if it cannot be another call's."""
     if call is named:
         return call.has_no_input() or call.arguments.unfinished()

@@ -18,7 +18,7 @@ from dialects._failure import reported
 from dialects._json.budget import RECORD
 from dialects._json.values import Json, Path, at, count, string
 from dialects.anthropic import _mends as mends
-from dialects.anthropic._block import Block
+from dialects.anthropic._block import AnthropicBlock
 from dialects.anthropic._usage import neutral_usage
 from dialects.anthropic._wire import DELTAS, PIECES, PROSE, STOP_FIELDS, block_kind, neutral_reason
 
@@ -33,10 +33,10 @@ class AnthropicState(State):
         self.stop_reason_is_last = False  # no block has started since it came
         self.usage: Json = {}
         self.usage_is_final = False
-        self.blocks: list[Block] = []
-        self.labelled: dict[int, Block] = {}  # the latest with each label
+        self.blocks: list[AnthropicBlock] = []
+        self.labelled: dict[int, AnthropicBlock] = {}  # the latest with each label
         self.label = 0  # the last start's, which stands for a missing index
-        self.last_of: dict[str, Block] = {}  # the latest of each kind
+        self.last_of: dict[str, AnthropicBlock] = {}  # the latest of each kind
         self.stops_sent = 0
         self.waiting_stops: dict[int, Json] = {}  # by position, until the earlier blocks stop
         self.held_stop: int | None = None  # the position of a call that stopped before its input
@@ -88,7 +88,7 @@ class AnthropicState(State):
         elif kind == "message_stop":
             self._message_stop(event)
         elif self.message and kind and type(kind) is str and kind.isprintable():
-            if "held_stop" in self.undecided:  # so that a ping does not overtake it
+            if self.holds_for(self.held_stop):  # a ping must not overtake that stop
                 mends.release_stop(self)
             self.clean.append(event)
         else:
@@ -122,7 +122,7 @@ class AnthropicState(State):
         for delta in deltas:
             self.apply(delta)
 
-    def open_block(self, event: Json, kind: str) -> Block:
+    def open_block(self, event: Json, kind: str) -> AnthropicBlock:
         if not self.message:
             mends.missing_start(self)
         if self.stops_sent < len(self.blocks):
@@ -133,9 +133,9 @@ class AnthropicState(State):
         self.clean.append(event)
         return block
 
-    def add_block(self, fields: Json, kind: str) -> Block:
+    def add_block(self, fields: Json, kind: str) -> AnthropicBlock:
         kept = fields.copy() if self.content or kind == "tool" else {"type": fields["type"]}
-        block = Block(kind, kept, len(self.blocks))
+        block = AnthropicBlock(kind, kept, len(self.blocks))
         self.blocks.append(block)
         self.stop_reason_is_last = False
         if kind not in PROSE:
@@ -148,7 +148,7 @@ class AnthropicState(State):
             self.message["incomplete_content"] = []
         return block
 
-    def _add_other_delta(self, block: Block, event: Json, key: str) -> bool:
+    def _add_other_delta(self, block: AnthropicBlock, event: Json, key: str) -> bool:
         """For all but text and thinking. `key` is that of the delta's value."""
         delta = event["delta"]
         value = delta.get(key)
@@ -159,9 +159,11 @@ class AnthropicState(State):
             is_first = block.arguments.blank  # and so has the `{` at which no run can start
             add_arguments(self, block.arguments, delta, key)
             block.is_valid = False
-            if block.position == self.held_stop and block.arguments.closed():
-                mends.release_stop(self)
-            return delta[key] != "" and not is_first and block.arguments not in self.undecided
+            if self.held_stop is not None and value.strip():
+                self.release(self.held_stop)  # the input goes out, and only the stop waits
+                if block.position == self.held_stop and block.arguments.closed():
+                    mends.release_stop(self)
+            return delta[key] != "" and not is_first and block.arguments not in self.placeholders
         block.is_empty = False
         if self.content or key == "signature":
             block.add_fields(delta)
@@ -188,10 +190,10 @@ class AnthropicState(State):
             self.lost("bad-index", "an incomplete block is not the last")
             self.close_block(block, event | {"incomplete": False})
 
-    def close_block(self, block: Block, stop: Json) -> None:
+    def close_block(self, block: AnthropicBlock, stop: Json) -> None:
         block.is_open = False
         if block.kind == "tool":
-            self.undecided.discard(block.arguments)
+            self.placeholders.discard(block.arguments)
         if block.position == self.stops_sent != self.held_stop and not self.waiting_stops:
             self.clean.append(stop)
             self.stops_sent += 1
@@ -206,7 +208,7 @@ class AnthropicState(State):
             self.clean.append(self.waiting_stops.pop(self.stops_sent))
             self.stops_sent += 1
 
-    def _take_back(self, block: Block, stop: Json, label: int) -> None:
+    def _take_back(self, block: AnthropicBlock, stop: Json, label: int) -> None:
         """An incomplete block leaves `content`, and the next one gets its index."""
         mends.missing_stops(self, before=block.position)
         self.close_block(block, stop)
@@ -310,7 +312,7 @@ class AnthropicState(State):
                 if type(call.input(self.limit)) is not dict:
                     self.faults.add("invalid-arguments")
 
-    def _is_finished(self, call: Block, reason: str | None) -> bool:
+    def _is_finished(self, call: AnthropicBlock, reason: str | None) -> bool:
         return not (call.is_open or (reason and cuts_short(reason) and call is self.blocks[-1]))
 
     # What it has come to

@@ -8,7 +8,7 @@ from dialects._json.arguments import Arguments
 from dialects._json.values import Json
 
 
-class Block:
+class ConverseBlock:
     __slots__ = (
         *("arguments", "call", "data", "fields", "index", "input", "is_open", "is_usable"),
         *("kind", "label"),

@@ -21,7 +21,7 @@ from dialects.bedrock._events import (
 )
 
 if TYPE_CHECKING:
-    from dialects.bedrock._block import Block
+    from dialects.bedrock._block import ConverseBlock
     from dialects.bedrock._state import ConverseState
 
 _KNOWN_KINDS = ("text", "reasoningText", "redactedContent", "toolUse", "toolResult", "image")
@@ -153,14 +153,14 @@ def missing_index(state: ConverseState, payload: Json) -> int | None:
     return state.current.label if state.current else None
 
 
-def renumber(state: ConverseState, payload: Json, block: Block) -> None:
+def renumber(state: ConverseState, payload: Json, block: ConverseBlock) -> None:
     state.mended("bad-index")
     payload[INDEX] = block.index
 
 
 def block_for_delta(
     state: ConverseState, payload: Json, kind: str, label: int | None
-) -> Block | None:
+) -> ConverseBlock | None:
     """For a delta that neither continues the current block nor opens one of text."""
     block = state.labelled.get(label)
     if block and block.is_open and (block.kind == kind or kind not in _KNOWN_KINDS):
@@ -177,7 +177,7 @@ def block_for_delta(
 
 
 def _arguments_without_open_call(
-    state: ConverseState, piece: Json, label: int | None, block: Block | None
+    state: ConverseState, piece: Json, label: int | None, block: ConverseBlock | None
 ) -> None:
     if block is None or block.kind != "toolUse":
         state.faults.add("missing-block-start")
@@ -205,7 +205,7 @@ def close_open_blocks(state: ConverseState) -> None:
             _close(state, block)
 
 
-def _close(state: ConverseState, block: Block) -> None:
+def _close(state: ConverseState, block: ConverseBlock) -> None:
     state.faults.add("missing-block-stop")
     state.close(block)
     state.clean.append(block_stop(block.index))
@@ -224,12 +224,12 @@ def repeats_open_block(state: ConverseState, label: int | None, kind: str, field
 # Calls
 
 
-def unusable_call_id(state: ConverseState, block: Block, start: Json) -> None:
+def unusable_call_id(state: ConverseState, block: ConverseBlock, start: Json) -> None:
     state.mended("repeated-call-id" if string(start.get("toolUseId")) else "missing-call-id")
     start["toolUseId"] = stand_in_id("tooluse_", "", block.index)
 
 
-def arguments_before_deltas(state: ConverseState, block: Block, start: Json) -> None:
+def arguments_before_deltas(state: ConverseState, block: ConverseBlock, start: Json) -> None:
     """They came before the start, or inside it, where boto3 drops them. They become a delta."""
     pieces = []
     if start.get("input"):

@@ -17,7 +17,7 @@ from dialects._deltas import (
     ToolCallStart,
 )
 from dialects._json.values import Json, at
-from dialects.bedrock._block import Block
+from dialects.bedrock._block import ConverseBlock
 from dialects.bedrock._events import INDEX, neutral_reason
 from dialects.bedrock._state import ConverseState
 
@@ -39,7 +39,7 @@ class ConverseReader(Reader[ConverseState]):
         return [Dropped("dropped-item", "a trace")] if payload.get("trace") else []
 
 
-def _start(block: Block, start: Json) -> Delta:
+def _start(block: ConverseBlock, start: Json) -> Delta:
     if block.call is not None:
         return ToolCallStart(block.call, start["toolUse"]["toolUseId"], start["toolUse"]["name"])
     if block.kind == "image":
@@ -47,7 +47,7 @@ def _start(block: Block, start: Json) -> Delta:
     return Dropped("dropped-item", f"{block.kind!a:.40}")
 
 
-def _delta(block: Block, delta: Json) -> list[Delta]:
+def _delta(block: ConverseBlock, delta: Json) -> list[Delta]:
     ((key, value),) = delta.items()
     match key:
         case "text":
@@ -63,7 +63,7 @@ def _delta(block: Block, delta: Json) -> list[Delta]:
     return [Dropped("dropped-item", f"{key!a:.40}")]
 
 
-def _stop(block: Block) -> Iterator[Delta]:
+def _stop(block: ConverseBlock) -> Iterator[Delta]:
     """A signature may come in pieces, so only now is it whole."""
     if block.call is not None:
         yield ToolCallEnd(block.call)

@@ -13,7 +13,7 @@ from dialects._json.budget import RECORD
 from dialects._json.values import Json, Path, count, mapping, string, total
 from dialects._result import Usage
 from dialects.bedrock import _mends as mends
-from dialects.bedrock._block import Block
+from dialects.bedrock._block import ConverseBlock
 from dialects.bedrock._events import INDEX, PADDING, has_counts, neutral_reason
 
 # Keys of `messageStop` and `metadata` that do not go into the response.
@@ -30,11 +30,11 @@ class ConverseState(State):
         self.role = "assistant"
         self.stop_reason = ""
         self.early_metadata: Json | None = None
-        self.current: Block | None = None
+        self.current: ConverseBlock | None = None
         """The open block that the last delta or start was for."""
-        self.blocks: list[Block] = []
-        self.labelled: dict[int | None, Block] = {}
-        self.calls: list[Block] = []
+        self.blocks: list[ConverseBlock] = []
+        self.labelled: dict[int | None, ConverseBlock] = {}
+        self.calls: list[ConverseBlock] = []
         self.call_ids: set[str] = set()
         self.orphans: dict[int | None, Arguments] = {}
         """Arguments whose call has not started, by label."""
@@ -150,7 +150,7 @@ class ConverseState(State):
             block.data += data
             block.fields.update(value)
 
-    def _block_for(self, event: Json, payload: Json, kind: str) -> Block | None:
+    def _block_for(self, event: Json, payload: Json, kind: str) -> ConverseBlock | None:
         """The block that a delta adds to. Unless there is none, the event is passed on."""
         block, label = self.current, payload.get(INDEX)
         if not (block and type(label) is int and label == block.label and kind == block.kind):
@@ -192,7 +192,7 @@ class ConverseState(State):
         elif kind == "toolUse":
             self._start_call(block, given)
 
-    def _start_call(self, block: Block, given: Json) -> None:
+    def _start_call(self, block: ConverseBlock, given: Json) -> None:
         block.arguments = Arguments()
         self.has_output = True
         if given.get("type") != "server_tool_use":
@@ -205,10 +205,12 @@ class ConverseState(State):
         if self.orphans or "input" in given:
             mends.arguments_before_deltas(self, block, given)
 
-    def open(self, kind: str, label: int | None, fields: Json) -> Block:
+    def open(self, kind: str, label: int | None, fields: Json) -> ConverseBlock:
         if self.current or self.stop_reason or label in self.labelled:
             mends.make_way_for_block(self, label)
-        block = self.current = self.labelled[label] = Block(kind, len(self.blocks), label, fields)
+        block = self.current = self.labelled[label] = ConverseBlock(
+            kind, len(self.blocks), label, fields
+        )
         self.blocks.append(block)
         return block
 
@@ -222,12 +224,12 @@ class ConverseState(State):
         self.close(block)
         self.clean.append(event)
 
-    def close(self, block: Block) -> None:
+    def close(self, block: ConverseBlock) -> None:
         block.is_open = False
         if block is self.current:
             self.current = None
         if block.kind == "toolUse":
-            self.undecided.discard(block.arguments)
+            self.placeholders.discard(block.arguments)
             value = {} if block.arguments.blank else block.arguments.value(self.limit)
             block.is_usable = type(value) is dict
             if not self.content:
@@ -281,7 +283,7 @@ class ConverseState(State):
             mends.missing_counts(self, metadata["metadata"])
         self.clean.append(metadata)
 
-    def _may_be_cut(self, call: Block) -> bool:
+    def _may_be_cut(self, call: ConverseBlock) -> bool:
         is_last = call is self.blocks[-1]
         return call.is_open or (is_last and cuts_short(neutral_reason(self.stop_reason)))
 

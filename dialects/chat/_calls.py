@@ -4,7 +4,7 @@ from dialects._json.arguments import Arguments
 from dialects._json.values import Json, whole
 
 
-class Call:
+class ChatCall:
     def __init__(self, position: int, kind: str) -> None:
         self.position = position
         self.kind = kind
@@ -51,18 +51,18 @@ class Calls:
         stream_id = envelope.get("id")
         self.id_seed = f"{stream_id} {choice}" if stream_id else ""
         """What an id that we make up follows from."""
-        self.all: list[Call] = []
-        self.by_label: dict[int | str, Call] = {}
-        self.by_id: dict[str, Call] = {}
-        self.legacy: Call | None = None
+        self.all: list[ChatCall] = []
+        self.by_label: dict[int | str, ChatCall] = {}
+        self.by_id: dict[str, ChatCall] = {}
+        self.legacy: ChatCall | None = None
         """The one in `function_call`."""
-        self.last: Call | None = None
+        self.last: ChatCall | None = None
         """The one that the last fragment belonged to."""
 
-    def with_legacy(self) -> list[Call]:
+    def with_legacy(self) -> list[ChatCall]:
         return [*self.all, self.legacy] if self.legacy else self.all
 
-    def find(self, label: int | str | None, id: str, name: str, text: str) -> Call | None:
+    def find(self, label: int | str | None, id: str, name: str, text: str) -> ChatCall | None:
         """The call that this fragment continues, or `None` if it opens one."""
         last = self.last
         labelled = last if label is None else self.by_label.get(label)
@@ -85,7 +85,7 @@ class Calls:
             return call if call.id and is_open and label is not None else None
         return None if call.cannot_take(text, may_be_resent=bool(id)) else call
 
-    def is_for_the_last(self, named: Call | None, text: str) -> bool:
+    def is_for_the_last(self, named: ChatCall | None, text: str) -> bool:
         """Whether only the last call can take this text, though the fragment names another."""
         last = self.last
         if last is None or last is named or not last.awaits(text):

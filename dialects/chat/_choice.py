@@ -6,7 +6,7 @@ from dialects.chat._calls import Calls
 from dialects.chat._thoughts import Thoughts
 
 
-class Choice:
+class ChatChoice:
     def __init__(self, label: int, position: int) -> None:
         self.label = label
         """The provider's index."""

@@ -7,7 +7,7 @@ be unfinished, that fragment waits for one more chunk, and takes what comes of t
 from dialects._base.mends import add_arguments, arguments_at, stand_in_id, text_at, wrong_type
 from dialects._base.state import State
 from dialects._json.values import Json, string
-from dialects.chat._calls import Call, Calls
+from dialects.chat._calls import Calls, ChatCall
 from dialects.chat._merge import merge
 from dialects.chat._wire import CALL_KEYS, call_kind
 
@@ -15,7 +15,7 @@ from dialects.chat._wire import CALL_KEYS, call_kind
 _LONGEST_NAME = 4096
 
 
-def add_fragment(state: State, calls: Calls, entry: Json) -> Call | None:
+def add_fragment(state: State, calls: Calls, entry: Json) -> ChatCall | None:
     """Return the fragment's call, or `None` if it has to be dropped.
 
     Fast path: a fragment that is written as OpenAI writes them takes a quarter of the time.
@@ -44,7 +44,7 @@ def add_fragment(state: State, calls: Calls, entry: Json) -> Call | None:
     return call
 
 
-def _is_like(entry: Json, call: Call) -> bool:
+def _is_like(entry: Json, call: ChatCall) -> bool:
     """Whether the fragment differs from the call's last only in its text."""
     if call.expected is None:
         return False
@@ -59,9 +59,11 @@ def _is_header(entry: Json, calls: Calls) -> bool:
     return entry.get("type") == "function" and len(entry) == 4 and len(entry["function"]) == 2
 
 
-def _open(state: State, calls: Calls, header: Json) -> Call:
+def _open(state: State, calls: Calls, header: Json) -> ChatCall:
     body, index = header["function"], header["index"]
-    call = calls.last = calls.by_label[index] = calls.by_id[header["id"]] = Call(index, "function")
+    call = calls.last = calls.by_label[index] = calls.by_id[header["id"]] = ChatCall(
+        index, "function"
+    )
     calls.all.append(call)
     call.id, call.name, call.header = header["id"], body["name"], header
     call.fields = header | {"function": body | {"arguments": ""}}
@@ -72,7 +74,7 @@ def _open(state: State, calls: Calls, header: Json) -> Call:
     return call
 
 
-def _add_any_fragment(state: State, calls: Calls, entry: Json) -> Call | None:
+def _add_any_fragment(state: State, calls: Calls, entry: Json) -> ChatCall | None:
     kind = call_kind(entry)
     if type(entry.get(kind)) is not dict and entry.get(kind) is not None:
         wrong_type(state, f"tool_calls[].{kind}", entry.pop(kind), "an object")
@@ -102,7 +104,7 @@ def _add_any_fragment(state: State, calls: Calls, entry: Json) -> Call | None:
 
     is_first = call is None
     if call is None:
-        call = Call(len(calls.all), kind)
+        call = ChatCall(len(calls.all), kind)
         call.header = entry
         calls.all.append(call)
     call.expected = None
@@ -121,20 +123,20 @@ def _add_any_fragment(state: State, calls: Calls, entry: Json) -> Call | None:
     return call
 
 
-def add_legacy_fragment(state: State, calls: Calls, body: Json) -> Call | None:
+def add_legacy_fragment(state: State, calls: Calls, body: Json) -> ChatCall | None:
     """Add a delta's `function_call`. Return its call, unless it is blank."""
     name = text_at(state, body, "name", "function_call.name")
     if not (arguments_at(state, body, "arguments") or name):
         return None
     if calls.legacy is None:
-        calls.legacy = Call(-1, "function")
+        calls.legacy = ChatCall(-1, "function")
         calls.legacy.header = {"function": body}
     call = calls.legacy
     _take_body(state, call, body, call.header and call.header["function"])
     return call
 
 
-def may_be_unfinished(call: Call) -> bool:
+def may_be_unfinished(call: ChatCall) -> bool:
     """Whether a call's first fragment, which has just come, may lack its id or part of its name."""
     assert call.header
     text = call.header[call.kind].get(CALL_KEYS[call.kind])
@@ -144,7 +146,7 @@ def may_be_unfinished(call: Call) -> bool:
     return not text if call.position < 0 else text is None or not call.id
 
 
-def _mend_labels(state: State, call: Call, entry: Json, is_first: bool) -> None:
+def _mend_labels(state: State, call: ChatCall, entry: Json, is_first: bool) -> None:
     kind = call.kind
     if type(entry.get("index")) is not int or entry["index"] != call.position:
         state.mended("bad-index", "tool_calls")
@@ -160,7 +162,7 @@ def _mend_labels(state: State, call: Call, entry: Json, is_first: bool) -> None:
         entry[kind] = {}
 
 
-def _take_id(state: State, calls: Calls, call: Call, entry: Json) -> None:
+def _take_id(state: State, calls: Calls, call: ChatCall, entry: Json) -> None:
     """The result keeps upstream's id, or none. Clients get one that they can use."""
     id, header = string(entry.get("id")), call.header
     is_taken = calls.by_id.get(id, call) is not call
@@ -183,7 +185,7 @@ def _take_id(state: State, calls: Calls, call: Call, entry: Json) -> None:
     call.id = call.id or id
 
 
-def _take_body(state: State, call: Call, body: Json, first_body: Json | None) -> None:
+def _take_body(state: State, call: ChatCall, body: Json, first_body: Json | None) -> None:
     """`first_body` is that of the call's header, unless that has gone out."""
     name = string(body.get("name"))
     if body is first_body:
@@ -201,7 +203,7 @@ def _take_body(state: State, call: Call, body: Json, first_body: Json | None) ->
             call.arguments.add(text)
 
 
-def _extend_name(state: State, call: Call, more: str, first_body: Json | None) -> None:
+def _extend_name(state: State, call: ChatCall, more: str, first_body: Json | None) -> None:
     if more and len(call.name) > _LONGEST_NAME:
         state.lost("nameless-call", "its name does not end")
     elif more:
@@ -213,5 +215,5 @@ def _extend_name(state: State, call: Call, more: str, first_body: Json | None) -
 
 
 def without_text(body: Json, key: str) -> Json:
-    """A call's text is kept in `Call.arguments`. A blank holds its place."""
+    """A call's text is kept in `ChatCall.arguments`. A blank holds its place."""
     return body | {key: ""} if body.get(key) else body

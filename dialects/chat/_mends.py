@@ -9,14 +9,14 @@ from dialects._base.mends import objects_at, text_at, wrong_type
 from dialects._base.state import State
 from dialects._json.values import Json, mapping, objects, string
 from dialects.chat._calls import Calls
-from dialects.chat._choice import Choice
+from dialects.chat._choice import ChatChoice
 from dialects.chat._wire import THOUGHT_LISTS, thought_key
 
 # What OpenAI itself gives for a token that is all but impossible.
 _LEAST_LOGPROB = -9999.0
 
 
-def misplaced_delta(state: State, choice: Choice, entry: Json) -> None:
+def misplaced_delta(state: State, choice: ChatChoice, entry: Json) -> None:
     """The SDK takes a choice's index for its place in a list, and needs a delta."""
     if choice.position != choice.label:
         state.mended("bad-index", "choices")
@@ -25,7 +25,7 @@ def misplaced_delta(state: State, choice: Choice, entry: Json) -> None:
         _missing_delta(state, choice, entry)
 
 
-def _missing_delta(state: State, choice: Choice, entry: Json) -> None:
+def _missing_delta(state: State, choice: ChatChoice, entry: Json) -> None:
     """Some send an unstreamed choice, or a legacy one, as a chunk. Others add a `message`."""
     delta = entry.get("delta")
     if type(delta) is dict and delta.get("content"):
@@ -38,7 +38,7 @@ def _missing_delta(state: State, choice: Choice, entry: Json) -> None:
         state.mended("repeated-field" if repeats else "missing-field", "message")
 
 
-def _delta_from_message(state: State, choice: Choice, entry: Json) -> None:
+def _delta_from_message(state: State, choice: ChatChoice, entry: Json) -> None:
     delta, message = entry.get("delta"), mapping(entry.get("message"))
     says_something = any(value for key, value in mapping(delta).items() if key != "role")
     is_recap = says_something or (choice.has_role and state.has_output)
@@ -54,7 +54,7 @@ def _delta_from_message(state: State, choice: Choice, entry: Json) -> None:
             message["content"] = _news_in_message(state, choice, text, entry)
 
 
-def _news_in_message(state: State, choice: Choice, text: str, entry: Json) -> str:
+def _news_in_message(state: State, choice: ChatChoice, text: str, entry: Json) -> str:
     """Such messages are either pieces, or each one all the text so far."""
     so_far = choice.from_messages
     if so_far is not None and choice.messages_repeat is None:
@@ -68,7 +68,7 @@ def _news_in_message(state: State, choice: Choice, text: str, entry: Json) -> st
     return text.removeprefix(so_far)
 
 
-def role_once(state: State, choice: Choice, delta: Json) -> None:
+def role_once(state: State, choice: ChatChoice, delta: Json) -> None:
     """Clients need the role in a choice's first delta. Python's SDK would join a second to it."""
     role = delta.get("role")
     if not choice.has_role:
@@ -153,7 +153,7 @@ def mirrored_call(state: State, delta: Json) -> None:
         delta["function_call"] = None
 
 
-def call_mirrored_apart(state: State, choice: Choice, calls: Calls) -> None:
+def call_mirrored_apart(state: State, choice: ChatChoice, calls: Calls) -> None:
     """A mirror whose fragments are not the call's own shows only when both are whole."""
     assert calls.legacy
     said = calls.legacy.name, calls.legacy.arguments.utf8
@@ -163,14 +163,14 @@ def call_mirrored_apart(state: State, choice: Choice, calls: Calls) -> None:
         calls.legacy = choice.message["function_call"] = None
 
 
-def audio_id_once(state: State, choice: Choice, audio: Json) -> None:
+def audio_id_once(state: State, choice: ChatChoice, audio: Json) -> None:
     if audio.get("id") and choice.has_audio_id:
         state.mended("repeated-field", "audio.id")
         del audio["id"]
     choice.has_audio_id |= bool(audio.get("id"))
 
 
-def indexes_in_lists(state: State, choice: Choice, key: str, entries: list[Any]) -> None:
+def indexes_in_lists(state: State, choice: ChatChoice, key: str, entries: list[Any]) -> None:
     """The SDK raises on a second list of objects, such as annotations, with no indexes.
 
     The response has the entries already, so only clients get these.

@@ -19,7 +19,7 @@ from dialects._deltas import (
 )
 from dialects._json.values import Json, at, count, mapping, objects, string
 from dialects._openai.chunks import neutral_reason
-from dialects.chat._calls import Call
+from dialects.chat._calls import ChatCall
 from dialects.chat._state import ChatState
 from dialects.chat._thoughts import Thoughts
 from dialects.chat._wire import CALL_KEYS, THOUGHT_LISTS
@@ -42,7 +42,7 @@ class _Told:
 
     def __init__(self, keeps_text: bool) -> None:
         self.thoughts = Thoughts(keeps_text)
-        self.calls: dict[Call, int] = {}
+        self.calls: dict[ChatCall, int] = {}
 
 
 class ChatReader(Reader[ChatState]):
@@ -93,7 +93,7 @@ class ChatReader(Reader[ChatState]):
                 yield Finish(reason, choice=label)
 
 
-def _call(told: _Told, call: Call, fragment: Json, choice: int) -> Iterator[Delta]:
+def _call(told: _Told, call: ChatCall, fragment: Json, choice: int) -> Iterator[Delta]:
     body, signature = fragment[call.kind], _gemini_signature(fragment)
     if call not in told.calls and body.get("name"):
         index = told.calls[call] = len(told.calls)

@@ -8,14 +8,14 @@ from dialects._base.building import built, cuts_short, finish_reason, tool_call
 from dialects._base.state import Summary
 from dialects._json.values import Json, mapping, objects, string
 from dialects._openai.chunks import neutral_reason, usage_of
-from dialects.chat._calls import Call
-from dialects.chat._choice import Choice
+from dialects.chat._calls import ChatCall
+from dialects.chat._choice import ChatChoice
 from dialects.chat._wire import CALL_KEYS
 
 _AFTER_PADDING = re.compile(r"(?<==)(?!=)")
 
 
-def entry_of(choice: Choice) -> Json:
+def entry_of(choice: ChatChoice) -> Json:
     message: Json = built(choice.message)
     message.setdefault("content", None)
     if calls := choice.calls:
@@ -31,7 +31,7 @@ def entry_of(choice: Choice) -> Json:
     return {"index": choice.label, "message": message} | choice.fields
 
 
-def _call_entry(call: Call) -> Json:
+def _call_entry(call: ChatCall) -> Json:
     entry: Json = built(call.fields)
     entry.pop("index", None)
     if call.id:
@@ -42,7 +42,7 @@ def _call_entry(call: Call) -> Json:
     return entry
 
 
-def _filled(body: Json, call: Call) -> Json:
+def _filled(body: Json, call: ChatCall) -> Json:
     if call.name:
         body["name"] = call.name
     if call.has_text:
@@ -62,7 +62,11 @@ def _as_one_base64(pieces: str) -> str:
 
 
 def summarise(
-    response: Json, first: Choice | None, usage_is_final: bool, last_call_is_cut: bool, limit: int
+    response: Json,
+    first: ChatChoice | None,
+    usage_is_final: bool,
+    last_call_is_cut: bool,
+    limit: int,
 ) -> Summary:
     summary = Summary(string(response.get("id")), string(response.get("model")))
     if raw := response.get("usage"):

@@ -14,8 +14,8 @@ from dialects._openai.choices import check_finish, keep_fields, label_of
 from dialects._openai.chunks import neutral_reason
 from dialects._openai.envelope import NO_CHUNK, Envelope
 from dialects.chat import _mends as mends
-from dialects.chat._calls import Call, Calls
-from dialects.chat._choice import Choice
+from dialects.chat._calls import Calls, ChatCall
+from dialects.chat._choice import ChatChoice
 from dialects.chat._fragments import (
     add_fragment,
     add_legacy_fragment,
@@ -34,8 +34,6 @@ from dialects.chat._wire import (
     THOUGHT_LISTS,
 )
 
-_A_HEADER = "a call's header"
-
 
 class ChatState(State):
     usually_varying = (
@@ -48,10 +46,10 @@ class ChatState(State):
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         State.__init__(self, faults, strict, content, limit)
         self.envelope = Envelope(CHUNK)
-        self.choices: dict[int, Choice] = {}  # by the provider's index
-        self.in_order: list[Choice] = []
+        self.choices: dict[int, ChatChoice] = {}  # by the provider's index
+        self.in_order: list[ChatChoice] = []
         self._retries = Retries()
-        self._held: dict[Call, str] = {}  # calls whose header waits, each with its last name
+        self._held: dict[ChatCall, str] = {}  # calls whose header waits, each with its last name
         self._unfinished = 0
         self._last_call_is_cut = False  # it began after the finish reason, and did not end
         self._last_fragment = -1  # the number of the last event that had a part of a call
@@ -80,8 +78,8 @@ class ChatState(State):
             envelope.take_usage(self, event, had_output, appended or self._has_fragment())
         if appended:
             self.has_output = True
-        if self.undecided:
-            self._decide(appended)
+        if self._held or self.placeholders:
+            self._release_settled(appended)
         self.clean.append(event)
         return appended
 
@@ -121,7 +119,7 @@ class ChatState(State):
             self._take_finish(chunk, entry, choice)
         return appended
 
-    def _add_other_entry(self, chunk: Json, entry: Json, choice: Choice) -> bool:
+    def _add_other_entry(self, chunk: Json, entry: Json, choice: ChatChoice) -> bool:
         is_routine = choice.position == choice.label
         if not is_routine or type(entry.get("delta")) is not dict or "message" in entry:
             mends.misplaced_delta(self, choice, entry)
@@ -139,16 +137,16 @@ class ChatState(State):
                 mends.null_logprobs(self, entry)
         return appended
 
-    def _choice_of(self, entry: Json) -> Choice:
+    def _choice_of(self, entry: Json) -> ChatChoice:
         label = label_of(self, entry)
         if (choice := self.choices.get(label)) is None:
-            choice = self.choices[label] = Choice(label, len(self.choices))
+            choice = self.choices[label] = ChatChoice(label, len(self.choices))
             self.in_order.append(choice)
             self._unfinished += 1
             self.finished = False
         return choice
 
-    def _add_delta(self, choice: Choice, delta: Json) -> bool:
+    def _add_delta(self, choice: ChatChoice, delta: Json) -> bool:
         if "role" in delta or not choice.has_role:
             mends.role_once(self, choice, delta)
         message, appended, thinks = choice.message, False, False
@@ -176,7 +174,7 @@ class ChatState(State):
             self._thoughts_of(choice).add(delta)
         return appended
 
-    def _add_field(self, choice: Choice, delta: Json, key: str, value: Any) -> bool:
+    def _add_field(self, choice: ChatChoice, delta: Json, key: str, value: Any) -> bool:
         """Add a part of a delta that is not plain text. Return whether it appended some."""
         if key == "function_call":
             return self._add_legacy_call(choice, delta)
@@ -197,11 +195,11 @@ class ChatState(State):
             mends.indexes_in_lists(self, choice, key, value)
         return appended
 
-    def _thoughts_of(self, choice: Choice) -> Thoughts:
+    def _thoughts_of(self, choice: ChatChoice) -> Thoughts:
         choice.thoughts = choice.thoughts or Thoughts(keeps_text=True)
         return choice.thoughts
 
-    def _add_calls(self, choice: Choice, delta: Json) -> bool:
+    def _add_calls(self, choice: ChatChoice, delta: Json) -> bool:
         choice.message["tool_calls"] = []  # holds the place of `choice.calls`
         entries = objects_at(self, delta, "tool_calls", "tool_calls")
         if delta.get("function_call"):
@@ -217,7 +215,7 @@ class ChatState(State):
             entries[:] = [entry for entry in entries if id(entry) not in dropped]
         return appended
 
-    def _add_legacy_call(self, choice: Choice, delta: Json) -> bool:
+    def _add_legacy_call(self, choice: ChatChoice, delta: Json) -> bool:
         mends.mirrored_call(self, delta)
         if (body := delta["function_call"]) is None:
             return False
@@ -226,39 +224,37 @@ class ChatState(State):
         merge(choice.message, {"function_call": without_text(body, "arguments")})
         return call is not None and self._note_fragment(call, body)
 
-    def _note_fragment(self, call: Call, body: Json) -> bool:
+    def _note_fragment(self, call: ChatCall, body: Json) -> bool:
         """Return whether the fragment has text."""
         self.has_output, self._last_fragment = True, self.faults.event
         if call.header is not None:
             if call in self._held or may_be_unfinished(call):
                 self._held.setdefault(call, "")
-                self.undecided.add(_A_HEADER)
+                self.hold(call)
             else:
                 call.header = None
-        elif self._held:
-            self.undecided.add(_A_HEADER)
         return bool(body.get(CALL_KEYS[call.kind]))
 
     def _has_fragment(self) -> bool:
         return self._last_fragment == self.faults.event
 
-    def _decide(self, appended: bool) -> None:
-        """Let go of what need not wait any longer."""
+    def _release_settled(self, appended: bool) -> None:
+        """Stop holding for each call of which this chunk shows that no correction will come."""
         if appended and not self._has_fragment():
-            self.undecided.clear()  # text does not wait behind a call's `{}`
+            self.placeholders.clear()  # text must not wait behind a call's `{}`
         for call, name in list(self._held.items()):
             if name and name == call.name:  # a chunk has passed that added nothing to it
                 call.header = None
                 del self._held[call]
+                self.release(call)
             else:
                 self._held[call] = call.name
-        (self.undecided.add if self._held else self.undecided.discard)(_A_HEADER)
 
-    def _take_finish(self, chunk: Json, entry: Json, choice: Choice) -> None:
+    def _take_finish(self, chunk: Json, entry: Json, choice: ChatChoice) -> None:
         if check_finish(self, chunk, entry, choice.fields["finish_reason"]):
             self._finish(choice, entry["finish_reason"])
 
-    def _finish(self, choice: Choice, reason: str) -> None:
+    def _finish(self, choice: ChatChoice, reason: str) -> None:
         if not choice.fields["finish_reason"]:
             self._unfinished -= 1
             self.finished = not self._unfinished
@@ -266,7 +262,7 @@ class ChatState(State):
         if choice.calls:
             calls = choice.calls.with_legacy()
             for call in calls[choice.calls_at_finish :]:
-                self.undecided.discard(call.arguments)
+                self.placeholders.discard(call.arguments)
             choice.calls_at_finish = len(calls)
 
     def _starts_another_answer(self, chunk: Json) -> bool:
@@ -323,7 +319,7 @@ class ChatState(State):
         labelled = [entry | {"index": self.in_order[entry["index"]].label} for entry in entries]
         self.implied_finish = self.envelope.last_chunk(labelled)
 
-    def _check_calls(self, choice: Choice) -> None:
+    def _check_calls(self, choice: ChatChoice) -> None:
         reason = neutral_reason(choice.fields["finish_reason"])
         if choice.calls and choice.calls.legacy:
             mends.call_mirrored_apart(self, choice, choice.calls)
@@ -396,7 +392,7 @@ class ChatState(State):
         return len(path) > 2 and path[2] not in ("index", "delta", "finish_reason", "error")
 
 
-def _is_cut_after_finish(choice: Choice, done: bool) -> bool:
+def _is_cut_after_finish(choice: ChatChoice, done: bool) -> bool:
     """Some send a finish reason after each call, and then it says nothing of the next."""
     calls = choice.calls.with_legacy() if choice.calls else []
     if len(calls) <= choice.calls_at_finish:

@@ -4,7 +4,7 @@ from typing import Any
 
 from dialects._base.state import Token
 from dialects._json.values import Json, mapping
-from dialects.chat._choice import Choice
+from dialects.chat._choice import ChatChoice
 from dialects.chat._wire import LABELS, TEXT_KEYS, THOUGHT_LISTS, thought_key
 
 
@@ -31,7 +31,7 @@ def token_in(entry: Json, delta: Json) -> Token | None:
     return Token(keys, "arguments" in keys)
 
 
-def sink_of_arguments(choice: Choice, delta: Json) -> bytearray | None:
+def sink_of_arguments(choice: ChatChoice, delta: Json) -> bytearray | None:
     """Only for a fragment that is written as its call expects, and so can be no other call's."""
     call = choice.calls and choice.calls.last
     if call and call.expected and not call.arguments.blank:

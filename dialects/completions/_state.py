@@ -16,7 +16,7 @@ from dialects._openai.envelope import NO_CHUNK, Envelope
 from dialects.completions import _mends as mends
 
 
-class Choice:
+class CompletionsChoice:
     def __init__(self, id: object) -> None:
         self.id = id
         """That of its first chunk. A gateway that asks for each prompt apart has one for each."""
@@ -35,7 +35,7 @@ class CompletionsState(State):
         State.__init__(self, faults, strict, content, limit)
         # The SDK has no accumulator here, so a chunk without usage erases none.
         self.envelope = Envelope(TEXT_COMPLETION, repeats_usage=False)
-        self.choices: dict[int, Choice] = {}
+        self.choices: dict[int, CompletionsChoice] = {}
         self._retries = Retries()
         self._unfinished = 0
 
@@ -69,7 +69,7 @@ class CompletionsState(State):
     def _add_entry(self, id: object, chunk: Json, entry: Json) -> bool:
         label = label_of(self, entry)
         if (choice := self.choices.get(label)) is None:
-            choice = self.choices[label] = Choice(id)
+            choice = self.choices[label] = CompletionsChoice(id)
             self._unfinished += 1
         if type(entry.get("text")) is not str:
             mends.missing_text(self, entry)
@@ -87,7 +87,7 @@ class CompletionsState(State):
             self._add_text(choice, text)
         return bool(text)
 
-    def _add_text(self, choice: Choice, text: str) -> None:
+    def _add_text(self, choice: CompletionsChoice, text: str) -> None:
         self.has_output = True
         if self.content:
             choice.text += text.encode()

@@ -169,7 +169,7 @@ def _has_arguments_for(call: Json, bare: Json) -> bool:
 def _late_arguments(state: GeminiState, candidate: Candidate, bare: Json, part: Json) -> None:
     """Some gateways send a call's name with empty `args`, and the real ones in the next part."""
     state.mended("placeholder-arguments")
-    if candidate not in state.undecided:
+    if not state.holds_for(candidate):
         state.retraction = "a call had gone out before its arguments came"
     call = part["functionCall"]
     signature = None if bare.get("thoughtSignature") else part.pop("thoughtSignature", None)

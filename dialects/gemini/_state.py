@@ -176,7 +176,7 @@ class GeminiState(State):
             _mends.stop_after_another_reason(self, candidate, entry)
         else:
             candidate.reason = reason
-        self.undecided.discard(candidate)
+        self.release(candidate)
         return True
 
     def _add_part(self, candidate: Candidate, part: Json) -> bool:
@@ -233,7 +233,7 @@ class GeminiState(State):
                 candidate.add(part | {"functionCall": call.copy()}, False)
             if not call.get("args"):
                 candidate.bare_call = part
-                self.undecided.add(candidate)
+                self.hold(candidate)
         if id := string(call.get("id")):
             if id in self.call_ids:
                 _mends.repeated_call_id(self, call)
@@ -242,7 +242,7 @@ class GeminiState(State):
     def stop_waiting(self, candidate: Candidate) -> None:
         """Outputs wait behind a call with no arguments, until the next part shows what it is."""
         candidate.bare_call = None
-        self.undecided.discard(candidate)
+        self.release(candidate)
 
     def end(self, *, done: bool) -> None:
         for candidate in self._candidates.values():
@@ -289,7 +289,7 @@ class GeminiState(State):
 
     def token(self, event: Json) -> Token | None:
         entries = objects(event.get("candidates"))
-        if len(entries) != 1 or self.undecided or self.retries:
+        if len(entries) != 1 or self.is_holding or self.retries:
             return None
         parts = objects(at(entries[0], "content", "parts"))
         adds_to_lists = any(entries[0].get(key) for key in GROWING)

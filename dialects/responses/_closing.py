@@ -149,7 +149,7 @@ def moves_on(state: State, call: Item, event: Json) -> bool:
 
 def close_blank_call(state: State, call: Item, *, is_too_early: bool = False) -> None:
     """Apply the `done` that was held, unless arguments followed, as in OpenRouter's last event."""
-    done, state.blank_call = state.let_go(call.position), None
+    done, state.blank_call = state.release_event(call.position), None
     if is_too_early or call.has_text:
         state.faults.add("stray-stop", "a call is done before its arguments")
     else:

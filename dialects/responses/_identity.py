@@ -28,10 +28,10 @@ def is_nameless(item: Item) -> bool:
 def hold_until_identified(state: State, item: Item, added: Json) -> None:
     if item.kind == "tool_search_call":
         if item.fields.get("execution") != "server":
-            state.hold(item, added)
+            state.hold_event(item, added)
     elif not _has_own_call_id(state, item) or not item.name:
         added["item"] = added["item"].copy()  # since stand-ins are written into it
-        state.hold(item, added)
+        state.hold_event(item, added)
         _show_identity(state, item, added)
 
 
@@ -54,7 +54,7 @@ def learn_identity(state: State, item: Item, fields: Json) -> None:
     if "namespace" in fields:
         added["item"]["namespace"] = fields["namespace"]
     if _has_own_call_id(state, item) and item.name:
-        state.let_go(item)
+        state.release_event(item)
     _show_identity(state, item, added)
 
 
@@ -75,7 +75,7 @@ def _show_identity(state: State, item: Item, added: Json) -> None:
 def keep_identity(state: State, item: Item, final: Json) -> None:
     """Make an item's final fields and its `added` agree. A held `added` is the one to yield."""
     if item in state.held:
-        _let_added_go(state, item, final)
+        _release_added(state, item, final)
     if final.get("id") != item.id and "id" not in item.stand_ins:
         _note_other_id(state, final)
         final["id"] = item.id
@@ -92,10 +92,10 @@ def keep_identity(state: State, item: Item, final: Json) -> None:
             state.lost("nameless-call")
 
 
-def _let_added_go(state: State, item: Item, final: Json) -> None:
+def _release_added(state: State, item: Item, final: Json) -> None:
     learn_identity(state, item, final)
     if item in state.held:
-        added = state.let_go(item)
+        added = state.release_event(item)
         if item.kind not in CALLS and added["item"].get("call_id") != final.get("call_id"):
             state.mended("id-changed", "a provisional call_id")
             added["item"] = added["item"] | {"call_id": final.get("call_id")}

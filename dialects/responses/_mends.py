@@ -311,7 +311,7 @@ def repeat_or_continue(state: State, part: Part, delta: Json) -> None:
     piece, start = delta["delta"].encode(), len(part.utf8)
     part.utf8 += piece
     if part not in state.held:
-        state.hold(part, delta)
+        state.hold_event(part, delta)
     if not piece.startswith(part.given[start : start + len(piece)]):
         state.mended("text-mismatch", "deltas continue the text that was added")
         first = state.held[part]
@@ -324,6 +324,6 @@ def repeat_or_continue(state: State, part: Part, delta: Json) -> None:
 def stop_waiting_for_deltas(state: State, part: Part) -> None:
     part.given = b""
     if part in state.held:
-        state.let_go(part)
+        state.release_event(part)
     if part.arguments:
         part.arguments.add(part.utf8.decode())

@@ -49,7 +49,6 @@ _ROUTING_KEYS = ("type", "item_id", "output_index", "content_index", "summary_in
 _REQUIRED = ("object", "created_at", "model", "parallel_tool_calls", "tool_choice", "tools")
 # What an opening event says of these is out of date by the end.
 _OUTCOME = ("status", "usage", "error", "incomplete_details", "completed_at", "output_text")
-_HOLDING = "held"  # stands in `undecided` for all of `held`
 
 
 class ResponsesState(State):
@@ -144,8 +143,6 @@ class ResponsesState(State):
         elif part.arguments:
             add_arguments(self, part.arguments, delta, "delta")
             part.utf8 = part.arguments.utf8
-            if self.held:  # real arguments empty `undecided`
-                self.undecided.add(_HOLDING)
         else:
             part.utf8 += delta["delta"].encode()
             if not self.content:
@@ -273,7 +270,7 @@ class ResponsesState(State):
             return
         if item.kind in CALLS and not (fields[CALLS[item.kind]] or item.has_text):
             self.blank_call = item
-            self.hold(item.position, event)
+            self.hold_event(item.position, event)
             return
         if not item.was_streamed_as(fields):
             closing.check_texts(self, item, fields)
@@ -285,7 +282,7 @@ class ResponsesState(State):
         if item.stand_ins:
             done["item"] = identity.for_clients(self, item, fields)
         if item.kind in CALLS:
-            self.undecided.discard(item.parts[""][0].arguments)
+            self.placeholders.discard(item.parts[""][0].arguments)
             if not fields.get("status"):  # without which the AI SDK does not see the call
                 self.mended("missing-field", "a call's status")
                 done["item"] = done["item"] | {"status": "completed"}
@@ -416,16 +413,14 @@ class ResponsesState(State):
             event["sequence_number"] = self.sequence
         return event
 
-    def hold(self, about: object, event: Json) -> None:
-        """Keep this event, and all behind it, from going out until `let_go`."""
-        self.held[about] = event
-        self.undecided.add(_HOLDING)
+    def hold_event(self, subject: object, event: Json) -> None:
+        """As `hold`, and keep the event that may have to change."""
+        self.held[subject] = event
+        self.hold(subject)
 
-    def let_go(self, about: object) -> Json:
-        event = self.held.pop(about)
-        if not self.held:
-            self.undecided.discard(_HOLDING)
-        return event
+    def release_event(self, subject: object) -> Json:
+        self.release(subject)
+        return self.held.pop(subject)
 
     # For the fast path
 

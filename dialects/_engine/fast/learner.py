@@ -37,7 +37,7 @@ class Learner:
         """A run for frames like these two, each of which appended text. `event` is the second's."""
         wire, state = self._wire, self._state
         # In base64, events do not look alike.
-        if len(frame) > LARGEST_FRAME or state.undecided or wire.wraps_events:
+        if len(frame) > LARGEST_FRAME or state.is_holding or wire.wraps_events:
             return None
         if state.changed:
             event = plain_reader(wire)(frame, wire) or {}
