@@ -1,4 +1,4 @@
-"""Mends that every dialect needs: a field of the wrong type, and a call's arguments."""
+"""Mends that every dialect needs: a field of the wrong type, an index, and a call's arguments."""
 
 import hashlib
 import os
@@ -7,7 +7,9 @@ from typing import Any
 from dialects._base.state import State
 from dialects._json.arguments import Arguments
 from dialects._json.budget import parsed_size, parsing_room
-from dialects._json.values import Json, dump, whole
+from dialects._json.values import Json, count, dump, whole
+
+_MOST_DIGITS = 18
 
 
 def wrong_type(state: State, where: str, value: Any, expected: str) -> None:
@@ -47,6 +49,23 @@ def objects_at(state: State, holder: Json, key: str, where: str) -> list[Json]:
             wrong_type(state, f"{where}[]", entry, "an object")
     value[:] = [entry for entry in value if type(entry) is dict]
     return value
+
+
+def index_at(state: State, entry: Json) -> int:
+    """Make a number of an `index` that is none: 1 for "1" or 1.0, and 0 for anything else."""
+    index = entry.get("index")
+    if type(index) is str and index.isascii() and index.isdigit() and len(index) <= _MOST_DIGITS:
+        index = int(index)
+    state.mended("bad-index", "index")
+    number = entry["index"] = count(index) or 0
+    return number
+
+
+def renumber(state: State, holder: Json, key: str, position: int) -> None:
+    """Clients use an index as a position in a list, so it must be one."""
+    if holder.get(key) != position or type(holder[key]) is not int:
+        state.mended("bad-index", key)
+        holder[key] = position
 
 
 def arguments_at(state: State, holder: Json, key: str) -> str:

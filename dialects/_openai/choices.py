@@ -4,7 +4,7 @@ from typing import Any
 
 from dialects._base.state import State
 from dialects._failure import FAILING_REASONS, reported
-from dialects._json.values import Json, string
+from dialects._json.values import Json
 from dialects._openai.chunks import neutral_reason
 
 # Perplexity repeats the whole `message` so far in each choice, and Together the token as `text`.
@@ -12,17 +12,6 @@ _NOT_KEPT = frozenset(("index", "delta", "message", "text"))
 _PER_TOKEN = ("logprobs", "token_ids")
 # Of two finish reasons for one choice, the later stands unless the earlier is graver.
 _GRAVITY = {"stop": 0, "tool_calls": 1}
-
-
-def label_of(state: State, entry: Json) -> int:
-    """The choice's index, which is made a number."""
-    label = entry.get("index")
-    if type(label) is not int:
-        state.mended("bad-index", "choices")
-        digits = string(label)
-        label = int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 9 else 0
-        entry["index"] = label
-    return label
 
 
 def check_finish(state: State, chunk: Json, entry: Json, earlier: str | None) -> bool:

@@ -8,6 +8,7 @@ from dialects._base.mends import (
     arguments_at,
     object_from_text,
     objects_at,
+    renumber,
     stand_in_id,
     text_at,
     wrong_type,
@@ -46,12 +47,6 @@ def missing_start(state: AnthropicState) -> None:
     start = wire.message_start("", "", {"input_tokens": 0, "output_tokens": 0})
     state.message = start["message"].copy()
     state.clean.append(start)
-
-
-def start_without_message(state: AnthropicState, event: Json) -> Json:
-    wrong_type(state, "message", event.get("message"), "an object")
-    event |= wire.message_start("", "", {})
-    return mapping(event["message"])
 
 
 def start_without_usage(state: AnthropicState, message: Json) -> None:
@@ -102,13 +97,6 @@ def starts_over(state: AnthropicState) -> bool:
 
 
 # A block's start and stop
-
-
-def untyped_block(state: AnthropicState, fields: Any) -> None:
-    if type(fields) is dict:
-        state.lost("wrong-type", "a block has no type")
-    else:
-        wrong_type(state, "content_block", fields, "an object")
 
 
 def text_in_start(state: AnthropicState, event: Json, kind: str) -> list[Json]:
@@ -237,13 +225,6 @@ def release_stop(state: AnthropicState) -> None:
     state.send_stops()
 
 
-def renumber(state: AnthropicState, event: Json, block: AnthropicBlock) -> None:
-    index = event.get("index")
-    if index != block.position or type(index) is not int:
-        state.mended("bad-index")
-        event["index"] = block.position
-
-
 # Deltas
 
 
@@ -272,7 +253,7 @@ def unusual_delta(state: AnthropicState, event: Json) -> AnthropicBlock | None:
     elif not (block and block.is_open and block.kind == kind):
         block = _block_for_stray(state, delta, label)
     if block:
-        renumber(state, event, block)
+        renumber(state, event, "index", block.position)
     return block
 
 
@@ -297,7 +278,7 @@ def _unknown_delta(state: AnthropicState, event: Json, block: AnthropicBlock | N
     elif block is None or not block.is_open:
         state.faults.add("stray-event")
     else:
-        renumber(state, event, block)
+        renumber(state, event, "index", block.position)
         state.clean.append(event)
         if block.kind == "other" and state.content:
             block.add_unknown(event["delta"])
@@ -434,12 +415,6 @@ def _with_output_count(state: AnthropicState, usage: Json) -> Json:
 
 
 # The message's end
-
-
-def message_delta_without_delta(state: AnthropicState, event: Json) -> Json:
-    wrong_type(state, "delta", event.get("delta"), "an object")
-    event["delta"] = {}
-    return mapping(event["delta"])
 
 
 def erases_stop_reason(state: AnthropicState, event: Json) -> bool:

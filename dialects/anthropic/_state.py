@@ -12,7 +12,7 @@ from typing import Any
 
 from dialects._base.building import built, cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
-from dialects._base.mends import add_arguments, text_at
+from dialects._base.mends import add_arguments, renumber, text_at, wrong_type
 from dialects._base.state import State, Summary, Token
 from dialects._failure import reported
 from dialects._json.budget import RECORD
@@ -104,7 +104,7 @@ class AnthropicState(State):
     def _block_start(self, event: Json) -> None:
         fields, index = event.get("content_block"), event.get("index")
         if type(fields) is not dict or not (kind := block_kind(fields)):
-            mends.untyped_block(self, fields)
+            wrong_type(self, "content_block", fields, "an object with a type")
             return
         label = self.label = index if type(index) is int else len(self.blocks)
         deltas = []
@@ -129,7 +129,7 @@ class AnthropicState(State):
             mends.start_beside_open_block(self, kind)
         block = self.last_of[kind] = self.add_block(event["content_block"], kind)
         if event.get("index") is not block.position:
-            mends.renumber(self, event, block)
+            renumber(self, event, "index", block.position)
         self.clean.append(event)
         return block
 
@@ -177,7 +177,7 @@ class AnthropicState(State):
             mends.stray_stop(self, event, label)
             return
         if index is not block.position:
-            mends.renumber(self, event, block)
+            renumber(self, event, "index", block.position)
         if not event.get("incomplete"):
             if block.kind == "tool":
                 block.is_valid = type(block.input(self.limit)) is dict
@@ -222,7 +222,8 @@ class AnthropicState(State):
     def _message_start(self, event: Json) -> None:
         message = event.get("message")
         if type(message) is not dict:
-            message = mends.start_without_message(self, event)
+            wrong_type(self, "message", message, "an object")
+            return
         if self.message:
             mends.second_start(self, message)
             return
@@ -241,7 +242,8 @@ class AnthropicState(State):
             mends.missing_start(self)
         delta, usage = event.get("delta"), event.get("usage")
         if type(delta) is not dict:
-            delta = mends.message_delta_without_delta(self, event)
+            wrong_type(self, "delta", delta, "an object")
+            delta = event["delta"] = {}
         reason, failure = delta.get("stop_reason"), None
         if type(reason) is not str or reason == "error" or "error" in delta:
             failure = reported(built(event))  # of a copy, since the mends change the event

@@ -1,15 +1,14 @@
 """What to do where a Converse stream is not as Bedrock writes it.
 
-Bedrock's own streams are regular. These faults are those of gateways that write the format.
+Bedrock's own streams are well-formed. These faults are those of gateways that write the format.
 """
 
 from __future__ import annotations
 
 from base64 import b64decode
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from dialects._base.mends import add_arguments, arguments_at, stand_in_id, text_at, wrong_type
-from dialects._json.arguments import Arguments
+from dialects._base.mends import stand_in_id, text_at, wrong_type
 from dialects._json.values import Json, count, mapping, string
 from dialects.bedrock._events import (
     COUNTS,
@@ -17,7 +16,6 @@ from dialects.bedrock._events import (
     block_delta,
     block_stop,
     message_start,
-    neutral_reason,
 )
 
 if TYPE_CHECKING:
@@ -25,21 +23,9 @@ if TYPE_CHECKING:
     from dialects.bedrock._state import ConverseState
 
 _KNOWN_KINDS = ("text", "reasoningText", "redactedContent", "toolUse", "toolResult", "image")
-_CLEAN = ("stop", "tool_calls")
 
 
 # Types
-
-
-def text_is_no_string(state: ConverseState, text: Any) -> str:
-    wrong_type(state, "text", text, "a string")
-    return ""
-
-
-def input_is_no_string(state: ConverseState, piece: Json) -> str:
-    if piece.get("input") is None:
-        state.mended("missing-field", "input")
-    return arguments_at(state, piece, "input")
 
 
 def blob_at(state: ConverseState, holder: Json, key: str) -> bytes:
@@ -52,11 +38,6 @@ def blob_at(state: ConverseState, holder: Json, key: str) -> bytes:
         return b""
 
 
-def delta_is_no_object(state: ConverseState, key: str, value: Any) -> bool:
-    wrong_type(state, f"delta.{key:.40}", value, "an object")
-    return False
-
-
 def not_one_member(state: ConverseState, payload: Json, holder: Json, key: str) -> bool:
     """boto3 raises on a union with no member or with two, so each gets a delta of its own."""
     union = holder.get(key)
@@ -67,8 +48,8 @@ def not_one_member(state: ConverseState, payload: Json, holder: Json, key: str) 
     for name in sorted(union, key=lambda name: name != "reasoningContent"):
         if union[name] is not None:
             member = {name: union[name]}
-            event = block_delta(payload.get(INDEX), member if holder is payload else {key: member})
-            state.take_delta(event, event["contentBlockDelta"])
+            delta = member if holder is payload else {key: member}
+            state.apply(block_delta(payload.get(INDEX), delta))
     return False
 
 
@@ -82,10 +63,6 @@ def start_is_not_one_member(state: ConverseState, payload: Json) -> Json:
     state.mended("missing-field", "start must have one member")
     payload["start"] = members
     return members
-
-
-def start_is_unusable(state: ConverseState, kind: str, fields: Any) -> None:
-    wrong_type(state, f"start.{kind:.40}", fields, "the start of a call, a result or an image")
 
 
 # The message
@@ -108,54 +85,25 @@ def missing_start(state: ConverseState) -> None:
 
 def second_start(state: ConverseState) -> None:
     """The stream has no id, so a start that follows content can only be a retry's."""
-    if state.blocks or state.orphans or state.stop_reason:
+    if state.blocks or state.early_arguments or state.stop_reason:
         state.fail_as_blended()
     else:
         state.faults.add("repeated-start")
 
 
-def second_stop_counts(state: ConverseState, reason: str) -> bool:
-    """A limit or a filter must not pass for a clean stop, whichever of the two came first."""
-    state.faults.add("stray-stop", "a second `messageStop`")
-    return neutral_reason(state.stop_reason) in _CLEAN and neutral_reason(reason) not in _CLEAN
-
-
-def no_metadata_after_stop(state: ConverseState) -> None:
-    """Bedrock always sends the usage, so without it the stream was cut."""
-    if state.early_metadata and not state.is_cut:
-        state.finish(state.early_metadata)
-    else:
-        state.finished = False
-
-
 def missing_counts(state: ConverseState, metadata: Json) -> None:
+    """Clients get 0 for each required number that is missing. The response does not."""
     state.mended("missing-field", "a count in `metadata`")
-    metadata.update(filled(metadata))
-
-
-def filled(metadata: Json) -> Json:
-    """Copies of the usage and the metrics, with 0 for each required number that they lack."""
     usage, metrics = mapping(metadata.get("usage")), mapping(metadata.get("metrics"))
     counts = {key: count(usage.get(key)) or 0 for key in COUNTS}
     if count(usage.get("totalTokens")) is None:
         cached = (count(usage.get(f"cache{verb}InputTokens")) or 0 for verb in ("Read", "Write"))
         counts["totalTokens"] = sum(counts.values()) + sum(cached)
     latency = count(metrics.get("latencyMs")) or 0
-    return {"usage": usage | counts, "metrics": metrics | {"latencyMs": latency}}
+    metadata |= {"usage": usage | counts, "metrics": metrics | {"latencyMs": latency}}
 
 
 # Blocks
-
-
-def missing_index(state: ConverseState, payload: Json) -> int | None:
-    state.mended("bad-index")
-    payload[INDEX] = None  # so that `renumber` follows, even where it was `false` or `0.0`
-    return state.current.label if state.current else None
-
-
-def renumber(state: ConverseState, payload: Json, block: ConverseBlock) -> None:
-    state.mended("bad-index")
-    payload[INDEX] = block.index
 
 
 def block_for_delta(
@@ -165,34 +113,27 @@ def block_for_delta(
     block = state.labelled.get(label)
     if block and block.is_open and (block.kind == kind or kind not in _KNOWN_KINDS):
         return block
-    if kind == "toolUse":
-        _arguments_without_open_call(state, payload["delta"]["toolUse"], label, block)
-        return None
     if kind in ("toolResult", "image"):
         state.lost("missing-block-start", kind)
-        return None
-    if block:
-        state.faults.add("wrong-block" if block.is_open else "late-delta")
-    return state.open(kind, label, {})
-
-
-def _arguments_without_open_call(
-    state: ConverseState, piece: Json, label: int | None, block: ConverseBlock | None
-) -> None:
-    if block is None or block.kind != "toolUse":
+    elif kind != "toolUse":
+        if block:
+            state.faults.add("wrong-block" if block.is_open else "late-delta")
+        return state.open(kind, label, {})
+    elif block is None or block.kind != "toolUse":
         state.faults.add("missing-block-start")
-        state.orphans.setdefault(label, Arguments()).add(piece["input"])
-    elif piece["input"].strip():
+        early = state.early_arguments.setdefault(label, bytearray())
+        early += payload["delta"]["toolUse"]["input"].encode()
+    elif payload["delta"]["toolUse"]["input"].strip():
         state.lost("late-delta", "arguments of a call that has stopped")
     else:
         state.faults.add("late-delta")
+    return None
 
 
 def make_way_for_block(state: ConverseState, label: int | None) -> None:
     """Some gateways never stop a block. Only an unfinished call may stay open beside the next."""
     if state.stop_reason:
-        state.faults.add("late-delta", "after `messageStop`")
-        state.retraction = "content came after `messageStop` had gone out"
+        state.lost("late-delta", "a block after `messageStop`")
     if state.current and not state.current.is_unfinished_call():
         _close(state, state.current)
     if (same := state.labelled.get(label)) and same.is_open:
@@ -215,30 +156,12 @@ def repeats_open_block(state: ConverseState, label: int | None, kind: str, field
     block = state.labelled.get(label)
     if not (block and block.is_open and block.kind == kind and string(fields.get("toolUseId"))):
         return False
-    if any(fields.get(key) != block.fields.get(key) for key in ("toolUseId", "name", "input")):
+    if any(fields.get(key) != block.fields.get(key) for key in ("toolUseId", "name")):
         return False
     state.faults.add("repeated-start")
     return True
 
 
-# Calls
-
-
 def unusable_call_id(state: ConverseState, block: ConverseBlock, start: Json) -> None:
     state.mended("repeated-call-id" if string(start.get("toolUseId")) else "missing-call-id")
     start["toolUseId"] = stand_in_id("tooluse_", "", block.index)
-
-
-def arguments_before_deltas(state: ConverseState, block: ConverseBlock, start: Json) -> None:
-    """They came before the start, or inside it, where boto3 drops them. They become a delta."""
-    pieces = []
-    if start.get("input"):
-        state.mended("arguments-type", "in a start")
-        pieces.append(arguments_at(state, start, "input"))
-        del start["input"]
-    if orphan := state.orphans.pop(block.label, None):
-        pieces.append(orphan.text())
-    for text in pieces:
-        piece = {"input": text}
-        add_arguments(state, block.arguments, piece, "input")
-        state.clean.append(block_delta(block.index, {"toolUse": piece}))

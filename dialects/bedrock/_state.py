@@ -6,7 +6,14 @@ from typing import Any
 from dialects._aws.wire import CONVERSE_EVENTS
 from dialects._base.building import append, cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
-from dialects._base.mends import add_arguments, objects_at, text_at
+from dialects._base.mends import (
+    add_arguments,
+    arguments_at,
+    objects_at,
+    renumber,
+    text_at,
+    wrong_type,
+)
 from dialects._base.state import State, Summary, Token
 from dialects._json.arguments import Arguments
 from dialects._json.budget import RECORD
@@ -14,7 +21,7 @@ from dialects._json.values import Json, Path, count, mapping, string, total
 from dialects._result import Usage
 from dialects.bedrock import _mends as mends
 from dialects.bedrock._block import ConverseBlock
-from dialects.bedrock._events import INDEX, PADDING, has_counts, neutral_reason
+from dialects.bedrock._events import INDEX, PADDING, block_delta, has_counts, neutral_reason
 
 # Keys of `messageStop` and `metadata` that do not go into the response.
 _NOT_FIELDS = (PADDING, "output")
@@ -36,7 +43,7 @@ class ConverseState(State):
         self.labelled: dict[int | None, ConverseBlock] = {}
         self.calls: list[ConverseBlock] = []
         self.call_ids: set[str] = set()
-        self.orphans: dict[int | None, Arguments] = {}
+        self.early_arguments: dict[int | None, bytearray] = {}
         """Arguments whose call has not started, by label."""
         self.fields: Json = {}
         """The response's, from `messageStop` and `metadata`."""
@@ -46,7 +53,7 @@ class ConverseState(State):
         if type(payload) is dict and len(event) == 1:
             if not self.started:
                 mends.missing_start(self)
-            return self.take_delta(event, payload)
+            return self._delta(event, payload)
         name = next(iter(event), None)
         payload = event[name] if name in CONVERSE_EVENTS and len(event) == 1 else None
         if type(payload) is not dict:
@@ -78,7 +85,7 @@ class ConverseState(State):
 
     # Blocks
 
-    def take_delta(self, event: Json, payload: Json) -> bool:
+    def _delta(self, event: Json, payload: Json) -> bool:
         delta = payload.get("delta")
         if type(delta) is not dict or len(delta) != 1:
             return mends.not_one_member(self, payload, payload, "delta")
@@ -91,18 +98,20 @@ class ConverseState(State):
                 block.fields["content"] += parts if self.content else ()
             return False
         if type(value) is not dict:
-            return mends.delta_is_no_object(self, key, value)
-        if key == "toolUse":
+            wrong_type(self, f"delta.{key:.40}", value, "an object")
+        elif key == "toolUse":
             return self._add_arguments(event, payload, value)
-        if key == "reasoningContent":
+        elif key == "reasoningContent":
             return self._add_reasoning(event, payload, delta)
-        self._add_other(event, payload, key, value)
+        else:
+            self._add_other(event, payload, key, value)
         return False
 
     def _add_text(self, event: Json, payload: Json, kind: str, holder: Json) -> bool:
         text = holder["text"]
         if type(text) is not str:
-            text = holder["text"] = mends.text_is_no_string(self, text)
+            wrong_type(self, "text", text, "a string")
+            text = holder["text"] = ""
         block = self._block_for(event, payload, kind)
         if not (block and text):
             return False
@@ -131,7 +140,9 @@ class ConverseState(State):
 
     def _add_arguments(self, event: Json, payload: Json, piece: Json) -> bool:
         if type(piece.get("input")) is not str:
-            piece["input"] = mends.input_is_no_string(self, piece)
+            if piece.get("input") is None:
+                self.mended("missing-field", "input")
+            piece["input"] = arguments_at(self, piece, "input")
         if (block := self._block_for(event, payload, "toolUse")) is None:
             return False
         add_arguments(self, block.arguments, piece, "input")
@@ -160,14 +171,14 @@ class ConverseState(State):
             elif (block := mends.block_for_delta(self, payload, kind, label)) is None:
                 return None
             self.current = block
-        if payload[INDEX] != block.index:
-            mends.renumber(self, payload, block)
+        if payload.get(INDEX) is not block.index:  # `is` tells 1 from `true`, and saves a call
+            renumber(self, payload, INDEX, block.index)
         self.clean.append(event)
         return block
 
     def _label(self, payload: Json) -> int | None:
         label = payload.get(INDEX)
-        return label if type(label) is int else mends.missing_index(self, payload)
+        return label if type(label) is int else self.current.label if self.current else None
 
     def _block_start(self, event: Json, payload: Json) -> None:
         start, label = payload.get("start"), self._label(payload)
@@ -175,17 +186,17 @@ class ConverseState(State):
             start = mends.start_is_not_one_member(self, payload)
         for kind, fields in start.items():
             if type(fields) is not dict or kind in ("text", "reasoningText", "redactedContent"):
-                mends.start_is_unusable(self, kind, fields)
+                wrong_type(self, f"start.{kind:.40}", fields, "a call, a result or an image")
+            elif kind == "toolUse" and not string(fields.get("name")):
+                self.lost("nameless-call")
+            elif kind == "toolUse" and fields.get("input"):
+                self.lost("wrong-type", "start.toolUse has an `input`, which belongs in a delta")
             elif not mends.repeats_open_block(self, label, kind, fields):
                 self._start(event, payload, label, kind, fields)
 
     def _start(self, event: Json, payload: Json, label: int | None, kind: str, given: Json) -> None:
-        if kind == "toolUse" and not string(given.get("name")):
-            self.lost("nameless-call")
-            return
         block = self.open(kind, label, given.copy())
-        if payload.get(INDEX) != block.index:
-            mends.renumber(self, payload, block)
+        renumber(self, payload, INDEX, block.index)
         self.clean.append(event)
         if kind == "toolResult":
             block.fields["content"] = list(objects_at(self, given, "content", "content"))
@@ -202,8 +213,8 @@ class ConverseState(State):
         if not id or id in self.call_ids:
             mends.unusable_call_id(self, block, given)
         self.call_ids.add(id)
-        if self.orphans or "input" in given:
-            mends.arguments_before_deltas(self, block, given)
+        if (early := self.early_arguments.pop(block.label, None)) is not None:
+            self.apply(block_delta(block.label, {"toolUse": {"input": early.decode()}}))
 
     def open(self, kind: str, label: int | None, fields: Json) -> ConverseBlock:
         if self.current or self.stop_reason or label in self.labelled:
@@ -219,8 +230,7 @@ class ConverseState(State):
         if block is None or not block.is_open:
             self.faults.add("stray-stop")
             return
-        if payload.get(INDEX) != block.index:
-            mends.renumber(self, payload, block)
+        renumber(self, payload, INDEX, block.index)
         self.close(block)
         self.clean.append(event)
 
@@ -243,17 +253,20 @@ class ConverseState(State):
         reason = payload.get("stopReason")
         if not string(reason):
             self.faults.add("missing-field", "stopReason")
-        elif not self.stop_reason or mends.second_stop_counts(self, payload["stopReason"]):
-            if not self.stop_reason:
-                mends.close_open_blocks(self)
+        elif not self.stop_reason:
+            mends.close_open_blocks(self)
             self.stop_reason, self.finished = payload["stopReason"], True
             self._keep_fields(payload)
             self.clean.append(event)
+        elif reason in (self.stop_reason, "end_turn"):
+            self.faults.add("stray-stop", "a second `messageStop`")
+        else:  # dropping it could hide a limit or a filter
+            self.lost("stray-stop", "a second `messageStop` has another `stopReason`")
 
     def _metadata(self, event: Json, payload: Json) -> None:
         self._keep_fields(payload)
         if self.finished:
-            self.finish(event)
+            self._finish(event)
             self.ended = True
         else:
             self.faults.add("stray-stop", "`metadata` before `messageStop`")
@@ -268,10 +281,10 @@ class ConverseState(State):
         else:
             self.fields.pop("stopReason", None)
 
-    def finish(self, metadata: Json) -> None:
+    def _finish(self, metadata: Json) -> None:
         """Only now is it known whether a limit or a filter excuses the last call."""
         reason = neutral_reason(self.stop_reason)
-        if self.orphans:
+        if self.early_arguments:
             self.faults.lose("nameless-call")
         if reason == "tool_calls" and not self.calls:
             self.faults.add("missing-call")
@@ -288,8 +301,10 @@ class ConverseState(State):
         return call.is_open or (is_last and cuts_short(neutral_reason(self.stop_reason)))
 
     def end(self, *, done: bool) -> None:
-        if self.finished:
-            mends.no_metadata_after_stop(self)
+        if self.finished and self.early_metadata and not self.is_cut:
+            self._finish(self.early_metadata)
+        else:  # Bedrock always sends `metadata`, so without it the stream was cut
+            self.finished = False
 
     # The fast path
 
@@ -341,9 +356,9 @@ class ConverseState(State):
         )
 
     def kept(self) -> Iterable[Any]:
-        yield RECORD * (len(self.blocks) + len(self.call_ids) + len(self.orphans))
+        yield RECORD * (len(self.blocks) + len(self.call_ids) + len(self.early_arguments))
         yield from (self.fields, self.early_metadata)
-        yield from (arguments.utf8 for arguments in self.orphans.values())
+        yield from self.early_arguments.values()
         for block in self.blocks:
             yield from block.kept()
 

@@ -4,7 +4,14 @@ Clients want a call's index, type, id and whole name once, in its first fragment
 be unfinished, that fragment waits for one more chunk, and takes what comes of them.
 """
 
-from dialects._base.mends import add_arguments, arguments_at, stand_in_id, text_at, wrong_type
+from dialects._base.mends import (
+    add_arguments,
+    arguments_at,
+    renumber,
+    stand_in_id,
+    text_at,
+    wrong_type,
+)
 from dialects._base.state import State
 from dialects._json.values import Json, string
 from dialects.chat._calls import Calls, ChatCall
@@ -81,7 +88,7 @@ def _add_any_fragment(state: State, calls: Calls, entry: Json) -> ChatCall | Non
     body = entry.get(kind) or {}
     text = arguments_at(state, body, CALL_KEYS[kind])
     name = text_at(state, body, "name", "a call's name")
-    if type(entry.get("id")) is int:
+    if type(entry.get("id")) is int:  # as from MiniMax and GLM
         state.mended("missing-field", "a call's id is a number")
         entry["id"] = str(entry["id"])
     id = text_at(state, entry, "id", "a call's id")
@@ -148,9 +155,7 @@ def may_be_unfinished(call: ChatCall) -> bool:
 
 def _mend_labels(state: State, call: ChatCall, entry: Json, is_first: bool) -> None:
     kind = call.kind
-    if type(entry.get("index")) is not int or entry["index"] != call.position:
-        state.mended("bad-index", "tool_calls")
-        entry["index"] = call.position
+    renumber(state, entry, "index", call.position)
     if entry.get("type", None if is_first else kind) != kind:
         state.mended("missing-field", "a call's type")
         entry["type"] = kind

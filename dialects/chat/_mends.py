@@ -5,7 +5,7 @@ Those in tool calls are in `_fragments.py`, and those around the choices in `_op
 
 from typing import Any
 
-from dialects._base.mends import objects_at, text_at, wrong_type
+from dialects._base.mends import objects_at, renumber, text_at, wrong_type
 from dialects._base.state import State
 from dialects._json.values import Json, mapping, objects, string
 from dialects.chat._calls import Calls
@@ -18,16 +18,11 @@ _LEAST_LOGPROB = -9999.0
 
 def misplaced_delta(state: State, choice: ChatChoice, entry: Json) -> None:
     """The SDK takes a choice's index for its place in a list, and needs a delta."""
-    if choice.position != choice.label:
-        state.mended("bad-index", "choices")
-        entry["index"] = choice.position
-    if type(entry.get("delta")) is not dict or "message" in entry:
-        _missing_delta(state, choice, entry)
-
-
-def _missing_delta(state: State, choice: ChatChoice, entry: Json) -> None:
-    """Some send an unstreamed choice, or a legacy one, as a chunk. Others add a `message`."""
+    renumber(state, entry, "index", choice.position)
     delta = entry.get("delta")
+    if type(delta) is dict and "message" not in entry:
+        return
+    # Some servers send an unstreamed or a legacy choice as a chunk. Others add a `message`.
     if type(delta) is dict and delta.get("content"):
         choice.from_messages = None
     else:

@@ -5,12 +5,12 @@ from typing import Any
 
 from dialects._base.building import cuts_short
 from dialects._base.faults import Faults
-from dialects._base.mends import objects_at
+from dialects._base.mends import index_at, objects_at
 from dialects._base.retries import Retries
 from dialects._base.state import State, Summary, Token
 from dialects._json.budget import RECORD
 from dialects._json.values import Json, Path, mapping, objects
-from dialects._openai.choices import check_finish, keep_fields, label_of
+from dialects._openai.choices import check_finish, keep_fields
 from dialects._openai.chunks import neutral_reason
 from dialects._openai.envelope import NO_CHUNK, Envelope
 from dialects.chat import _mends as mends
@@ -138,7 +138,7 @@ class ChatState(State):
         return appended
 
     def _choice_of(self, entry: Json) -> ChatChoice:
-        label = label_of(self, entry)
+        label = entry["index"] if type(entry.get("index")) is int else index_at(self, entry)
         if (choice := self.choices.get(label)) is None:
             choice = self.choices[label] = ChatChoice(label, len(self.choices))
             self.in_order.append(choice)

@@ -5,15 +5,14 @@ from typing import Any
 
 from dialects._base.building import finish_reason
 from dialects._base.faults import Faults
-from dialects._base.mends import objects_at
+from dialects._base.mends import index_at, objects_at, wrong_type
 from dialects._base.retries import Retries
 from dialects._base.state import State, Summary, Token
 from dialects._json.budget import RECORD
 from dialects._json.values import Json, Path, count, mapping, objects, string
-from dialects._openai.choices import check_finish, keep_fields, label_of
+from dialects._openai.choices import check_finish, keep_fields
 from dialects._openai.chunks import TEXT_COMPLETION, neutral_reason, usage_of
 from dialects._openai.envelope import NO_CHUNK, Envelope
-from dialects.completions import _mends as mends
 
 
 class CompletionsChoice:
@@ -67,12 +66,18 @@ class CompletionsState(State):
         return appended
 
     def _add_entry(self, id: object, chunk: Json, entry: Json) -> bool:
-        label = label_of(self, entry)
+        label = entry["index"] if type(entry.get("index")) is int else index_at(self, entry)
         if (choice := self.choices.get(label)) is None:
             choice = self.choices[label] = CompletionsChoice(id)
             self._unfinished += 1
         if type(entry.get("text")) is not str:
-            mends.missing_text(self, entry)
+            # Some servers leave it out beside the finish reason, and clients join it unchecked.
+            said = mapping(entry.get("delta") or entry.get("message"))
+            if any(value for key, value in said.items() if key != "role"):
+                self.lost("wrong-type", "a choice is in chat's shape, with no text")
+            else:
+                wrong_type(self, "text", entry.get("text"), "a string")
+            entry["text"] = ""
         text, earlier = entry["text"], choice.fields["finish_reason"]
         is_routine = entry.get("finish_reason") is None and "error" not in entry
         if not is_routine and check_finish(self, chunk, entry, earlier):

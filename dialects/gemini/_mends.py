@@ -26,7 +26,6 @@ _BLOCK_REASONS: Final = (
     *("BLOCK_REASON_UNSPECIFIED", "SAFETY", "OTHER", "BLOCKLIST", "PROHIBITED_CONTENT"),
     "IMAGE_SAFETY",
 )
-_MOST_DIGITS = 18
 
 
 def wrapped_or_stray(state: GeminiState, event: Json) -> Json | None:
@@ -44,8 +43,7 @@ def changed_id(state: GeminiState, event: Json) -> bool:
     if not id:
         return False
     if state.retries is None:
-        state.retries = Retries()
-        state.retries.id = first
+        state.retries = Retries(first)
     retries, had_output = state.retries, state.has_output
     if id == retries.id or not had_output:
         state.id_has_repeated = id == retries.id
@@ -63,17 +61,6 @@ def changed_id(state: GeminiState, event: Json) -> bool:
 def _has_output(event: Json) -> bool:
     entries = objects(event.get("candidates"))
     return any(any(map(is_output, objects(at(entry, "content", "parts")))) for entry in entries)
-
-
-def index_as_text(state: GeminiState, entry: Json) -> int:
-    """Protobuf's JSON may spell an integer as a string or a float."""
-    index = entry["index"]
-    if index is not None:
-        state.mended("bad-index")
-    if type(index) is str and index.isascii() and index.isdigit() and len(index) <= _MOST_DIGITS:
-        index = int(index)
-    number = entry["index"] = count(index) or 0
-    return number
 
 
 def finish_reason_as_number(state: GeminiState, entry: Json) -> None:

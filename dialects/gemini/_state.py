@@ -9,7 +9,7 @@ from typing import Any
 
 from dialects._base.building import cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
-from dialects._base.mends import objects_at, text_at, wrong_type
+from dialects._base.mends import index_at, objects_at, text_at, wrong_type
 from dialects._base.retries import Retries
 from dialects._base.state import State, Summary, Token
 from dialects._json.values import Json, Path, at, count, objects, string, total
@@ -115,8 +115,10 @@ class GeminiState(State):
 
     def _add_candidate(self, entry: Json) -> bool:
         index = entry.get("index", 0)
-        if type(index) is not int:
-            index = _mends.index_as_text(self, entry)
+        if index is None:
+            index = entry["index"] = 0
+        elif type(index) is not int:  # protobuf's JSON may spell it as a string or a float
+            index = index_at(self, entry)
         candidate = self._candidates.get(index)
         if candidate is None:
             candidate = self._candidates[index] = Candidate()

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from dialects._base.mends import arguments_at, objects_at, wrong_type
+from dialects._base.mends import arguments_at, objects_at, renumber, wrong_type
 from dialects._json.values import Json, mapping, string
 from dialects.responses._identity import is_nameless, learn_identity
 from dialects.responses._items import Item, Part
@@ -155,12 +155,6 @@ def address(state: State, event: Json, item: Item, part: Part | None = None) -> 
         event["item_id"] = item.id
     if part and part.index is not None:
         renumber(state, event, part.channel.index, part.index)
-
-
-def renumber(state: State, event: Json, key: str, position: int) -> None:
-    if event.get(key) != position or type(event[key]) is not int:
-        state.mended("bad-index", key)
-        event[key] = position
 
 
 def find_part(state: State, event: Json, channel: Channel, text: str) -> Part | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dialects._base.faults import Faults
-from dialects._base.mends import add_arguments
+from dialects._base.mends import add_arguments, renumber
 from dialects._base.state import State, Summary, Token
 from dialects._failure import has_failed
 from dialects._json.budget import RECORD
@@ -216,7 +216,7 @@ class ResponsesState(State):
         if part := self._part_for(event, TEXT, ""):
             if annotation := event.get("annotation"):
                 annotations = part.list_at("annotations")
-                mends.renumber(self, event, "annotation_index", len(annotations))
+                renumber(self, event, "annotation_index", len(annotations))
                 annotations.append(annotation if self.content else None)
             self.clean.append(event)
 
@@ -245,7 +245,7 @@ class ResponsesState(State):
         items.ids.add(item.id)
         self.know_as(item, label, id)
         if label is not position:
-            mends.renumber(self, event, "output_index", position)
+            renumber(self, event, "output_index", position)
         if item.kind not in PROSE:
             self.has_output = True
             if "" in item.parts and not item.stand_ins:
@@ -287,7 +287,7 @@ class ResponsesState(State):
                 self.mended("missing-field", "a call's status")
                 done["item"] = done["item"] | {"status": "completed"}
         if done.get("output_index") is not item.position:
-            mends.renumber(self, done, "output_index", item.position)
+            renumber(self, done, "output_index", item.position)
         item.close(fields, content=self.content)
         self.part = None
         self.clean.append(done)
@@ -302,7 +302,7 @@ class ResponsesState(State):
                 self.faults.add("stray-event")
                 return
             if home == "shell_call" and "item_id" not in event:  # OpenAI gives these none
-                mends.renumber(self, event, "output_index", item.position)
+                renumber(self, event, "output_index", item.position)
             else:
                 mends.address(self, event, item)
             if home.startswith("shell_call") and item.is_open and self.content:

@@ -206,20 +206,25 @@ case(
     faults=["missing-field"],
     input_tokens=None,
 )
-for _name, _reasons in {
-    "last": ("end_turn", "max_tokens"),
-    "first": ("max_tokens", "end_turn"),
-}.items():
+for _name, _reasons, _status, _finish in (
+    ("last", ("end_turn", "max_tokens"), "error", "stop"),
+    ("first", ("max_tokens", "end_turn"), "complete", "length"),
+    ("twice", ("max_tokens", "max_tokens"), "complete", "length"),
+):
     case(
         f"two-stops-with-the-limit-{_name}",
         [START, *HELLO, *map(message_stop, _reasons), metadata()],
-        faults=["stray-stop"],
-        finish_reason="length",
+        _status,
+        ["stray-stop"],
+        text="Hello",
+        finish_reason=_finish,
     )
 case(
     "text-after-message-stop",
     [START, *HELLO, message_stop(), delta(1, text="!"), stop(1), metadata()],
-    faults=["late-delta"],
+    "error",
+    ["late-delta"],
+    error_contains="after `messageStop`",
     text="Hello!",
 )
 case(
@@ -363,7 +368,6 @@ for _name, _events, _code in (
     ),
     ("twice", [call(0), *[arguments(0, '{"a":1}')] * 2], "repeated-arguments"),
     ("as-an-object", [call(0), arguments(0, A)], "arguments-type"),
-    ("in-the-start", [call(0, input=A)], "arguments-type"),
 ):
     case(
         f"arguments-{_name}",
@@ -371,6 +375,20 @@ for _name, _events, _code in (
         faults=[_code],
         tool_calls=calls(A),
     )
+case(
+    "arguments-in-the-start",
+    [START, *HELLO, call(1, input=A), stop(1), *CALLED],
+    "error",
+    ["wrong-type", "stray-stop", "missing-call"],
+    error_contains="start.toolUse has an `input`",
+    text="Hello",
+    tool_calls=[],
+)
+case(
+    "blank-arguments-in-the-start",
+    [START, call(0, input={}), *WHOLE_CALL[1:], *CALLED],
+    tool_calls=calls(A),
+)
 case(
     "arguments-after-their-stop",
     [START, *WHOLE_CALL[:2], stop(0), WHOLE_CALL[2], *CALLED],

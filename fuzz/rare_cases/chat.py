@@ -21,6 +21,16 @@ case(
     "truncated",
     final=False,
 )
+case(
+    "chat-choice-index-as-a-float",
+    [
+        *(e.delta(0, role="assistant", content="A"), e.delta(1.0, role="assistant", content="B")),
+        *(e.STOP, e.delta("1", "stop"), e.DONE),
+    ],
+    faults=["bad-index"],
+    text="A",
+    response_has={"choices.1.message.content": "B"},
+)
 case("chat-refusal", e.chat(e.delta(refusal="N"), e.delta(refusal="o")), refusal="No", text="")
 case(
     "chat-logprobs",
