@@ -33,4 +33,5 @@ def no_plain_binary():
 def carried(reader):
     """How many events an open Assembler, Relay or DeltaReader has taken without parsing."""
     reader._stream.settle()
-    return reader._stream.learner.carried if reader._stream.learner else 0
+    learner = reader._stream.assembly.learner
+    return learner.carried if learner else 0

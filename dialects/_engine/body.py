@@ -9,19 +9,13 @@ from dialects._failure import classify
 from dialects._framing.foreign import describe, wrong_dialect
 from dialects._framing.frame import Frame, Kind
 from dialects._framing.payload import report_in_body
+from dialects._json.budget import Budget
 from dialects._json.values import Json, dump, objects
 from dialects._registry import ALL
 from dialects._result import Failure
 
-# A stream repeats ids and envelopes, so a small body with long ones could unfold without bound.
-_MOST_GROWTH = 64
-_MOST_GROWTH_PAST_LIMIT = 8
-_SMALL = 64 * 1024
 
-
-def as_stream(
-    body: Frame, expected: Parts | None, faults: Faults, max_event_size: int
-) -> bytes | Frame:
+def as_stream(body: Frame, expected: Parts | None, faults: Faults, budget: Budget) -> bytes | Frame:
     """The stream that a whole response stands for, or else a frame that says what the body is."""
     value = body.body
     # Without `alt=sse`, Gemini sends an array of its events.
@@ -30,8 +24,7 @@ def as_stream(
     if found and (parts := expected or found[0]) in found:
         faults.add("unstreamed-body")
         events = objects(value) if type(value) is list else parts.unfold(value)
-        growth = min(_MOST_GROWTH * len(body.raw), _MOST_GROWTH_PAST_LIMIT * max_event_size)
-        return _encoded(parts.wire, events, _SMALL + growth)
+        return _encoded(parts.wire, events, budget.unfolding_room(len(body.raw)))
     if failure := report_in_body(value):
         return Frame(Kind.FOREIGN, failure=failure)
     if expected and type(value) is dict and expected.wire.is_error_body(value):

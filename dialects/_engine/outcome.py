@@ -21,6 +21,8 @@ class Ending:
     """No more input can change the result."""
     is_terminal: bool = False
     """It came as a terminal event or `[DONE]`, and not as the end of input."""
+    is_closed: bool = False
+    """The caller has called `close()`."""
     failure: Failure | None = None
     interruption: Failure | None = None
     """Why the caller says that the body stopped."""
@@ -53,7 +55,7 @@ def failure_as_forwarded(
 ) -> Failure | None:
     """What a client that gets upstream's own bytes must be told.
 
-    Trouble in assembly alone is not the client's: it may well read what we could not.
+    A payload that we could not assemble is no reason to fail: the client may be able to read it.
     """
     status, failure = status_of(ending, state, faults, despite_loss=True)
     if status == "truncated" and state:

@@ -1,4 +1,4 @@
-"""Judge frames that are not plainly written: which are the state's, and what is wrong in them."""
+"""Check unusual frames: detect the dialect, record faults, and set foreign events apart."""
 
 from collections.abc import Iterable, Iterator
 
@@ -12,13 +12,13 @@ from dialects._failure import reported
 from dialects._framing.choose import frames_in
 from dialects._framing.foreign import wrong_dialect
 from dialects._framing.frame import Frame, Kind
+from dialects._json.budget import Budget
 
 
 class Screen:
-    def __init__(self, faults: Faults, max_event_size: int, limit: int) -> None:
+    def __init__(self, faults: Faults, budget: Budget) -> None:
         self._faults = faults
-        self._max_event_size = max_event_size
-        self._limit = limit
+        self._budget = budget
         self._early_quirks: tuple[str, ...] = ()  # those that showed before the dialect was known
         self._started = False
         self.parts: Parts | None = None
@@ -27,9 +27,10 @@ class Screen:
     def judged(
         self, frames: Iterable[Frame], parts: Parts | None, started: bool
     ) -> Iterator[Frame]:
-        """The frames, with a whole body unfolded. Only events for the state stay of that kind.
+        """The frames, with an unstreamed body turned into its events.
 
-        `started` says whether an event has been recognised.
+        An event that is not in the dialect becomes `Kind.OTHER`. `started` says whether an event
+        has been recognised.
         """
         self.parts, self._started = parts, started
         for frame in frames:
@@ -45,10 +46,10 @@ class Screen:
                 yield frame
 
     def _unfolded(self, body: Frame) -> Iterable[Frame]:
-        stream = as_stream(body, self.parts, self._faults, self._max_event_size)
+        stream = as_stream(body, self.parts, self._faults, self._budget)
         if isinstance(stream, Frame):
             return [stream]
-        return frames_in(stream, self._limit, self._faults)
+        return frames_in(stream, self._budget.limit, self._faults)
 
     def _judge_quirks(self, frame: Frame, quirks: tuple[str, ...]) -> None:
         if self.parts is None:
@@ -67,7 +68,7 @@ class Screen:
             frame.intact = False
 
     def _is_recognised(self, frame: Frame) -> bool:
-        """For a first event or a report of failure: whether it is one for the state."""
+        """Whether a first event, or a report of failure, is in the stream's dialect."""
         event = frame.event
         named = {"type": frame.name} | event if frame.name else event
         found = dialect_of(named, self.parts, frame.binary)

@@ -8,13 +8,12 @@ from typing import Any
 
 from dialects._failure import classify
 from dialects._framing.payload import report_in_body
-from dialects._json.budget import MAX_RESPONSE_SIZE
+from dialects._json.budget import LARGEST_SPLIT, MAX_RESPONSE_SIZE
 from dialects._json.values import Json, load
 from dialects._result import Failure
 from sse._event import field, text
 
 _LINE_END = re.compile(rb"\r\n?|\n")
-_WINDOW = 64 * 1024
 
 
 @dataclass(slots=True)
@@ -42,7 +41,7 @@ class Fields:
         return (self.data or b"").strip() == b"[DONE]"
 
     def is_whole(self) -> bool:
-        """Whether lines that lack their blank line are, all the same, not cut."""
+        """Whether the payload is complete, for a last frame that lacks its blank line."""
         return self.is_done() or self.event() is not None or self.report() is not None
 
     def report(self) -> Failure | None:
@@ -85,10 +84,10 @@ def read_fields(frame: bytes, limit: int = MAX_RESPONSE_SIZE) -> Fields:
 
 
 def lines_in(frame: bytes, *, keepends: bool = False) -> Iterator[bytes]:
-    """Some at a time, since a list of short lines takes 20 times their length."""
+    """The frame's lines, split a part at a time to bound memory."""
     start = 0
     while start < len(frame):
-        line_end = _LINE_END.search(frame, start + _WINDOW)
+        line_end = _LINE_END.search(frame, start + LARGEST_SPLIT)
         stop = line_end.end() if line_end else len(frame)
         yield from frame[start:stop].splitlines(keepends)
         start = stop

@@ -1,4 +1,4 @@
-"""Estimates of memory, for `max_response_size`.
+"""All the counting of memory, for `max_response_size` and `max_event_size`.
 
 An empty object is 2 bytes of JSON and 64 of Python, so counting text alone would not bound memory.
 """
@@ -6,24 +6,66 @@ An empty object is 2 bytes of JSON and 64 of Python, so counting text alone woul
 from collections.abc import Iterable
 from typing import Any, Final
 
+from sse._chunks import checked_limit
+
 MAX_RESPONSE_SIZE: Final = 256 * 1024 * 1024
 
 RECORD: Final = 512
 """What to count for one of our own objects, such as a call or a block, besides its content."""
-MOST_GROWTH: Final = 64
-"""JSON takes at most this many times its length once it is parsed."""
+LARGEST_SPLIT: Final = 64 * 1024
+"""The most bytes to split into lines or frames at once. Short ones take 20 times their length."""
+NO_PARSING: Final = -1
+"""A limit under which nothing is parsed, so that a call's arguments stay text."""
 
-# In UTF-8. One such character makes Python hold all of a string at four bytes a character.
+# Parsed JSON takes at most this many times its length.
+_MOST_GROWTH = 64
+# A run keeps its tokens until it is applied, so this bounds what `content=False` holds.
+_LONGEST_RUN = 256 * 1024
+# Enough for a state that keeps no content.
+_EMPTY_STATE = 64 * 1024
+# An emoji's first byte in UTF-8. One emoji makes Python hold a string at four bytes a character.
 _EMOJI_START = 0xF0
 _PER_VALUE = 48
 _PER_CONTAINER = 128
 # However low the limit, an ordinary event must still be parsed, to see whether it ends the stream.
 _LEAST_PARSING_ROOM = 2 * 1024 * 1024
-
-NO_PARSING: Final = -1
-"""As a limit: a call's arguments stay text."""
-
 _WINDOW = 8 * 1024
+
+
+class Budget:
+    """One stream's limits. Weighing is slow, so it waits until enough has come to pass them."""
+
+    __slots__ = ("largest_plain", "limit", "max_event_size", "room")
+
+    def __init__(self, max_event_size: int, max_response_size: int) -> None:
+        self.max_event_size = checked_limit("max_event_size", max_event_size)
+        self.limit = checked_limit("max_response_size", max_response_size)
+        self.largest_plain = min(max_event_size, surely_light(max_response_size))
+        """A frame up to this length can be parsed with no check of its size."""
+        self.room = max_response_size // _MOST_GROWTH
+        """Bytes of input until the next weighing. The reader subtracts each frame's length."""
+
+    def fits(self, kept: Iterable[Any]) -> bool:
+        """Whether all that the stream keeps is within the limit. This refills `room`."""
+        size = weigh(kept)
+        # Allow at least a quarter of the limit, or time would be quadratic close to it.
+        self.room = max(self.limit - size, self.limit // 4) // _MOST_GROWTH
+        return size <= self.limit
+
+    def run_room(self) -> int:
+        """How many bytes of frames the fast path may take before the limits are checked again."""
+        return min(self.room, self.max_event_size, _LONGEST_RUN)
+
+    def allow_empty_state(self) -> None:
+        """Raise a tiny limit, so that a relay that has passed it can still see the stream end."""
+        self.limit = max(self.limit, _EMPTY_STATE)
+
+    def unfolding_room(self, body_size: int) -> int:
+        """How long a stream made from an unstreamed body may be.
+
+        Each event repeats the ids, so a small body with long ids could grow without bound.
+        """
+        return 64 * 1024 + min(_MOST_GROWTH * body_size, 8 * self.max_event_size)
 
 
 def weigh(kept: Iterable[Any]) -> int:
@@ -59,12 +101,12 @@ def parsing_room(limit: int) -> int:
 
 
 def surely_light(limit: int) -> int:
-    """Up to this length no JSON is too heavy. Weighing takes longer than parsing."""
-    return parsing_room(limit) // MOST_GROWTH
+    """JSON up to this length is never `too_heavy`, so it can skip that check, which is slow."""
+    return parsing_room(limit) // _MOST_GROWTH
 
 
 def too_heavy(texts: Iterable[bytes | bytearray], limit: int) -> bool:
-    """Whether these JSON texts, parsed, would together pass their room. They are not parsed."""
+    """Whether these JSON texts, parsed, would together pass `parsing_room`. None is parsed."""
     room = parsing_room(limit)
     for text in texts:
         room -= parsed_size(text, room)
@@ -74,7 +116,7 @@ def too_heavy(texts: Iterable[bytes | bytearray], limit: int) -> bool:
 
 
 def parsed_size(text: bytes | bytearray, most: int) -> int:
-    """What its objects, lists and values would take. Counting stops once it is past `most`."""
+    """The memory that this JSON would take if parsed, less its strings. It stops past `most`."""
     size, position, in_string = 0, 0, False
     while position < len(text) and size <= most:
         window = text[position : position + _WINDOW]
