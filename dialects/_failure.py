@@ -1,4 +1,4 @@
-"""`Failure`: recognise a provider's report of one, in any dialect's shape, and class it."""
+"""`Failure`: recognise a provider's error in any dialect's shape, and classify it."""
 
 import re
 from dataclasses import dataclass, replace
@@ -51,7 +51,7 @@ class Failure:
     code: str | None = None
     """The provider's own code."""
     http_status: int = 0
-    """Fit to answer with. If not given, it follows from `kind`."""
+    """The status that a proxy should answer with. If not given, it follows from `kind`."""
     raw: Any = None
 
     def __post_init__(self) -> None:
@@ -63,13 +63,28 @@ class Failure:
     @staticmethod
     def from_http(status: int, body: object) -> "Failure":
         """Upstream's HTTP error. `body` is bytes, text or parsed JSON, in any shape or none."""
-        return from_http(status, body)
+        if not isinstance(status, int) or isinstance(status, bool):
+            raise TypeError(f"expected the HTTP status as an int, got {type(status).__name__}")
+        value = _value_of(body)
+        if type(value) is list and len(value) == 1:  # Gemini wraps its error in an array
+            value = value[0]
+        if type(value) is dict and value:
+            error = _error_in(value, "") or value
+        else:
+            text = value if type(value) is str else dump(cleaned(value)).decode() if value else ""
+            quote = " ".join(text[:_LONGEST_QUOTE].split())
+            error = f"HTTP {status:d}: {quote}" if quote else f"HTTP {status:d}"
+        failure = classify(error, value, _http_status(int(status)))
+        if failure.http_status == 500 and status != 500:
+            # Nothing said what went wrong, as in a redirect. A 500 would blame the proxy.
+            return replace(failure, http_status=_BAD_GATEWAY)
+        return failure
 
     def __str__(self) -> str:
         return self.message
 
 
-# An event of another type reports a failure only by an `error` key, name or object, or a `code`.
+# Event types that may report a failure. Any other event needs an `error` or a `code` to do so.
 REPORTING_TYPES: Final = (
     *("error", "response.error", "response.failed"),
     *("response.completed", "response.incomplete", "response.done"),
@@ -78,7 +93,7 @@ REPORTING_TYPES: Final = (
 FAILING_REASONS: Final = frozenset(
     ("error", "abort", "network_error", "insufficient_system_resource")
 )
-# Every report has one of these in its bytes. An escape could spell any word.
+# Every report of a failure contains one of these. The last is for words spelled with escapes.
 _SIGNS = (b"error", b"failed", b"cancelled", b"abort", b"insufficient_", b'"code"', b"\\u00")
 
 # Words in a code, type or status that settle the class, and the HTTP status that goes with them.
@@ -198,7 +213,7 @@ def _error_in(event: Json, name: str) -> Any:
 
 
 def has_failed(response: Json) -> bool:
-    """Of a Responses response."""
+    """Whether a response object of the Responses API says that it failed."""
     status = response.get("status")
     return _says_something(response.get("error")) or status in ("failed", "cancelled")
 
@@ -229,7 +244,7 @@ def classify(error: Any, raw: Any, status: int = 0) -> Failure:
 
 
 def _code(labels: list[Any]) -> str | None:
-    """The first label, unless a later one is a code that clients act on."""
+    """The provider's code: the first usable label, but prefer one that clients act on."""
     acted_on = [label for label in labels if label in (_OVERFLOW_CODE, *_NO_CREDIT_CODES)]
     for label in acted_on or labels:
         if type(label) in (str, int) and label not in ("", "error", "response.error"):
@@ -238,7 +253,10 @@ def _code(labels: list[Any]) -> str | None:
 
 
 def _fitting_status(status: int, labels: list[Any]) -> int:
-    """A status wins over words, but not a plain server error: gateways wrap anything in one."""
+    """Trust the status, unless it is a generic server error: gateways wrap anything in those.
+
+    Then, or if there is none, infer it from the words in the error's code and type.
+    """
     if status and kind_of_status(status) != "server":
         return status
     words = " ".join(label.lower() for label in labels if type(label) is str)
@@ -256,24 +274,6 @@ def _http_status(label: Any) -> int:
 
 def _is_overflow(code: str | None, message: str) -> bool:
     return code == _OVERFLOW_CODE or bool(_OVERFLOW_WORDING.search(message))
-
-
-def from_http(status: int, body: object) -> Failure:
-    """See `Failure.from_http`."""
-    if not isinstance(status, int) or isinstance(status, bool):
-        raise TypeError(f"expected the HTTP status as an int, got {type(status).__name__}")
-    value = _value_of(body)
-    if type(value) is list and len(value) == 1:  # as Gemini's is
-        value = value[0]
-    if type(value) is dict and value:
-        error = _error_in(value, "") or value
-    else:
-        text = value if type(value) is str else dump(cleaned(value)).decode() if value else ""
-        quote = " ".join(text[:_LONGEST_QUOTE].split())
-        error = f"HTTP {status:d}: {quote}" if quote else f"HTTP {status:d}"
-    failure = classify(error, value, _http_status(int(status)))
-    # A redirect, say, whose body tells nothing: the fault is upstream's, not the proxy's.
-    return replace(failure, http_status=502) if failure.http_status == 500 != status else failure
 
 
 def _value_of(body: object) -> Any:
@@ -325,7 +325,7 @@ def error_class(failure: Failure) -> ErrorClass:
 
 
 def worded(failure: Failure, overflow_sign: str) -> str:
-    """The message, for clients that know by these words that they must compact the prompt."""
+    """The message. For a prompt that is too long, add the words that make clients compact it."""
     if error_class(failure) != "overflow" or overflow_sign in failure.message:
         return failure.message
     return f"{overflow_sign}: {failure.message}"

@@ -1,4 +1,4 @@
-"""What a stream came to: the records that callers read, and the exceptions that carry them."""
+"""A stream's outcome: the records that callers read, and the exceptions that carry them."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -8,7 +8,7 @@ from dialects._failure import Failure as Failure  # stored pickles name it by th
 Status = Literal["complete", "truncated", "error"]
 FinishReason = Literal["stop", "length", "tool_calls", "content_filter", "other"]
 
-# Those that every stream makes are not frozen, which would cost a short one a twentieth.
+# The records that every stream makes are not frozen: that would slow a short stream by 5%.
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from typing import Any
 from dialects._base.signatures import Signature, unwrap, unwrap_id
 from dialects._json.values import load
 
-# The opaque fields of every dialect, and of google-genai's objects.
+# The fields that can hold a signature, in every dialect and in google-genai's objects.
 _OPAQUE_KEYS = frozenset(
     (
         *("signature", "data", "encrypted_content", "redactedContent"),

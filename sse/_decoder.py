@@ -54,7 +54,7 @@ class Decoder:
         self._size = 0  # of this event's finished lines; comments are not kept, so do not count
         self._at_start = True
         self._after_cr = self._closed = self._overflowed = False
-        # The largest chunk that may take the fast path; -1 unless we are between events.
+        # The largest chunk for the fast path. Inside an event it is -1, which saves a flag's test.
         self._quick_size = -1
 
     def feed(self, chunk: Buffer) -> list[Event]:

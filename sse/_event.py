@@ -22,7 +22,7 @@ def field(line: bytes) -> tuple[bytes, bytes]:
 
 
 def text(value: bytes | bytearray) -> str:
-    """The standard never fails on bad UTF-8."""
+    """Decode as the standard does: bad UTF-8 becomes U+FFFD."""
     return value.decode("utf-8", "replace")
 
 

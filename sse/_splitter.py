@@ -32,7 +32,7 @@ class Splitter:
         self._limit = checked_limit("max_event_size", max_event_size)
         self._tail = bytearray()
         self._closed = self._overflowed = False
-        # The largest chunk that may take the fast path; -1 unless we are between frames.
+        # The largest chunk for the fast path. Inside a frame it is -1, which saves a flag's test.
         self._quick_size = min(max_event_size, SMALL_CHUNK)
 
     def feed(self, chunk: Buffer) -> list[memoryview]:

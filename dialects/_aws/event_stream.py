@@ -29,7 +29,7 @@ _FIXED_SIZES = {_TRUE: 0, _FALSE: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, _UUID: 16}  #
 
 
 class BadFrame(ValueError):
-    """The bytes are no frame. Nothing marks where the next one starts, so the stream is over."""
+    """The bytes are not a frame. Nothing marks the next one's start, so the stream is over."""
 
 
 def encode_headers(headers: Mapping[str, str]) -> bytes:
@@ -44,12 +44,12 @@ def encode_headers(headers: Mapping[str, str]) -> bytes:
 
 
 def frame_of(headers: bytes, payload: bytes) -> bytes:
-    """For headers that are encoded already."""
+    """A whole frame, from headers that `encode_headers` has encoded."""
     checked = prelude(SMALLEST + len(headers) + len(payload), len(headers)) + headers + payload
     return checked + pack_crc(crc32(checked))
 
 
-@lru_cache(maxsize=1024)  # most frames have one of a few hundred lengths, and this takes a fifth
+@lru_cache(maxsize=1024)  # five times as fast, and most frames have one of a few hundred lengths
 def prelude(length: int, headers_length: int) -> bytes:
     lengths = _LENGTHS.pack(length, headers_length)
     return lengths + pack_crc(crc32(lengths))
@@ -60,7 +60,7 @@ def headers_length_of(frame: bytes) -> int:
 
 
 def frame_length(data: bytes | bytearray, start: int = 0) -> int:
-    """What the prelude at `start` says. Raises `BadFrame` unless it can be trusted."""
+    """The length in the prelude at `start`. Raises `BadFrame` if the prelude is corrupt."""
     length, headers_length, crc = _PRELUDE.unpack_from(data, start)
     if crc32(data[start : start + _LENGTHS_SIZE]) != crc:
         raise BadFrame("its prelude fails its CRC checksum")

@@ -76,7 +76,7 @@ class BedrockWire(Wire, ABC):
         *("throttlingException", "serviceUnavailableException", "validationException"),
         *("internalServerException", "modelStreamErrorException"),
     )
-    """Those that the operation lists. Clients raise on any other, but drop its code and message."""
+    """The exceptions in AWS's API model. For any other, clients lose the code and message."""
 
     def streaming(self, body: Json, path: str) -> bool:
         """Only the route says so, and not the request's body."""
@@ -92,7 +92,7 @@ class BedrockWire(Wire, ABC):
         return {"__type": _NAMES[error_class(failure)], "message": message}
 
     def is_noticed(self, report: Json, name: str) -> bool:
-        """To boto3, an exception sent as an event, or Anthropic's `error` in a chunk, is none."""
+        """boto3 does not raise on an exception sent as an event, or on an `error` in a chunk."""
         if name != EXCEPTION:
             return name == ERROR_HEADERS
         return all(key in self.exceptions and "message" in mapping(report[key]) for key in report)

@@ -16,7 +16,7 @@ from dialects._result import Failure
 
 
 def as_stream(body: Frame, expected: Parts | None, faults: Faults, budget: Budget) -> bytes | Frame:
-    """The stream that a whole response stands for, or else a frame that says what the body is."""
+    """Turn an unstreamed response into a stream. For other JSON, a frame that says what it is."""
     value = body.body
     # Without `alt=sse`, Gemini sends an array of its events.
     first = value[0] if type(value) is list and value else value

@@ -16,7 +16,7 @@ def dialect_of(event: Json, expected: Parts | None, binary: bool | None = None) 
 
 
 def describe_unknown(event: Json) -> str:
-    """What to call a body of such events. Heartbeats say nothing of it."""
+    """Describe an unrecognised event for an error message. A heartbeat tells nothing: `""`."""
     if not event or event.get("type") in _HEARTBEATS:
         return ""
     return f"events of no known dialect, with the keys {list(event)!a:.200}"

@@ -1,4 +1,4 @@
-"""What an output has made: that which may go out now, and that which waits for the record."""
+"""What an output has made. The ending is withheld until the caller has recorded the result."""
 
 from collections import deque
 from functools import partial
@@ -16,16 +16,16 @@ class Outbox(Generic[Out]):
     __slots__ = ("follower", "opened", "output", "ready", "withheld", "withholding")
 
     follower: Follower[Out]
-    """What the output makes of a frame that the run takes."""
+    """Makes the output for each frame that the open run takes."""
 
     def __init__(self, output: Output[Out]) -> None:
         self.output = output
         self.ready: list[Out] = []
         self.withheld: list[Out] = []
-        """All from the terminal event on."""
+        """The output for the terminal event, and all that follows it."""
         self.withholding = False
         self.opened = False
-        """Something was ready for an event, before the ending."""
+        """The client has been given an event, not counting the ending."""
 
     def take_ready(self) -> list[Out]:
         ready, self.ready = self.ready, []
@@ -51,7 +51,7 @@ class Outbox(Generic[Out]):
             (self.withheld if self.withholding else self.ready).append(out)
 
     def follows(self, shape: Shape) -> bool:
-        """Whether the output can follow frames of this shape without their being parsed."""
+        """Ask the output for a `follower` for frames of this shape. False if it has none."""
         frames = LookAlikes(sum(map(len, shape.edges)), shape.loose, partial(follower_like, shape))
         if follower := self.output.follow(frames):
             self.follower = follower

@@ -20,14 +20,14 @@ class Ending:
     reached: bool = False
     """No more input can change the result."""
     is_terminal: bool = False
-    """It came as a terminal event or `[DONE]`, and not as the end of input."""
+    """A terminal event or `[DONE]` ended the stream, and not just the end of input."""
     is_closed: bool = False
     """The caller has called `close()`."""
     failure: Failure | None = None
     interruption: Failure | None = None
     """Why the caller says that the body stopped."""
     seems_to_be: str = ""
-    """What to call the body if no event in it is recognised."""
+    """What the body looks like, for the error message if no event is recognised."""
 
 
 def status_of(
@@ -53,7 +53,7 @@ def status_of(
 def failure_as_forwarded(
     ending: Ending, state: State | None, faults: Faults, result: Result
 ) -> Failure | None:
-    """What a client that gets upstream's own bytes must be told.
+    """The failure, if any, to report to a client that has been sent upstream's own bytes.
 
     A payload that we could not assemble is no reason to fail: the client may be able to read it.
     """

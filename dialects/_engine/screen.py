@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dialects._aws.wire import CHUNK
 from dialects._base.faults import Faults
 from dialects._base.parts import Parts
+from dialects._base.wire import Wire
 from dialects._engine.body import as_stream
 from dialects._engine.detection import describe_unknown, dialect_of
-from dialects._engine.syntax import is_misnamed, trips_on
 from dialects._failure import reported
 from dialects._framing.choose import frames_in
 from dialects._framing.foreign import wrong_dialect
@@ -52,10 +52,20 @@ class Screen:
         return frames_in(stream, self._budget.limit, self._faults)
 
     def _judge_quirks(self, frame: Frame, quirks: tuple[str, ...]) -> None:
+        """Odd syntax is a fault only if this dialect's own SDK cannot read it."""
         if self.parts is None:
             self._early_quirks = tuple(dict.fromkeys(self._early_quirks + quirks))
-        elif trips_on(self.parts.wire, quirks, self._faults):
-            frame.intact = False
+            return
+        wire = self.parts.wire
+        breaks_the_sdk = {
+            "unsupported-syntax": wire.reads_only_data_lines,
+            "empty-block": wire.trips_on_empty_blocks,
+            "stray-event": not (wire.needs_event_names or wire.binary),
+        }
+        for code in quirks:
+            if breaks_the_sdk[code]:
+                self._faults.add(code)
+                frame.intact = False
 
     def _judge_event(self, frame: Frame) -> None:
         frame.failure = reported(frame.event, frame.name) or frame.failure
@@ -64,7 +74,8 @@ class Screen:
             return
         assert self.parts
         self._started = True
-        if is_misnamed(self.parts.wire, frame, self._faults):
+        if _is_misnamed(self.parts.wire, frame):
+            self._faults.add("event-name")
             frame.intact = False
 
     def _is_recognised(self, frame: Frame) -> bool:
@@ -86,3 +97,15 @@ class Screen:
             self._faults.add("stray-event")
             frame.intact = False
         return False
+
+
+def _is_misnamed(wire: Wire, frame: Frame) -> bool:
+    """Check the `event:` line. An event with no type takes it from there, as in Anthropic's SDK."""
+    if wire.binary:
+        return not frame.failure and (frame.name == CHUNK) != wire.wraps_events
+    if not wire.names_events:
+        return False
+    if frame.name and "type" not in frame.event:
+        frame.event["type"] = frame.name
+        return True
+    return wire.needs_event_names and frame.name != frame.event.get("type")

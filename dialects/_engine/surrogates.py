@@ -6,7 +6,7 @@ from typing import Any
 from dialects._base.wire import Wire
 from dialects._json.values import Json, Path, at, cleaned, leaves
 
-# What says where a piece of text belongs, and what else an event needs in order to stand alone.
+# The fields that say which text a piece belongs to.
 _LABELS = (
     "index",
     "output_index",
@@ -16,11 +16,12 @@ _LABELS = (
     "jsonPath",
     "contentBlockIndex",
 )
+# The fields to copy into an event that we make up for a lone half.
 _ENVELOPE = ("id", "object", "created", "model", "usage", "item_id", "sequence_number")
 
 
 class Rejoiner:
-    """A stage before the state, put in only once a stream has shown a surrogate half."""
+    """Holds back the first half of a pair until the next piece of the same text comes."""
 
     def __init__(self, wire: Wire) -> None:
         self._wire = wire

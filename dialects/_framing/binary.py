@@ -31,7 +31,7 @@ from dialects._framing.payload import read_payload
 from dialects._json.values import Json, mapping, parse, string
 from dialects._result import Failure
 
-_FIRST_TEXT_BYTE = 9  # a tab
+_FIRST_TEXT_BYTE = 9  # a tab: text starts with nothing lower
 _HEADERS_LENGTH_BYTE = 7  # the lowest of four, which is all that the usual headers need
 _MAY_REPORT = frozenset(("error", "code", "object"))
 _USUAL_HEADERS = {block: name for name, block in bedrock.EVENT_HEADERS.items()}
@@ -150,7 +150,7 @@ class BinaryFraming:
         if message_type == "exception":
             name = string(headers.get(":exception-type"))
             return _report(raw, bedrock.EXCEPTION, name, self._exception_fields(payload))
-        if bedrock.is_exception(name):  # sent as an event, on which no client raises
+        if bedrock.is_exception(name):  # mislabelled as an event, so clients would not raise
             return _report(raw, "", name, self._exception_fields(payload))
         if name in bedrock.EVENT_HEADERS:
             return self._event(raw, name, payload, started)
@@ -184,7 +184,7 @@ class BinaryFraming:
         return frame
 
     def _json(self, raw: bytes, payload: bytes) -> Frame:
-        """The frame is named as an event, so what is no JSON object is no mere heartbeat."""
+        """The headers promise an event, so a payload that is not a JSON object is lost content."""
         frame = read_payload(raw, payload, self._faults, self._limit)
         if frame.kind is Kind.OTHER and not frame.failure:
             self._faults.lose("unreadable-payload")
@@ -200,6 +200,6 @@ def _corrupt(error: BadFrame) -> Failure:
 
 
 def _may_start_prelude(start: bytes) -> bool:
-    """Whether too few bytes for a checksum are like those of a frame of ordinary size."""
+    """Whether these bytes, too few to have a checksum, could start a frame of ordinary size."""
     length = int.from_bytes(start[:4].ljust(4, b"\xff"), "big")
     return start[0] == 0 and length >= SMALLEST and not any(start[4:6])

@@ -15,7 +15,7 @@ from dialects._json.values import Json
 def framing_for(
     binary: bool, at_start: bool, faults: Faults, max_event_size: int, limit: int
 ) -> Framing:
-    """Unless it is `at_start`, plainly written frames have come before."""
+    """`at_start` is false if earlier chunks were whole frames, which needed no framing."""
     if binary:
         return BinaryFraming(faults, max_event_size, limit)
     return TextFraming(faults, max_event_size, limit, at_start)
@@ -30,5 +30,5 @@ def frames_in(data: bytes, limit: int, faults: Faults) -> Iterator[Frame]:
 
 
 def plain_reader(wire: Wire) -> Callable[[bytes, Wire], Json | None]:
-    """What reads one of the dialect's frames as it is usually written, and needs no framing."""
+    """The quick parser for one whole frame, written as this dialect's usually are."""
     return read_plain_binary if wire.binary else read_named if wire.names_events else read_unnamed

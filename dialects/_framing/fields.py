@@ -25,7 +25,7 @@ class Fields:
     error: bytes | None = None
     """llama.cpp reports failures in a field named `error`."""
     stray: bytes = b""
-    """Lines that are no field of the standard's, such as a JSON body's."""
+    """Lines that are not SSE fields, such as those of a JSON body."""
     has_id: bool = False
     only_data: bool = True
     """Every line starts with `data: `."""

@@ -1,4 +1,4 @@
-"""Name the cause when a body is no stream."""
+"""Error messages for a body that is not a stream."""
 
 from dialects._json.values import Json, dump
 from dialects._result import Failure
@@ -11,7 +11,7 @@ UNSEPARATED = (
 BINARY_DATA = "binary data, perhaps compressed or UTF-16"
 
 _EXCERPT = 200
-# A key that each has in the chunks of an invoke stream.
+# A key by which to tell each model family's chunks in a Bedrock invoke stream.
 _MODEL_FAMILIES = {
     "messageStart": "Nova",
     "outputText": "Titan",
@@ -60,7 +60,7 @@ def sniff(start: bytes) -> Failure | None:
 
 
 def describe(stray: bytes) -> str:
-    """What lines that are no fields are."""
+    """Describe lines that are not SSE fields, for an error message."""
     if "\ufffd" in stray[:_EXCERPT].decode("utf-8", "replace")[:-1]:
         return "binary data, perhaps compressed"
     if b"data: " in stray:

@@ -24,7 +24,7 @@ class Kind(Enum):
     CUT = auto()
     """The body ends short of the length that its last frame gave."""
     FOREIGN = auto()
-    """No stream and no JSON. Outputs never see it."""
+    """Not part of a stream, such as an HTML page. Outputs never see it."""
 
 
 @dataclass(slots=True)
@@ -41,15 +41,18 @@ class Frame:
     has_halves: bool = False
     """The event holds half of a surrogate pair."""
     quirks: tuple[str, ...] = ()
-    """Fault codes that apply only if the dialect's SDK trips on them."""
+    """Odd syntax, as fault codes. Each is a fault only if the dialect's SDK cannot read it."""
     failure: Failure | None = None
-    """It ends the stream."""
+    """A failure that the frame reports or causes. It ends the stream."""
     seems_to_be: str = ""
-    """What to call the body, should no event in it be recognised."""
+    """What the body looks like, for the error message if no event is recognised."""
 
 
 class Framing(Protocol):
-    """`previous` is the piece before, and `started` says whether an event has been recognised."""
+    """Cuts a body into pieces (frames, and the gaps between them), and reads the unusual ones.
+
+    `previous` is the piece before, and `started` says whether an event has been recognised.
+    """
 
     binary: ClassVar[bool]
 

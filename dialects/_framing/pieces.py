@@ -103,7 +103,7 @@ class Cutter(sse.Splitter):
         return chunk
 
     def _stop_at_first_too_large(self, pieces: list[bytes]) -> None:
-        """Line ends at a piece's end do not count: where they fall can depend on the cuts."""
+        """Trailing line ends do not count, or the outcome would depend on where chunks end."""
         for position, piece in enumerate(pieces):
             if len(piece) > self._largest and piece is not BOM:
                 lines = piece.splitlines(keepends=True) if piece[0] in GAP_STARTS else [piece]
@@ -126,7 +126,7 @@ def _take_regular_frames(lines: list[bytes]) -> list[bytes]:
     height = 2 if lines[1] == b"\n" else 3
     end = len(lines) - len(lines) % height
     first, second, last = lines[:end:height], lines[1:end:height], lines[height - 1 : end : height]
-    # A comment with its blank line is a gap, and may stand as one piece. Beside a field it may not.
+    # A comment and a blank line can be one piece. A comment and a field must be cut apart.
     if last.count(b"\n") < len(last) or (height == 3 and min(first + second)[0] in _MAY_BE_GAP):
         return []
     del lines[:end]

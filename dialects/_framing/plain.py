@@ -27,7 +27,7 @@ def read_unnamed(frame: bytes, wire: Wire) -> Json | None:
                 event: Json = from_json(line[6:], allow_inf_nan=False, cache_strings=wire.caches)
             except ValueError:
                 return None
-            # Asking whether it reports a failure takes long, so first look for a sign of that.
+            # Asking whether it reports a failure takes long, so first try cheaper tests.
             if (
                 "error" in event
                 or "code" in event

@@ -52,12 +52,12 @@ class TextFraming:
         if piece[0] in GAP_STARTS or piece is BOM:
             return [self._gap(piece, previous)]
         if started:
-            self._body.clear()  # if there is one, it was a response, and has been unfolded
+            self._body.clear()  # any JSON body has been turned into events by now
         fields = read_fields(piece, self._limit)
         if not (started or fields.is_event()):
             if (frames := self._other_body(piece)) is not None:
                 return frames
-        return [*self._body_was_no_body(), self._frame(piece, fields)]
+        return [*self._discard_body(), self._frame(piece, fields)]
 
     def read_rest(self, rest: bytes, previous: bytes, started: bool) -> list[Frame]:
         if started:
@@ -112,7 +112,7 @@ class TextFraming:
         return Frame(Kind.DONE, raw, intact=not is_indented)
 
     def _stray(self, lines: bytes) -> str:
-        """Lines that are no fields: lost content if they look like an event. Else describe them."""
+        """Describe lines that are not SSE fields. If they look like an event, record its loss."""
         if lines.startswith((b"{", b"[{")) or b'data: {"' in lines or b'data:{"' in lines:
             self._faults.lose("unreadable-payload", "it is outside a `data:` line")
             return ""
@@ -126,7 +126,7 @@ class TextFraming:
         if not (started or fields.is_event()):
             if (frames := self._other_body(rest)) is not None:
                 return frames
-        frames = self._body_was_no_body()
+        frames = self._discard_body()
         if fields.is_whole():
             if fields.data is not None:
                 self._faults.add_for_next("unterminated-event")
@@ -139,7 +139,7 @@ class TextFraming:
         return frames
 
     def _other_body(self, piece: bytes) -> list[Frame] | None:
-        """Read a piece with no fields that comes before any event, if it shows another body."""
+        """Before any event, a piece with no fields may be JSON, HTML or the like. `None` if not."""
         is_first = not self._body
         if is_first:
             if failure := sniff(piece):
@@ -154,8 +154,8 @@ class TextFraming:
             return [Frame(Kind.FOREIGN, failure=too_large(self._max_event_size))]
         return []
 
-    def _body_was_no_body(self) -> list[Frame]:
-        """An event has come after what looked like a JSON body."""
+    def _discard_body(self) -> list[Frame]:
+        """An event has come, so what looked like the start of a JSON body was stray text."""
         if not self._body:
             return []
         seems_to_be = self._stray(bytes(self._body).strip())

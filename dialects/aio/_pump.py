@@ -25,7 +25,7 @@ DISCONNECTED = "the client disconnected"
 _STOPPED = "the relay was stopped"
 
 _MOST_BEFORE_OUTPUT = 1024 * 1024  # bytes that may be buffered in the search for a first token
-_CHUNKS_PER_TURN = 32  # with nothing for the client, before other tasks get the loop
+_CHUNKS_PER_TURN = 32  # read without waiting for the client, before other tasks get to run
 _CLOSE_TIMEOUT = 5.0
 
 # The loop holds tasks only weakly.
@@ -46,25 +46,26 @@ class Pump:
         self.finished = False
         self.loop: asyncio.AbstractEventLoop
         self.waiter: asyncio.Future[None] | None = None
-        """The client's, while it waits for a change."""
+        """The client's task awaits this until there are bytes to send, or the stream ends."""
         self.pause: asyncio.Future[None] | None = None
-        """The reader's, while it waits for the client to empty the outbox."""
+        """The reading task awaits this until the client has emptied the outbox."""
         self.last_out = 0.0
 
         self._upstream = upstream
         self._relay = relay
         self._on_result = on_result
         self._keepalive = keepalive
-        self._patience = idle_timeout  # with upstream: first to send, later to close
+        self._patience = idle_timeout  # seconds for upstream to send, and later to close
         self._first_output_timeout = first_output_timeout
         self._first_output_due = math.inf
-        # A token that came in time must not lie unread because the client is slow to take a ping.
+        # Until the first token, read without waiting for the client. Otherwise a slow client
+        # could cause a first-output timeout.
         self._reads_ahead = first_output_timeout < math.inf
         self._context = contextvars.copy_context()  # the request's, whoever stops the stream
         self._reader: asyncio.Task[None] | None = None
         self._recorder: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
-        self._error: Exception | None = None  # the caller's own, raised after the ending
+        self._error: Exception | None = None  # from the caller's code; raised after the ending
         self._created: float | None = None
         self._last_in = 0.0
         self._room = _MOST_BEFORE_OUTPUT
@@ -103,10 +104,13 @@ class Pump:
         return relay.failure if self._stopped and not relay.has_output else None
 
     def serve_current_task(self) -> asyncio.Task[Any]:
-        """Stop if it is cancelled, as Starlette's is in a write, where we would not see it."""
+        """Stop the stream if the calling task is cancelled while outside our code.
+
+        Starlette cancels it during a write when the client disconnects.
+        """
 
         def on_done(client: asyncio.Task[Any]) -> None:
-            if client.cancelled():  # one that ends well may have fetched an item for `wait_for`
+            if client.cancelled():  # `wait_for` runs each read in a task that ends normally
                 self.stop(DISCONNECTED)
 
         self.launch()
@@ -119,11 +123,11 @@ class Pump:
     def resume(self) -> None:
         pause, self.pause = self.pause, None
         if pause and not pause.done():
-            self._last_in = self.loop.time()  # the wait was not upstream's doing
+            self._last_in = self.loop.time()  # time spent paused does not count as idle
             pause.set_result(None)
 
     def stop(self, cause: str | BaseException, kind: str = "interrupted") -> None:
-        """Stop reading, and record the turn. The first cause counts, if the model is not done."""
+        """Stop reading, and record the turn. If it is unfinished, the first cause is its error."""
         if self._stopped:
             return
         self.launch()
@@ -202,7 +206,7 @@ class Pump:
             if uncancel := getattr(self._reader, "uncancel", None):  # from Python 3.11
                 uncancel()
         except Exception as error:
-            # By name, since httpx's timeouts are no `TimeoutError`.
+            # By name, since httpx's timeouts do not subclass `TimeoutError`.
             is_timeout = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
             self.stop(error, "timeout" if is_timeout else "interrupted")
         else:
@@ -240,7 +244,7 @@ class Pump:
             if self._starting or self._reads_ahead or not data:
                 if (unsent := unsent + 1) % _CHUNKS_PER_TURN == 0:
                     await asyncio.sleep(0)
-            elif (waiter := self.waiter) and not waiter.done():  # `_wake`, less a call per event
+            elif (waiter := self.waiter) and not waiter.done():  # `_wake`, inlined for speed
                 self.waiter = None
                 waiter.set_result(None)
             else:  # the client is still busy with the last piece

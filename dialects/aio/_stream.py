@@ -46,7 +46,7 @@ class Stream:
                 raise StopAsyncIteration
             if pump.waiter:
                 raise RuntimeError("another task is already waiting on this stream")
-            pump.waiter = asyncio.Future(loop=pump.loop)  # `create_future`, less a call per event
+            pump.waiter = asyncio.Future(loop=pump.loop)  # one call fewer than `create_future`
             try:
                 await pump.waiter
             except asyncio.CancelledError:  # how Starlette tells of a disconnect

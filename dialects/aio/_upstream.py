@@ -32,7 +32,7 @@ class Upstream:
         return chunks
 
     async def close(self) -> None:
-        """Never raises, since the turn's outcome is settled. A cancellation skips one step."""
+        """Never raises, since the result is final. If cancelled, it goes on to the next source."""
         while self._to_close:
             source = self._to_close.pop()
             if inspect.isasyncgen(source) and not self._is_read:
@@ -47,8 +47,8 @@ class Upstream:
 
 
 async def _enter(generator: AsyncIterator[object]) -> None:
-    """Run it to its first wait. Closing one that never began skips its `finally`, where the
-    response that it reads is given back to the pool."""
+    """Run a generator to its first `await`. Closing one that has not started would skip its
+    `finally`, which is where it returns its connection to the pool."""
     task = asyncio.current_task()
     assert task
     interruption = task.get_loop().call_soon(task.cancel)

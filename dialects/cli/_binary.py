@@ -16,7 +16,7 @@ _NAMING_HEADERS = (":event-type", ":exception-type", ":error-code")
 
 
 class BinaryDecoder:
-    """As `sse.Decoder`, for any Amazon event stream. It is silent from a corrupt frame on."""
+    """As `sse.Decoder`, for any Amazon event stream. It stops at a corrupt frame."""
 
     def __init__(self) -> None:
         self._framing = BinaryFraming(Faults(), MAX_EVENT_SIZE, MAX_RESPONSE_SIZE)

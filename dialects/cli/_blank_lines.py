@@ -17,7 +17,7 @@ def with_blank_lines(chunks: Iterable[bytes], excused: set[str]) -> Iterator[byt
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
-    """The lines that each chunk ends, with their ends. An endless one goes on, to fail later."""
+    """The lines that each chunk completes. An overlong one is passed on unfinished."""
     rest = bytearray()
     for chunk in chunks:
         lines = chunk.splitlines(keepends=True)
@@ -35,12 +35,12 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
 
 
 class _Restorer:
-    """Whole JSON cannot go on in a further `data:` line, so a blank line was lost before that."""
+    """Inserts a blank line where a `data:` line follows one that already holds whole JSON."""
 
     def __init__(self, excused: set[str]) -> None:
         self._excused = excused
         self._data: bytes | None = None  # the open event's line; empty if it has several
-        self._labels: list[bytes] = []  # after that line, where they may be the next event's
+        self._labels: list[bytes] = []  # later `event:` or `id:` lines, perhaps the next event's
         self._last = b"\n"
         self._line_end = b"\n"
 

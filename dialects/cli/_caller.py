@@ -29,7 +29,7 @@ class Caller:
 
     @property
     def address(self) -> str:
-        """For messages: the rest of a URL may hold a key."""
+        """The part of the URL that is safe to print. The rest may hold a key."""
         return self.url.netloc.rpartition("@")[2]
 
     def call(self, prompt: str, client: Client, *, choices: int, timeout: float) -> Delivery:
@@ -46,7 +46,7 @@ class Caller:
                     f"cannot reach a proxy at {self.address} ({error}): "
                     "start it, or give the URL on which it listens"
                 ) from None
-            line = connection.sock  # the connection forgets it once a response is to be its last
+            line = connection.sock  # kept, as `Connection: close` sets `sock` to None
             try:
                 connection.request("POST", path, body, _headers(self.dialect) | self.headers)
                 with connection.getresponse() as response:

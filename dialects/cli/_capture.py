@@ -19,7 +19,7 @@ Chunks = Iterator[bytes]
 _READ_SIZE = 64 * 1024
 _MOST_HEADERS = 64 * 1024
 _MOST_LAYERS = 16
-# A blank line or, where those were lost, the body's first line.
+# The headers end at a blank line or, if blank lines were lost, at the body's first line.
 _END_OF_HEADERS = re.compile(rb"\n(?:\r*\n|(?=data:|event:|[:{\[]))")
 _SAVE_AGAIN = "save the stream again with `curl -sN … > file`, and no `2>&1`"
 _ARCHIVES = {b"PK\x03\x04": "zip", b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"7z\xbc\xaf": "7z"}
@@ -45,7 +45,7 @@ class Capture:
     def __init__(self, file: BinaryIO) -> None:
         self.has_failed = False
         self.excused: set[str] = set()
-        """What was put down to the saving, though a server may have sent it."""
+        """Flaws that were mended as damage from saving, though a server may have sent them."""
         self.chunks = self._read(file)
 
     def _read(self, file: BinaryIO) -> Chunks:
@@ -103,7 +103,7 @@ class Capture:
 
 
 def _peek(chunks: Chunks, size: int) -> tuple[bytes, Chunks]:
-    """At least `size` bytes if there are so many, and all the chunks with those as the first."""
+    """The first `size` bytes or more, and an iterator that still gives all of the input."""
     start = b""
     while len(start) < size and (chunk := next(chunks, None)) is not None:
         start += chunk

@@ -23,7 +23,7 @@ from dialects.cli._terminal import (
 from dialects.edit import Editor, ThinkTags
 from sse._chunks import MAX_EVENT_SIZE
 
-# With these, what is printed of a complete stream may not be all that the model wrote.
+# Faults to warn of: the stream counts as complete, but some of its text may be missing.
 _DOUBTS = ("invalid-utf8", "doubtful-ending")
 
 
@@ -44,7 +44,7 @@ def assemble(options: Namespace, capture: Capture) -> int:
 def events(options: Namespace, capture: Capture) -> int:
     first, number = next(capture.chunks, b""), 0
     decoder = BinaryDecoder() if is_binary(first) else sse.Decoder()
-    # Without keeping any content, so as to tell a cut or failed stream of a known dialect.
+    # Only to tell whether a stream of a known dialect was cut or has failed.
     assembler = dialects.Assembler(content=False)
     try:
         for chunk in chain([first], capture.chunks):
@@ -57,7 +57,7 @@ def events(options: Namespace, capture: Capture) -> int:
     result = assembler.close()
     failure = result.error
     if number and not result.dialect and failure and not _has_failed(failure, is_binary(first)):
-        # Any SSE will do here, so only its framing can be wrong.
+        # This command accepts SSE of no known dialect, so only a cut event is an error.
         if cut := [fault for fault in result.faults if fault.code == "half-event"]:
             complain(cut[0].message)
         return 1 if cut else 0

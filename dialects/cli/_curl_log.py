@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from sse._chunks import MAX_EVENT_SIZE
 
-# No stream opens in one of these ways, so it costs none a wait to look further for a sign.
+# How a curl log can start. No stream starts so, so none is delayed by the search for `SIGN`.
 OPENING = re.compile(rb"[*<>] |Note:|  % |== |\d\d:\d\d|\r#")
 SIGN = re.compile(
     rb"Trying \S+\.\.\.|was resolved|Connected to |Could not resolve|> [A-Z]+ /|< HTTP/"
@@ -44,7 +44,7 @@ def without_log(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Only LF ends one, since the meter opens with a CR. An endless one goes on, to fail later."""
+    """Split at LF only, as curl's progress meter uses CR. An overlong line is passed on as is."""
     line = bytearray()
     for chunk in chunks:
         for piece in io.BytesIO(chunk):

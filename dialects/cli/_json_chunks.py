@@ -19,7 +19,7 @@ _BETWEEN_VALUES = b",] \t\r\n"
 
 
 def framed(chunks: Iterator[bytes], excused: set[str]) -> Iterator[bytes]:
-    """Anything else passes unchanged, such as a stream or one unstreamed response."""
+    """Frame bare JSON chunks. Anything else, such as a stream or one response, is unchanged."""
     start = bytearray()
     for chunk in chunks:
         start += chunk
@@ -72,13 +72,13 @@ def _frames(chunks: Iterable[bytes], *, one_per_line: bool) -> Iterator[bytes]:
 
 def _frame(wire: Wire | None, payload: bytes, event: Any) -> bytes:
     is_event = type(event) is dict
-    if wire and wire.binary:  # what is no event goes into a frame too, to be reported
+    if wire and wire.binary:  # bad JSON is framed too, so that the reader reports it
         return wire.encode(event) if is_event else event_frame(CHUNK, payload)
     return b"%bdata: %b\n\n" % (wire.name_line(event) if wire and is_event else b"", payload)
 
 
 class _Values:
-    """Cuts text into JSON values, each on one line. A broken one takes no more than it must."""
+    """Cuts text into JSON values, each on one line. A broken one ends as early as it can."""
 
     def __init__(self, one_per_line: bool) -> None:
         self._one_per_line = one_per_line
@@ -100,7 +100,7 @@ class _Values:
                 value.reset()
 
     def rest(self) -> bytes:
-        """Inside JSON, a line break can only be spacing."""
+        """The open value, on one line. That is safe, since JSON strings hold no line breaks."""
         return b"".join(line.strip() for line in bytes(self._open.utf8).splitlines())
 
     def _is_broken(self, line: bytes) -> bool:

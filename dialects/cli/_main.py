@@ -52,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except OSError as error:
-        # Or the interpreter would try again, and complain, when it flushes at exit.
+        # Otherwise Python would try again, and complain, when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             return _PIPE_CLOSED
@@ -81,7 +81,7 @@ def _run(argv: Sequence[str] | None) -> int:
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        """The message may quote the name of a file that someone else made."""
+        """Escape control codes, since the message may quote an untrusted file name."""
         super().error(printable(message))
 
 

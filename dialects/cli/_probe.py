@@ -14,7 +14,7 @@ from dialects.testing import Finding, Report
 from dialects.testing._probe import Deliver, examine, shrunk
 from dialects.testing._scenarios import Scenario, scenarios
 
-_ATTEMPTS = 16  # at a smaller input; each is a request
+_ATTEMPTS = 16  # to find a smaller failing input; each is a request
 
 
 def probe(options: Namespace) -> int:
@@ -49,7 +49,7 @@ def _run(deliver: Deliver, dialect: str, to: str, as_json: bool) -> int:
 def _findings(
     deliver: Deliver, chosen: list[Scenario], dialect: str, to: str
 ) -> Iterator[list[Finding]]:
-    """Those of each scenario. To keep a run short, only the first of each kind is shrunk."""
+    """Each scenario's findings. To save time, only the first of each kind is shrunk."""
     kinds: set[str] = set()
     for scenario in chosen:
         found = []
@@ -61,7 +61,7 @@ def _findings(
 
 
 def _show_row(scenario: Scenario, found: list[Finding], count: str, as_json: bool) -> None:
-    """The table is the progress too. Beside JSON, it goes to standard error."""
+    """Rows are printed as they come, to show progress. With JSON output they go to stderr."""
     stream = sys.stderr if as_json else sys.stdout
     if stream is not None:
         word, colour = ("FAIL", Colour.RED) if found else ("ok  ", Colour.GREEN)

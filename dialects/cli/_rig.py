@@ -31,9 +31,9 @@ class _Exchange:
     has_stalled: bool = False
 
     def paced(self, chunks: list[bytes]) -> Iterator[bytes]:
-        """Once the client has a chunk's token, the proxy has read that chunk apart from the next.
+        """Send a chunk once the client has the last one's token, so the proxy reads them apart.
 
-        A chunk that completes no token gives no such sign, and has only the pause.
+        After a chunk that completes no token, only a short pause separates them.
         """
         for number, chunk in enumerate(chunks):
             yield chunk

@@ -52,12 +52,12 @@ def pretty(value: Any) -> str:
 
 
 def write(data: str | bytes) -> None:
-    """At once, and as UTF-8 whatever the locale."""
+    """Write and flush, as UTF-8 whatever the locale."""
     if data:
         sys.stdout.buffer.write(data.encode() if isinstance(data, str) else data)
         sys.stdout.buffer.flush()
 
 
 def complain(message: str, colour: Colour = Colour.RED) -> None:
-    if sys.stderr is not None:  # closed, when `print` would write into the output instead
+    if sys.stderr is not None:  # if it is closed, `print` would write to stdout instead
         print(paint("sse:", colour, sys.stderr), printable(message), file=sys.stderr)

@@ -19,7 +19,7 @@ _MAX_REQUEST_SIZE = 2**26
 
 
 class CannotRun(Exception):
-    """The message says what to set."""
+    """The probe or the server cannot start. The message says what to set."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Request:
 
     @property
     def wants_a_stream(self) -> bool:
-        """On a route of the proxy's own there is no telling, and a stream is the likelier."""
+        """True on an unknown route too, where we cannot tell and a stream is likelier."""
         return self.dialect is None or self.dialect.streaming(self.body, self.path)
 
 
@@ -81,7 +81,7 @@ def serving(host: str, port: int, answer: Callable[[Request], Reply]) -> Iterato
     """Answer requests on other threads. Gives the server's URL."""
     try:
         server = _Server(host, port, answer)
-    except (OSError, TypeError) as error:  # TypeError: a name that is no host's
+    except (OSError, TypeError) as error:  # TypeError: an invalid host name
         raise CannotRun(
             f"cannot listen on {host}, port {port} ({error}): set another --port or --host"
         ) from None
@@ -157,4 +157,4 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(b"0\r\n\r\n")
 
     def log_message(self, format: str, *arguments: Any) -> None:
-        """The commands say what they need to."""
+        """Turn off the server's own log of requests."""

@@ -66,7 +66,7 @@ class Client:
             return self.seen >= count
 
     def _characters(self, deltas: list[dialects.Delta]) -> int:
-        """Calls do not count: a proxy may hold one until it is whole, and nobody can run less."""
+        """Tool calls do not count: a proxy may hold one back, since half a call is of no use."""
         return sum(
             len(delta.text)
             for delta in deltas

@@ -25,7 +25,7 @@ _COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens")
 _COUNTS_OF_SOME_DIALECTS = ("reasoning_tokens", "cache_write_tokens")
 # Where the dialects that have a finish reason for calls give it.
 _REASON_PATHS = (("choices", 0, "finish_reason"), ("stop_reason",), ("stopReason",))
-# Their SDKs know an error by its frame's name alone, and pass over any other.
+# These dialects' SDKs raise on an error only if its frame is named as one.
 _ERRORS_ARE_NAMED = ("anthropic", "bedrock", "bedrock-invoke")
 _ITEM_DONE = "response.output_item.done"
 _EXCERPT = 40
@@ -34,7 +34,7 @@ _EXCERPT = 40
 @dataclass(frozen=True)
 class Loss:
     kind: str
-    """The same for the same loss on a smaller input."""
+    """Identifies the loss, so that shrinking can tell whether a smaller input still has it."""
     message: str
 
 
@@ -134,7 +134,7 @@ def _of_outcome(sent: dialects.Result, got: dialects.Result) -> Iterator[Loss]:
     if got.finish_reason != sent.finish_reason and bool(got.tool_calls) == bool(sent.tool_calls):
         reasons = f"{got.finish_reason!r} where upstream's was {sent.finish_reason!r}"
         yield Loss("finish", f"The client's finish reason is {reasons}.")
-    elif got.finish_reason == "tool_calls":  # which a `Result` also says for calls and a plain stop
+    elif got.finish_reason == "tool_calls":  # a `Result` says so even after a plain stop
         for reason in (at(got.response, *path) for path in _REASON_PATHS):
             if reason in ("stop", "end_turn"):
                 harm = "so an agent would not run its calls"
@@ -189,7 +189,7 @@ def _of_signatures(direct: _Reading, proxied: _Reading) -> Iterator[Loss]:
 
 
 def _signatures(reading: _Reading) -> defaultdict[str, set[object]]:
-    """The values under each name, which says where a client looks for them if that matters."""
+    """The stream's signatures, by a description of where a client finds each."""
     sources: list[tuple[object, str]] = [(reading.result.response, "")]
     if reading.result.dialect == "responses":  # Codex reads its items from these events alone
         done = [f.event for f in reading.frames() if f.event.get("type") == _ITEM_DONE]

@@ -20,7 +20,7 @@ Deliver = Callable[[Scenario, list[bytes]], Delivery]
 _SLOW_KINDS = ("held", "endless")  # not shrunk, because each attempt could cost a timeout
 _THREAD_PATIENCE = 3  # seconds
 _TASK_LEAD = 3  # chunks
-_MOST_PIECES = 10**5  # beyond one for each of upstream's bytes: more is an endless stream
+_MOST_PIECES = 10**5  # this many more outputs than input bytes means an endless stream
 
 
 def probe(
@@ -78,10 +78,10 @@ def _deliver(
     due = client.expect(chunks, dialect) if scenario.live else [0] * len(chunks)
 
     def keeps_up(number: int) -> bool:
-        """Asked when the proxy wants the chunk after this one."""
-        if threading.current_thread() is not own_thread:  # it reads ahead, and may be at work
+        """Whether the client has this chunk's token by the time the proxy asks for the next."""
+        if threading.current_thread() is not own_thread:  # a thread may read ahead, so wait
             return client.sees(due[number], within=_THREAD_PATIENCE)
-        if _running_loop() is not own_loop:  # so may a task, but waiting would block its loop
+        if _running_loop() is not own_loop:  # a task too, but waiting would block its loop
             return number < _TASK_LEAD or client.seen >= due[number - _TASK_LEAD]
         return client.seen >= due[number]
 

@@ -25,7 +25,7 @@ class Report:
     to: str
     """The client's."""
     scenarios: list[str]
-    """The names of those that were run."""
+    """The names of the scenarios that were run."""
     findings: list[Finding]
 
     @property
@@ -33,7 +33,7 @@ class Report:
         return not self.findings
 
     def __bool__(self) -> bool:
-        """Or `assert probe(...)` could never fail."""
+        """False if there are findings, so that `assert probe(...)` can fail."""
         return self.passed
 
     def __repr__(self) -> str:

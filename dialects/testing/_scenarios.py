@@ -20,7 +20,7 @@ _WITH_BLOCKS = ("anthropic", *BINARY)
 _HELLO = ["Hello", " there,", " how", " are", " you?"]
 _WORLDLY = ["Grüße", " aus", " 東京", " 🌱!"]
 _THOUGHTS = ["They", " want", " a greeting."]
-# A comma gives a filter of words or tags no reason to hold a token back, and ends no sentence.
+# Tokens end in commas, so that a filter of words or tags has no reason to hold one back.
 _COUNTING = ["One,", " two,", " three,", " four,", " five,", " six!"]
 _WEATHER = ("get_weather", ['{"ci', 'ty": "Par', 'is", "days"', ": 3}"])
 _CALLS = [
@@ -67,7 +67,7 @@ PLAIN = Scenario("plain", "a short answer, one event in each chunk")
 
 
 def scenarios(dialect: str, to: str | None = None) -> list[Scenario]:
-    """Those for an upstream of this dialect and a client of that.
+    """The scenarios for an upstream in `dialect` and a client in `to`.
 
     Failures come last, because a gateway may stop calling an upstream that has failed.
     """
@@ -82,7 +82,7 @@ def scenarios(dialect: str, to: str | None = None) -> list[Scenario]:
 
 
 def names() -> list[str]:
-    """Those of every dialect."""
+    """The names of all scenarios, in any dialect."""
     return list(dict.fromkeys(s.name for dialect in ALL_DIALECTS for s in scenarios(dialect)))
 
 

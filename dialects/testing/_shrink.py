@@ -14,7 +14,7 @@ T = TypeVar("T")
 def smallest(
     scenario: Scenario, dialect: str, fails: Callable[[list[bytes]], bool], attempts: int
 ) -> list[bytes]:
-    """Every stream that is tried is as well-formed as the scenario's own."""
+    """The smallest failing chunks found. Each try is as well-formed as the scenario's own."""
     budget = iter(range(attempts))
 
     def changed(part: str, items: list[Any]) -> Scenario:

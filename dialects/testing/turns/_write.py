@@ -16,12 +16,12 @@ _WRITERS = {
     "completions": _chat.write_completions,
 }
 ALL_DIALECTS = tuple(_WRITERS)
-# Those that are SSE, and have a place for everything in a turn.
+# The dialects that are SSE, and have a place for everything in a turn.
 DIALECTS = ("chat", "responses", "anthropic", "gemini")
 SSE_DIALECTS = (*DIALECTS, "completions")
 ENDS_WITH_DONE = ("chat", "completions")
 
-# Those that change no response, or only as the writers say.
+# Providers' habits of spelling. None changes the response, unless its writer says so.
 HABITS = {
     "chat": (
         *("obfuscation", "p", "created", "ids", "role", "details", "text", "counters"),
@@ -34,7 +34,7 @@ HABITS = {
     "bedrock-invoke": ("p", "metrics"),
     "completions": ("counters", "sorted"),
 }
-# With these the vendor's own SDK goes wrong.
+# With these habits the vendor's own SDK goes wrong.
 MALFORMED = {"ids", "role", "empty-output"}
 
 
