@@ -14,9 +14,6 @@ from fuzz.rare_cases import bedrock
 _TAKES_ALL = os.environ.get("RECORDINGS") == "all"
 _MOST_SAMPLED_EVENTS = 80
 
-# Complete streams whose client has had something wrong by the time that the fault shows.
-TOO_LATE_TO_REPAIR = {"bedrock-text-after-message-stop"}
-
 
 def recorded():
     """By default, the shortest of each provider's streams for each set of features."""

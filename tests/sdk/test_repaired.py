@@ -15,11 +15,7 @@ def repaired(case):
 @pytest.mark.sampled(70)
 @corpus.each_complete
 def test_repaired(case):
-    if case.name in corpus.TOO_LATE_TO_REPAIR:
-        with pytest.raises(sdks.REPORTED, match="cannot repair"):
-            sdks.read(case.dialect, repaired(case))
-    else:
-        judge.assert_repaired_rightly(repaired(case), relaying.as_sent_live(case))
+    judge.assert_repaired_rightly(repaired(case), relaying.as_sent_live(case))
 
 
 @pytest.mark.sampled(70)

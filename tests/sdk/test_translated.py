@@ -15,8 +15,7 @@ def test_translated(case):
         relay = dialects.Relay(case.dialect, to=target)
         data = relaying.sent_by(relay, case.chunks)
         if relay.failure:
-            is_too_late = case.name in corpus.TOO_LATE_TO_REPAIR
-            assert is_too_late or judge.would_look_whole(case, result, target), relay.failure
+            assert judge.would_look_whole(case, result, target), relay.failure
             with pytest.raises(sdks.REPORTED):
                 sdks.read(target, data)
         else:
