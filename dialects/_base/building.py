@@ -50,5 +50,5 @@ def finish_reason(reason: str | None, *, has_calls: bool) -> FinishReason | None
 
 
 def cuts_short(reason: str | None) -> bool:
-    """Whether this finish may have fallen inside the last call."""
+    """Whether the model may have been stopped in the middle of its last call."""
     return reason in (None, "length", "content_filter")

@@ -13,7 +13,7 @@ _MOST_DIGITS = 18
 
 
 def wrong_type(state: State, where: str, value: Any, expected: str) -> None:
-    """The caller replaces the value. An empty one loses nothing, and any other is lost content."""
+    """Record a value that the caller discards. Unless it is empty, that makes the stream fail."""
     if value in (None, "", [], {}):
         state.mended("missing-field", where)
     else:
@@ -95,7 +95,7 @@ def add_arguments(state: State, arguments: Arguments, holder: Json, key: str) ->
         state.placeholders.add(arguments)
     elif bare:
         if bare[0] == "{" and not arguments.blank:
-            fragment = holder[key] = _news_in_second_object(state, arguments, fragment)
+            fragment = holder[key] = _new_part_of_object(state, arguments, fragment)
         if state.placeholders and fragment:
             if "placeholder-arguments" in state.faults.found:
                 state.placeholders.discard(arguments)
@@ -104,8 +104,8 @@ def add_arguments(state: State, arguments: Arguments, holder: Json, key: str) ->
     arguments.add(fragment)
 
 
-def _news_in_second_object(state: State, arguments: Arguments, fragment: str) -> str:
-    """A fragment opens an object, though the call has text. Mostly the object is just nested."""
+def _new_part_of_object(state: State, arguments: Arguments, fragment: str) -> str:
+    """The new part of a later fragment that starts with `{`. For a nested object, all of it."""
     if fragment.strip() == "{}" and arguments.closed():
         state.mended("repeated-arguments")
         return ""
@@ -116,10 +116,10 @@ def _news_in_second_object(state: State, arguments: Arguments, fragment: str) ->
         holder, key = arguments.placeholder
         holder[key] = ""
         arguments.reset()
-    elif (news := arguments.news_in(fragment)) is not None:
+    elif (new := arguments.new_part_of(fragment)) is not None:
         state.mended("repeated-arguments")
         arguments.is_cumulative = True
-        return news
+        return new
     return fragment
 
 
@@ -127,7 +127,7 @@ def stand_in_id(prefix: str, stream_id: str, *place: object) -> str:
     """An id for a call or an item that has none. `place` tells it from the stream's others.
 
     Clients pair calls with results across a whole conversation, so it must differ between streams.
-    It follows from the stream's id where there is one, so that a repair can be repeated.
+    It is derived from the stream's id, if any, so that repairing a stream twice gives the same id.
     """
     seed = dump([stream_id, *place]) if stream_id else os.urandom(16)
     return prefix + hashlib.blake2b(seed, digest_size=12).hexdigest()

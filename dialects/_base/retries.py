@@ -14,15 +14,15 @@ class Retries:
     is_suspicious: bool = False
     """The last chunk had the first new id. If the next one keeps it, it began another answer."""
     ids_wander: bool = False
-    """They have changed in mid-answer and it was no retry, so a new one alone says nothing."""
+    """The id has already changed without a retry, so a new id alone is no sign of one."""
 
     def is_spliced(
         self, id: object, *, had_output: bool, may_start: bool, must_start: bool
     ) -> bool:
         """Ask for each chunk that has a new id, and for the next one while `is_suspicious`.
 
-        The chunk `may_start` an answer if it is like the stream's first. It `must_start` one if,
-        besides, those in between were not.
+        `may_start`: the chunk looks like the stream's first, for example by having a role.
+        `must_start`: it does, and the chunks since the first did not.
         """
         if id == self.id:
             return self.is_suspicious

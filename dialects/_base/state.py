@@ -33,7 +33,7 @@ from dialects._json.arguments import Arguments
 from dialects._json.values import Json, Path
 from dialects._result import Failure, FinishReason, ToolCall, Usage
 
-# Takes the clean events where no output wants them, and keeps none.
+# `clean` when there is no output: whatever is appended to it is discarded.
 _NOWHERE: deque[Json] = deque(maxlen=0)
 
 
@@ -60,8 +60,8 @@ class Token:
     is_arguments: bool = False
     """Then a piece that opens with `{` may need a mend, and the fast path leaves it to `apply`."""
     sink: bytearray | None = None
-    """The state's UTF-8 text, if appending to it is all that one more such event would do,
-    whatever its `usually_varying` values. A run then ends in a third of the time."""
+    """The state's UTF-8 text, if another such event would only append to it (its `usually_varying`
+    values aside). The fast path then appends there itself, in a third of `apply`'s time."""
 
 
 class State(ABC):
@@ -75,11 +75,11 @@ class State(ABC):
     usually_varying: ClassVar[tuple[Path, ...]] = ()
     """For the fast path: values that the API itself changes from one token's event to the next."""
     patience: ClassVar[int] = 1
-    """For the fast path: a stream waits this many times as long as usual before its first try."""
+    """For the fast path: multiplies the number of events that must come before it is tried."""
     has_clock: ClassVar[bool] = False
-    """For the fast path: each event has a time in `created`, of which the first stands."""
+    """For the fast path: each event has a time in `created`, and the response keeps the first."""
     pinned: ClassVar[tuple[Path, ...]] = ()
-    """For the fast path: values that may vary, but that a mend sets back to their first."""
+    """For the fast path: values that may vary, but that a mend resets to the first event's."""
 
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         """Without `content`, keep only what the status, faults, finish reason and usage need."""
@@ -98,22 +98,23 @@ class State(ABC):
         self.ended = False
         """The terminal event has come, or a failure."""
         self.doubtful = False
+        """The stream has only part of its ending: see `accept_doubtful_ending`."""
         self.implied_finish: Json | None = None
         """Where only usage has shown that the model finished: the event that upstream left out."""
         self.is_cut = False
-        """The framing has shown that more was to come, which leaves no ending in doubt."""
+        """The body ended inside a frame, so the ending is truncated and not merely doubtful."""
         self.has_output = False
         """A real token has come, not just a role or a ping."""
         self.failure: Failure | None = None
         """Set where nothing more of the stream can be trusted."""
         self.retraction = ""
-        """Why clean events that are out are wrong. The `Result` is right, but an output fails."""
+        """Why events already sent are now known to be wrong. Outputs fail, but not the `Result`."""
         self.changed = False
         """A mend has changed an event since an output last took `clean`."""
         self.is_large = False
-        """It has grown enough to have been weighed."""
+        """The response has grown enough for the engine to check it against `limit`."""
         self.parsed_by_mends = 0
-        """The size of the arguments that came as text where an object is due."""
+        """The memory taken by arguments that a mend has parsed from text into objects."""
         self.sequence = -1
         """The last event's number, in a dialect that numbers them."""
 
@@ -153,7 +154,7 @@ class State(ABC):
         return None
 
     def may_vary(self, path: Path) -> bool:
-        """For the fast path: whether, of such events' values at this path, only the last matters.
+        """For the fast path: whether only the last value at this path matters in a run of tokens.
 
         It must also be a string or a number whose value no mend depends on.
         """
@@ -198,7 +199,7 @@ class State(ABC):
         self.fail(Failure(self.faults.found["second-message"].message, "malformed"))
 
     def accept_doubtful_ending(self, detail: str = "") -> bool:
-        """Note the doubt, and say whether the stream counts as finished all the same."""
+        """Record that part of the ending is missing. Return whether it still counts as finished."""
         if not self.is_cut:
             self.faults.add("doubtful-ending", detail)
             self.doubtful = True

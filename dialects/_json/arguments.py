@@ -9,14 +9,14 @@ from dialects._json.values import Json, may_go_on, whole, without_halves
 _STRUCTURE = re.compile(rb'[][{}"\\]')
 _QUOTE, _BACKSLASH = b'"\\'
 _SHORT = 64
-_LEAST_LIMIT = 0  # to parse text just to compare it, the room that every limit leaves will do
+_LEAST_LIMIT = 0  # text parsed only for comparison gets the least memory that any limit allows
 
 
 class Arguments:
     placeholder: tuple[Json, str] | None = None
-    """Where the first fragment stands in its event, if it was just `{}`."""
+    """The object and key of the first fragment, if that was `{}`, so that a mend can blank it."""
     is_cumulative = False
-    """A fragment has repeated the text before it, so plain joining has lost its claim."""
+    """A fragment has repeated all the text before it, so later ones are assumed to do so too."""
 
     def __init__(self) -> None:
         self.reset()
@@ -64,8 +64,8 @@ class Arguments:
     def is_braces(self) -> bool:
         return len(self.utf8) < _SHORT and self.utf8.strip() == b"{}"
 
-    def news_in(self, fragment: str) -> str | None:
-        """What a fragment adds, if it says the text so far again and cannot be its continuation."""
+    def new_part_of(self, fragment: str) -> str | None:
+        """The new part of a fragment that repeats the text so far. `None` if it may continue it."""
         if len(self.utf8) > _SHORT + 8 * len(fragment):  # so that time is linear
             return None
         so_far = self.text()

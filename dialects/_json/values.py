@@ -67,7 +67,7 @@ def _short_number(digits: str) -> str:
 
 
 def load(payload: bytes, limit: int = MAX_RESPONSE_SIZE) -> Any:
-    """Parse by the quick parser where it will. Raises `ValueError`."""
+    """Parse strictly, or else leniently. Raises `ValueError`."""
     check_weight(payload, limit)
     try:
         return parse(payload)

@@ -1,4 +1,4 @@
-"""A chat or completions choice's own fields: all that stands around its text."""
+"""A chat or completions choice's own fields: everything but its text or delta."""
 
 from typing import Any
 
@@ -10,7 +10,8 @@ from dialects._openai.chunks import neutral_reason
 # Perplexity repeats the whole `message` so far in each choice, and Together the token as `text`.
 _NOT_KEPT = frozenset(("index", "delta", "message", "text"))
 _PER_TOKEN = ("logprobs", "token_ids")
-# Of two finish reasons for one choice, the later stands unless the earlier is graver.
+# Of two finish reasons for one choice, the later wins unless the earlier ranks higher here.
+# Any other reason, such as `length`, ranks highest.
 _GRAVITY = {"stop": 0, "tool_calls": 1}
 
 
@@ -34,7 +35,7 @@ def _gravity(reason: str) -> int:
 
 
 def keep_fields(fields: Json, entry: Json, content: bool) -> bool:
-    """Add an entry's fields to its choice's. Return whether a like entry would change nothing."""
+    """Add an entry's fields to its choice's. Return whether adding them again would do nothing."""
     is_routine = True
     for key, value in entry.items():
         if key in _NOT_KEPT:
@@ -52,7 +53,7 @@ def keep_fields(fields: Json, entry: Json, content: bool) -> bool:
 
 
 def _extended(so_far: Any, value: Any) -> Any:
-    """Lists join, as do the lists in an object. What grows is our own copy."""
+    """Join lists, and the lists in an object. The result is a copy, so no event is changed."""
     if type(value) is list:
         so_far = so_far if type(so_far) is list else []
         so_far += value

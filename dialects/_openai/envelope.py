@@ -1,4 +1,4 @@
-"""A chat or completions chunk's own fields: all that stands around its choices."""
+"""A chat or completions chunk's own fields: everything but its choices."""
 
 from typing import Any, Final
 
@@ -28,12 +28,12 @@ class Envelope:
         self.fields: Json = {}
         self._merged: Json = {}  # those of the fields that are objects, and that we add to
         self.expected = NO_CHUNK.copy()
-        """The last chunk. One that equals it, once given its choices, needs no `take`."""
+        """The last chunk. One that differs from it only in `choices` needs no `take`."""
         self.usage: Json | None = None
-        """The last report that stood in the usual place."""
+        """The last top-level `usage`. Some servers put theirs in a choice or in `x_groq`."""
         self.has_usage = self.usage_is_final = False
         self.usage_is_closing = False
-        """The last report looks like a stream's last word, and not like a count that runs along."""
+        """The last usage looks like the final total, and not like a count sent with each token."""
         self._usage_runs = False
         self._repeated: Json | None = None  # what stands in for `usage` in chunks that lack it
 
@@ -60,19 +60,19 @@ class Envelope:
         so_far = fields.get(key)
         if not so_far:
             fields[key] = so_far if value is None else value
-        elif key in _IDENTITY:  # the first that is not blank stands
+        elif key in _IDENTITY:  # the first value that is not blank is kept
             if key == "id" and value and value != so_far and type(value) is str:
                 state.mended("id-changed")
                 chunk["id"] = so_far
         elif type(value) is type(so_far) is dict and key != "usage":
-            if so_far is not self._merged.get(key):  # it is still an event's own
+            if so_far is not self._merged.get(key):  # copy it, since it is part of an event
                 fields[key] = self._merged[key] = so_far.copy()
             fields[key].update(value)
         elif value or (value is not None and key not in _LASTING):
             fields[key] = value
 
     def take_usage(self, state: State, chunk: Json, had_output: bool, has_token: bool) -> None:
-        """`had_output` is of the stream before this chunk, and `has_token` of the chunk."""
+        """`had_output`: an earlier chunk had a token. `has_token`: this one has."""
         if has_token and self.usage_is_closing:
             self.usage_is_closing, self._usage_runs = False, True
         if (usage := chunk.get("usage")) is not None:
@@ -93,7 +93,7 @@ class Envelope:
             chunk["usage"] = self._usage_to_repeat(self.usage)
 
     def last_chunk(self, choices: list[Json]) -> Json:
-        """A chunk of our own."""
+        """A closing chunk that upstream did not send, with the stream's id, model and usage."""
         identity = {key: self.fields[key] for key in _IDENTITY if self.fields.get(key)}
         usage = {"usage": self.usage} if self.usage else {}
         return identity | {"object": self.kind, "choices": choices} | usage

@@ -41,7 +41,7 @@ class AnthropicBlock:
                     fields[key] = value
 
     def add_unknown(self, delta: Json) -> None:
-        """Of a block and a delta that are both new to us, assume the usual: strings append."""
+        """For an unknown type of delta in an unknown type of block: assume that strings append."""
         self.has_growing_fields = True
         for key, value in delta.items():
             if type(value) is not str:
@@ -53,7 +53,7 @@ class AnthropicBlock:
         return self.arguments.blank and not self.fields["input"]
 
     def input_text(self) -> str:
-        """The input given in a call's start stands unless deltas come."""
+        """The deltas' text or, if there is none, the input given in the call's start."""
         if not self.arguments.blank:
             return self.arguments.text()
         given = self.fields["input"]

@@ -32,7 +32,7 @@ _CONTENT = (
 
 
 def unusable_event(state: AnthropicState, event: Json) -> None:
-    """It has no type, or an unknown one before the message has started."""
+    """For an event with no type, or with an unknown type before the message has started."""
     if any(at(event, *path) for path in _CONTENT):
         state.faults.lose("wrong-type", "an event has no type")
     else:
@@ -74,7 +74,7 @@ def content_in_start(state: AnthropicState, message: Json) -> None:
 
 
 def second_start(state: AnthropicState, message: Json) -> None:
-    """It is dropped, but may be the first to give the id or the counts."""
+    """Drop a second `message_start`, but take an id or counts that the first lacked."""
     id, first_id = string(message.get("id")), string(state.message.get("id"))
     if id and first_id and id != first_id:
         state.fail_as_blended()
@@ -89,7 +89,7 @@ def second_start(state: AnthropicState, message: Json) -> None:
 
 
 def starts_over(state: AnthropicState) -> bool:
-    """A retry under the same id, or none: the first block after it has the first index again."""
+    """Fail if a second `message_start` is followed by block 0: a retry that has no new id."""
     is_retry = state.restarted_after == len(state.blocks) and state.label == 0
     if is_retry:
         state.fail_as_blended()
@@ -137,7 +137,7 @@ def check_name_and_id(state: AnthropicState, fields: Json) -> None:
 
 
 def is_repeated_start(state: AnthropicState, fields: Json, kind: str) -> bool:
-    """A start has a used label. It is either that block's again, and dropped, or a new one's."""
+    """For a start whose index is in use. Return True if it repeats that block's start."""
     block = state.labelled[state.label]
     if block.kind == kind == "tool":
         is_same = fields.get("id") and fields["id"] == block.fields.get("id")
@@ -181,7 +181,7 @@ def stray_stop(state: AnthropicState, event: Json, label: int) -> None:
 
 
 def start_beside_open_block(state: AnthropicState, kind: str) -> None:
-    """The last block may go on beside the new one, unless nothing could be added to it."""
+    """Blocks may overlap, so stop the last one only if it is whole: signed, or closed JSON."""
     last = state.blocks[-1]
     last.overtaken_at = state.faults.event
     state.release(state.held_stop)
@@ -210,7 +210,7 @@ def missing_stops(state: AnthropicState, *, before: int) -> None:
 
 
 def hold_early_stop(state: AnthropicState, call: AnthropicBlock) -> None:
-    """Some gateways stop a call in mid-input, and agents run a call when it stops."""
+    """Delay a stop that comes in mid-input, as from some gateways: agents would run the call."""
     if call.fields["type"] == "tool_use" and call.arguments.unfinished():
         release_stop(state)
         state.held_stop = call.position
@@ -323,7 +323,7 @@ def drops_blank(state: AnthropicState, block: AnthropicBlock, delta: Json) -> bo
 
 
 def _block_for_stray(state: AnthropicState, delta: Json, label: int) -> AnthropicBlock | None:
-    """For a delta whose label names no open block of its kind. Its own type decides."""
+    """Find or open a block that fits a delta's type, where the one at its index does not."""
     key, kind = DELTAS[delta["type"]]
     named = state.labelled.get(label)
     block = named if named and named.kind == kind else state.last_of.get(kind)
@@ -333,7 +333,7 @@ def _block_for_stray(state: AnthropicState, delta: Json, label: int) -> Anthropi
         else:
             state.faults.add("missing-block-start")
         return None
-    # Agents no longer read a stopped block, so whatever can open a new one does.
+    # Agents no longer read a stopped block, so late text or thinking opens a new one.
     if block and (block.is_open or kind == "tool" or key not in PROSE):
         state.faults.add("wrong-block" if block.is_open else "late-delta")
         if kind == "tool" and block.position < state.stops_sent and delta[key].strip():
@@ -349,13 +349,13 @@ def _block_for_stray(state: AnthropicState, delta: Json, label: int) -> Anthropi
     start = wire.block_start(len(state.blocks), {"type": kind, **_BLANKS.get(kind, {})})
     block = state.open_block(start, kind)
     block.is_implied = True
-    if not is_call_open:  # whose input may go on under this label
+    if not is_call_open:  # an open call keeps its label, since more of its input may come
         state.labelled[label] = block
     return block
 
 
 def _takes_stray_input(state: AnthropicState, call: AnthropicBlock, named: AnthropicBlock) -> bool:
-    """Only a call that lacks input does, and only if it cannot be another call's."""
+    """Whether misaddressed input belongs to this call: it lacks some, and no other call fits."""
     if call is named:
         return call.has_no_input() or call.arguments.unfinished()
     is_awaited = call.is_open and call.has_no_input()
@@ -366,7 +366,7 @@ def _takes_stray_input(state: AnthropicState, call: AnthropicBlock, named: Anthr
 
 
 def message_delta_without_usage(state: AnthropicState, event: Json) -> bool:
-    """Its output count is missing, or inside `delta`. Return whether it was found."""
+    """For an event whose `usage` has no output count. Return whether `delta` had one."""
     state.mended("missing-field", "usage")
     given, inside = mapping(event.get("usage")), mapping(event["delta"].pop("usage", None))
     usage = given | {key: value for key, value in inside.items() if given.get(key) is None}
@@ -397,13 +397,13 @@ def usage_on_message_stop(state: AnthropicState, event: Json) -> None:
 
 
 def _add_misplaced_usage(state: AnthropicState, usage: Json) -> bool:
-    """Return whether it held news for clients. A zero or a null replaces nothing."""
+    """Return whether it has counts that clients lack. A zero or a null replaces nothing."""
     usage = {key: value for key, value in usage.items() if _is_usable(key, value)}
-    has_news = any(value and value != state.usage.get(key) for key, value in usage.items())
+    has_new_counts = any(value and value != state.usage.get(key) for key, value in usage.items())
     state.usage |= {key: value for key, value in usage.items() if value or key not in state.usage}
-    if has_news:
+    if has_new_counts:
         state.owed_delta["type"] = "message_delta"
-    return has_news
+    return has_new_counts
 
 
 def _is_usable(key: str, value: Any) -> bool:
@@ -420,7 +420,8 @@ def _with_output_count(state: AnthropicState, usage: Json) -> Json:
 def erases_stop_reason(state: AnthropicState, event: Json) -> bool:
     """Whether a further `message_delta` has no reason, or `end_turn` after a limit or a filter.
 
-    Then it is put off. Writing the real reason into each such event could multiply the stream.
+    Such events are merged into `owed_delta`, which is sent once. Copying the real stop fields into
+    each of them could make the output many times the size of the input.
     """
     reason, earlier = event["delta"].get("stop_reason"), state.message["stop_reason"]
     was_cut = wire.neutral_reason(earlier) in ("length", "content_filter", "malformed")
@@ -436,7 +437,7 @@ def erases_stop_reason(state: AnthropicState, event: Json) -> bool:
 
 
 def accepts_half_an_ending(state: AnthropicState) -> bool:
-    """Of the stop reason and `message_stop`, only one came. All else must look finished."""
+    """Whether a stream with only a stop reason, or only `message_stop`, counts as finished."""
     if state.stops_sent < len(state.blocks) or not (state.blocks or state.stop_reason_is_last):
         return False
     if any(block.kind == "tool" and block.arguments.unfinished() for block in state.blocks):

@@ -35,11 +35,11 @@ class AnthropicState(State):
         self.usage_is_final = False
         self.blocks: list[AnthropicBlock] = []
         self.labelled: dict[int, AnthropicBlock] = {}  # the latest with each label
-        self.label = 0  # the last start's, which stands for a missing index
+        self.label = 0  # the last start's, which is used where an event has no index
         self.last_of: dict[str, AnthropicBlock] = {}  # the latest of each kind
         self.stops_sent = 0
         self.waiting_stops: dict[int, Json] = {}  # by position, until the earlier blocks stop
-        self.held_stop: int | None = None  # the position of a call that stopped before its input
+        self.held_stop: int | None = None  # the position of a call whose stop came in mid-input
         self.early: dict[int, list[Json]] = {}  # a call's input and stop before its start, by label
         self.restarted_after = 0  # how many blocks there were when `message_start` came again
         self.call_ids: dict[str, str | None] = {}  # upstream's, by the id that clients get
@@ -52,7 +52,7 @@ class AnthropicState(State):
                 delta = event["delta"]
                 key, home = DELTAS[delta["type"]]
                 block = self.labelled[event["index"]]
-                # `is` tells 1 from `true`. An index too large for it just takes the longer way.
+                # `is` tells 1 from `true`. Above 256 it may be false, and the mend then checks.
                 is_plain = (
                     block.position is event["index"]
                     and block.kind == home
@@ -156,7 +156,7 @@ class AnthropicState(State):
             return False
         self.clean.append(event)
         if key == "partial_json":
-            is_first = block.arguments.blank  # and so has the `{` at which no run can start
+            is_first = block.arguments.blank  # it opens with `{`, so the fast path must wait
             add_arguments(self, block.arguments, delta, key)
             block.is_valid = False
             if self.held_stop is not None and value.strip():
@@ -246,7 +246,7 @@ class AnthropicState(State):
             delta = event["delta"] = {}
         reason, failure = delta.get("stop_reason"), None
         if type(reason) is not str or reason == "error" or "error" in delta:
-            failure = reported(built(event))  # of a copy, since the mends change the event
+            failure = reported(built(event))  # a copy, since the mends change the event
             reason = text_at(self, delta, "stop_reason", "stop_reason")
         if has_count := type(usage) is dict and count(usage.get("output_tokens")) is not None:
             self.add_usage(usage)
@@ -317,7 +317,7 @@ class AnthropicState(State):
     def _is_finished(self, call: AnthropicBlock, reason: str | None) -> bool:
         return not (call.is_open or (reason and cuts_short(reason) and call is self.blocks[-1]))
 
-    # What it has come to
+    # The result
 
     def response(self) -> Json:
         content = [block.built(self.limit) for block in self.blocks]

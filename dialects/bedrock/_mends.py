@@ -69,7 +69,7 @@ def start_is_not_one_member(state: ConverseState, payload: Json) -> Json:
 
 
 def invoke_chunk(state: ConverseState, event: Json) -> bool:
-    """Clients skip a `chunk`, so whatever it holds but a ping is lost."""
+    """For an InvokeModel `chunk`. Converse clients skip it, so anything but a ping is lost."""
     if event.get("type") == "ping":
         state.faults.add("stray-event")
     else:

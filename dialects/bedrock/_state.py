@@ -162,7 +162,7 @@ class ConverseState(State):
             block.fields.update(value)
 
     def _block_for(self, event: Json, payload: Json, kind: str) -> ConverseBlock | None:
-        """The block that a delta adds to. Unless there is none, the event is passed on."""
+        """The block that a delta adds to. If there is one, the event goes into `clean`."""
         block, label = self.current, payload.get(INDEX)
         if not (block and type(label) is int and label == block.label and kind == block.kind):
             label = self._label(payload)
@@ -282,7 +282,7 @@ class ConverseState(State):
             self.fields.pop("stopReason", None)
 
     def _finish(self, metadata: Json) -> None:
-        """Only now is it known whether a limit or a filter excuses the last call."""
+        """Check the calls. The last may be unfinished if a limit or a filter stopped the model."""
         reason = neutral_reason(self.stop_reason)
         if self.early_arguments:
             self.faults.lose("nameless-call")
@@ -321,7 +321,7 @@ class ConverseState(State):
     def may_vary(self, path: Path) -> bool:
         return path == _PADDING_PATH
 
-    # What it has come to
+    # The result
 
     def response(self) -> Json:
         content = []

@@ -14,11 +14,11 @@ class ChatCall:
         self.id = self.name = ""
         self.has_text = False
         self.header: Json | None = None
-        """Its first fragment, while that waits in case more of the name or the id comes."""
+        """Its first fragment, while that is held in case the id or more of the name comes."""
         self.expected: Json | None = None
-        """A fragment that equals this one, once given its text, has nothing to check or keep."""
+        """A fragment that differs from this one only in its text has nothing to check or keep."""
         self.is_named_again = False
-        """Its header came again after its end, with no id: perhaps that of another call."""
+        """Its name came again, with no id, after whole arguments. That may start another call."""
         self.is_relabelled = False
         """A fragment of it has come under a new id or index, so the next may too."""
 
@@ -33,16 +33,16 @@ class ChatCall:
             return False
         if text.strip() == "{}":
             return not may_be_resent
-        is_resent = may_be_resent and arguments.news_in(text) is not None
+        is_resent = may_be_resent and arguments.new_part_of(text) is not None
         return not (arguments.is_braces() or is_resent)
 
     def goes_on_with(self, id: str, text: str) -> bool:
-        """Whether a fragment with this call's name, but a new id or index, is more of it."""
+        """Whether a fragment with this call's name, but a new id or index, continues it."""
         if not _opens(text):
             return bool(text)
         if self.has_text:
             return self.is_relabelled and self.arguments.unfinished()
-        # Under a new id, whole arguments are rather a second call's, after one that has none.
+        # Whole arguments under a new id are more likely a second call, the first having none.
         return bool(id) and (id == self.id or whole(text, limit=0) is None)
 
 
@@ -50,7 +50,7 @@ class Calls:
     def __init__(self, envelope: Json, choice: int) -> None:
         stream_id = envelope.get("id")
         self.id_seed = f"{stream_id} {choice}" if stream_id else ""
-        """What an id that we make up follows from."""
+        """The seed for `stand_in_id`."""
         self.all: list[ChatCall] = []
         self.by_label: dict[int | str, ChatCall] = {}
         self.by_id: dict[str, ChatCall] = {}

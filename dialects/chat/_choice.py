@@ -16,7 +16,7 @@ class ChatChoice:
         self.fields: Json = {"finish_reason": None}
         self.list_lengths: dict[str, int] = {}
         self.expected = NO_CHUNK.copy()
-        """An entry that equals this one, once given its delta, has nothing to check or keep."""
+        """The last entry. One that differs from it only in `delta` has nothing to check or keep."""
         self.has_role = self.has_audio_id = False
         self.opens_with_role = False
         """The provider sent the role in the first delta."""
@@ -26,6 +26,6 @@ class ChatChoice:
         self.calls_at_finish = 0
         self.thoughts: Thoughts | None = None
         self.from_messages: str | None = None
-        """The text so far, while it comes in a `message` in place of each delta."""
+        """The last `message`'s text, for a server that sends those in place of deltas."""
         self.messages_repeat: bool | None = None
-        """Each such message says all the text again. `None` until a second one shows."""
+        """Each such message repeats all the text so far. `None` until the second has come."""

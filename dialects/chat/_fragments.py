@@ -1,7 +1,7 @@
 """Mend the fragments of tool calls, and add them to their calls.
 
-Clients want a call's index, type, id and whole name once, in its first fragment. Where those may
-be unfinished, that fragment waits for one more chunk, and takes what comes of them.
+Clients want a call's index, type, id and whole name once, in its first fragment (the *header*).
+If the id or name may be unfinished, the header is held for one more chunk and completed from it.
 """
 
 from dialects._base.mends import (
@@ -191,7 +191,7 @@ def _take_id(state: State, calls: Calls, call: ChatCall, entry: Json) -> None:
 
 
 def _take_body(state: State, call: ChatCall, body: Json, first_body: Json | None) -> None:
-    """`first_body` is that of the call's header, unless that has gone out."""
+    """`first_body` is the body of the call's header, or `None` once the header has been sent."""
     name = string(body.get("name"))
     if body is first_body:
         call.name = name
@@ -220,5 +220,5 @@ def _extend_name(state: State, call: ChatCall, more: str, first_body: Json | Non
 
 
 def without_text(body: Json, key: str) -> Json:
-    """A call's text is kept in `ChatCall.arguments`. A blank holds its place."""
+    """Blank a call's text, which `ChatCall.arguments` has. The key stays, to keep its order."""
     return body | {key: ""} if body.get(key) else body

@@ -28,7 +28,7 @@ def misplaced_delta(state: State, choice: ChatChoice, entry: Json) -> None:
     else:
         _delta_from_message(state, choice, entry)
     if message := entry.pop("message", None):
-        # Node's SDK would put it in the place of what it has gathered.
+        # Node's SDK would replace the message that it has assembled with this one.
         repeats = state.has_output and entry["delta"] is not message
         state.mended("repeated-field" if repeats else "missing-field", "message")
 
@@ -46,11 +46,11 @@ def _delta_from_message(state: State, choice: ChatChoice, entry: Json) -> None:
         state.mended("missing-field", "delta")
         entry["delta"] = message
         if text := string(message.get("content")):
-            message["content"] = _news_in_message(state, choice, text, entry)
+            message["content"] = _new_part_of_message(state, choice, text, entry)
 
 
-def _news_in_message(state: State, choice: ChatChoice, text: str, entry: Json) -> str:
-    """Such messages are either pieces, or each one all the text so far."""
+def _new_part_of_message(state: State, choice: ChatChoice, text: str, entry: Json) -> str:
+    """The new part of a message's text. Some servers send pieces, and others all text so far."""
     so_far = choice.from_messages
     if so_far is not None and choice.messages_repeat is None:
         is_more = len(text) > len(so_far) or bool(entry.get("finish_reason"))
@@ -149,7 +149,7 @@ def mirrored_call(state: State, delta: Json) -> None:
 
 
 def call_mirrored_apart(state: State, choice: ChatChoice, calls: Calls) -> None:
-    """A mirror whose fragments are not the call's own shows only when both are whole."""
+    """Drop a `function_call` that repeats a tool call in other fragments, once both are whole."""
     assert calls.legacy
     said = calls.legacy.name, calls.legacy.arguments.utf8
     if any((call.name, call.arguments.utf8) == said for call in calls.all):

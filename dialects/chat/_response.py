@@ -1,4 +1,4 @@
-"""A choice as it stands in the completion, and the completion's summary."""
+"""A choice's entry in the assembled completion, and the completion's summary."""
 
 import base64
 import binascii

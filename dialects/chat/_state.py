@@ -49,7 +49,7 @@ class ChatState(State):
         self.choices: dict[int, ChatChoice] = {}  # by the provider's index
         self.in_order: list[ChatChoice] = []
         self._retries = Retries()
-        self._held: dict[ChatCall, str] = {}  # calls whose header waits, each with its last name
+        self._held: dict[ChatCall, str] = {}  # calls whose header is held, with the name so far
         self._unfinished = 0
         self._last_call_is_cut = False  # it began after the finish reason, and did not end
         self._last_fragment = -1  # the number of the last event that had a part of a call
@@ -200,7 +200,7 @@ class ChatState(State):
         return choice.thoughts
 
     def _add_calls(self, choice: ChatChoice, delta: Json) -> bool:
-        choice.message["tool_calls"] = []  # holds the place of `choice.calls`
+        choice.message["tool_calls"] = []  # fixes the key's order; `entry_of` fills it in
         entries = objects_at(self, delta, "tool_calls", "tool_calls")
         if delta.get("function_call"):
             mends.mirrored_call(self, delta)
@@ -393,7 +393,7 @@ class ChatState(State):
 
 
 def _is_cut_after_finish(choice: ChatChoice, done: bool) -> bool:
-    """Some send a finish reason after each call, and then it says nothing of the next."""
+    """Some servers send a finish reason after each call, so a later call may still be cut."""
     calls = choice.calls.with_legacy() if choice.calls else []
     if len(calls) <= choice.calls_at_finish:
         return False

@@ -32,7 +32,7 @@ def token_in(entry: Json, delta: Json) -> Token | None:
 
 
 def sink_of_arguments(choice: ChatChoice, delta: Json) -> bytearray | None:
-    """Only for a fragment that is written as its call expects, and so can be no other call's."""
+    """The last call's text, if the fragment equals its `expected` and so must belong to it."""
     call = choice.calls and choice.calls.last
     if call and call.expected and not call.arguments.blank:
         if delta.get("tool_calls") == [call.expected]:

@@ -18,11 +18,11 @@ from dialects._openai.envelope import NO_CHUNK, Envelope
 class CompletionsChoice:
     def __init__(self, id: object) -> None:
         self.id = id
-        """That of its first chunk. A gateway that asks for each prompt apart has one for each."""
+        """Its first chunk's id. A gateway that makes a request per prompt has one per choice."""
         self.text = bytearray()
         self.fields: Json = {"logprobs": None, "finish_reason": None}
         self.expected = NO_CHUNK.copy()
-        """An entry that equals this one, once given its text, has nothing to check or keep."""
+        """The last entry. One that differs from it only in `text` has nothing to check or keep."""
 
 
 class CompletionsState(State):
@@ -98,7 +98,7 @@ class CompletionsState(State):
             choice.text += text.encode()
 
     def _starts_another_answer(self, id: object, chunk: Json) -> bool:
-        """With no role to mark a start, any text under a new id for its choice may be one."""
+        """No role marks a start here, so any text under a new id for its choice may be a retry."""
         retries = self._retries
         if not id or (id == retries.id and not retries.is_suspicious):
             return False

@@ -12,7 +12,7 @@ _RESTATED_LISTS = ("webSearchQueries", "retrievalQueries")
 
 
 class Candidate:
-    """Its parts are the events' own, so a part that grows is replaced and never changed."""
+    """It shares its parts with the events, so a part that grows is replaced by a copy."""
 
     __slots__ = (
         *("bare_call", "content", "fields", "has_calls", "open_call", "parts", "reason"),
@@ -61,7 +61,7 @@ class Candidate:
         self.open_call = None
 
     def extend(self, key: str, new: Any) -> None:
-        """Add an event's share of one of the `GROWING` objects."""
+        """Add an event's value of one of the `GROWING` objects."""
         so_far = self.fields.get(key)
         if type(new) is not dict:
             self.fields[key] = new or so_far or new

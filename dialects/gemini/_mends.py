@@ -129,12 +129,12 @@ def _unusable_pieces(state: GeminiState, pieces: list[Json]) -> None:
 
 
 def rest_of_last_call(state: GeminiState, candidate: Candidate, part: Json) -> bool:
-    """Take out a `functionCall` that only completes the whole one before it. Say if it was one."""
+    """Remove a `functionCall` that only completes the previous call. Return whether it did."""
     call = part["functionCall"]
     if not candidate.has_calls or candidate.open_call:
         return False
     if call.get("args") is None and not any(call.values()):
-        state.mended("stray-stop")  # the empty call that ends one in pieces
+        state.mended("stray-stop")  # an empty call only ends one that has `partialArgs`
     elif candidate.bare_call and _has_arguments_for(call, candidate.bare_call["functionCall"]):
         _late_arguments(state, candidate, candidate.bare_call, part)
     else:

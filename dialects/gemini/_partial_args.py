@@ -46,7 +46,7 @@ class PartialCall:
     """A call from its first part on. It changes nothing in the parts that it is given."""
 
     def __init__(self, part: Json) -> None:
-        self._size_of_paths = 0  # as the objects that they will be
+        self._size_of_paths = 0  # the memory that the nested objects will take
         self._is_open = True
         self._part: Json = {}
         self._call: Json = {}
@@ -55,7 +55,7 @@ class PartialCall:
         self.add(part)
 
     def is_continued_by(self, call: Json) -> bool:
-        """A part with a name opens a call, unless it is this one's again and has only pieces."""
+        """A part with a name opens another call, unless it names this one and has no `args`."""
         if not call.get("name"):
             return True
         id, own_id = call.get("id"), self._call.get("id")

@@ -1,7 +1,7 @@
 """Gemini's events, checked and added up to the reply that they stand for.
 
 Every event has the reply's own shape. Parts are appended, and so are the lists of citations,
-grounding and logprobs. Of any other field the last value that says something counts.
+grounding and logprobs. Of any other field the last value that is not blank is kept.
 """
 
 from collections.abc import Iterator
@@ -37,17 +37,17 @@ class GeminiState(State):
         ("usageMetadata", "candidatesTokenCount"),
         ("usageMetadata", "totalTokenCount"),
     )
-    patience = 8  # an event has dozens of tokens, so most streams end before a try could pay
+    patience = 8  # an event has dozens of tokens, so most streams are too short to gain
 
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         State.__init__(self, faults, strict, content, limit)
         self.envelope: Json = {}
-        """The reply's fields. Its `candidates` only keeps their place in the order."""
+        """The reply's fields. `candidates` is empty here, and only fixes the order of the keys."""
         self.call_ids: set[str] = set()
         self.id_has_repeated = False
         """Two events have had the `responseId` under which output began."""
         self.retries: Retries | None = None
-        """There is one once the `responseId` has changed."""
+        """`None` until the `responseId` changes."""
         self._candidates: dict[int, Candidate] = {}
         self._unfinished = 0  # candidates
         self._blocked = self._has_counts = self._usage_is_final = False
@@ -74,7 +74,7 @@ class GeminiState(State):
             self._blocked = is_blocked(event)
             self.finished |= self._blocked
 
-        # The usual stream has two or three events, so it feels each call that a guard saves.
+        # The usual stream has two or three events, so even skipping `objects_at` shows in its time.
         entries = event.get("candidates")
         if type(entries) is list and len(entries) == 1 and type(entries[0]) is dict:
             appended = self._add_candidate(entries[0])
@@ -138,7 +138,7 @@ class GeminiState(State):
                 content = {key: value for key, value in content.items() if value is not None}
             candidate.content |= content
             if "parts" in content:
-                candidate.content["parts"] = None  # keeps their place
+                candidate.content["parts"] = None  # only fixes the order of the keys
         elif content is not None:
             wrong_type(self, "content", entry.pop("content"), "an object")
 
@@ -151,7 +151,7 @@ class GeminiState(State):
         else:
             self._add_rare_fields(candidate, entry, finishes)
         if "content" in entry:
-            candidate.fields["content"] = None  # keeps its place
+            candidate.fields["content"] = None  # only fixes the order of the keys
         return appended
 
     def _add_rare_fields(self, candidate: Candidate, entry: Json, finishes: bool) -> None:
@@ -242,7 +242,7 @@ class GeminiState(State):
             self.call_ids.add(call["id"])
 
     def stop_waiting(self, candidate: Candidate) -> None:
-        """Outputs wait behind a call with no arguments, until the next part shows what it is."""
+        """A call with no arguments is held until the next part, which may bring them."""
         candidate.bare_call = None
         self.release(candidate)
 

@@ -1,7 +1,7 @@
 """Check the events that close a text, an item or the response against what was streamed.
 
-A closing event's text stands, unless it is blank. Where it goes on beyond the deltas, the rest is
-sent as one more. Where it says something else, what has gone out is wrong and is retracted.
+A closing event's text wins, unless it is blank. If it is longer than the deltas, the rest is sent
+as one more delta. If it differs from them, clients have had wrong text, and outputs fail.
 """
 
 from __future__ import annotations
@@ -31,14 +31,14 @@ if TYPE_CHECKING:
     from dialects.responses._state import ResponsesState as State
 
 NO_ARGUMENTS: Final = "{} \t\r\n"
-"""Arguments of these characters alone say nothing."""
+"""Arguments that have only these characters count as blank."""
 
 
 # Texts
 
 
 def other_text(state: State, part: Part, holder: Json) -> None:
-    """The `holder` of a text's `.done` or of a `part.done` does not say what the deltas did."""
+    """For a closing event whose text, in `holder`, is not that of the deltas."""
     channel, item = part.channel, state.items.all[part.output_index]
     text = holder[channel.key]
     if is_blank(text, [part]):
@@ -61,7 +61,7 @@ def is_blank(text: str, parts: list[Part]) -> bool:
 
 
 def _catch_up(state: State, item: Item, channel: Channel, parts: list[Part], text: str) -> None:
-    """Bring these parts, and the client, up to the text that closes them."""
+    """Make these parts equal their closing text, and send clients what the deltas lacked."""
     given = parts[0].given.decode() if parts and channel in READ_FROM_DELTAS else ""
     for waiting in parts:
         if waiting.given:
@@ -70,7 +70,7 @@ def _catch_up(state: State, item: Item, channel: Channel, parts: list[Part], tex
     if rest == "":
         return
     if rest is None and (arguments := parts[0].arguments):
-        if arguments.closed() and arguments.news_in(text) == "":  # the same, spelled otherwise
+        if arguments.closed() and arguments.new_part_of(text) == "":  # the same, spelled otherwise
             return
         if arguments.placeholder and arguments.is_braces() and text.lstrip().startswith("{"):
             rest = text
@@ -97,7 +97,7 @@ def _catch_up(state: State, item: Item, channel: Channel, parts: list[Part], tex
 
 
 def retract(state: State, sent: list[Part]) -> None:
-    """OpenAI itself may start a reasoning summary over. That is no reason to fail the turn."""
+    """Fail the outputs for wrong text, but not for a reasoning summary, which OpenAI may redo."""
     state.faults.add("text-mismatch")
     if not sent or any(part.channel is not SUMMARY for part in sent):
         state.retraction = state.retraction or "the text that was streamed is not the final text"
@@ -139,7 +139,7 @@ def item_done_by(state: State, event: Json, fields: Json) -> Item | None:
 
 
 def moves_on(state: State, call: Item, event: Json) -> bool:
-    """Whether this event is about something else than the call, and so must not overtake it."""
+    """Whether this event is not about the call, whose held `done` must then be sent first."""
     if event["type"] == DONE or event["type"] in ENDINGS:  # which may bring its arguments
         return False
     channel = DELTA_EVENTS.get(event["type"]) or DONE_EVENTS.get(event["type"])
@@ -157,7 +157,7 @@ def close_blank_call(state: State, call: Item, *, is_too_early: bool = False) ->
 
 
 def check_texts(state: State, item: Item, fields: Json) -> None:
-    """Against an open item's final fields, which may divide a text into other parts."""
+    """Check an open item's deltas against its final fields, which may have other parts."""
     texts, parts = texts_by_channel(fields), item.all_parts()
     whole = "".join(texts.values())
     earlier = item.continues
@@ -167,7 +167,7 @@ def check_texts(state: State, item: Item, fields: Json) -> None:
         copy_texts(item.so_far(), fields)
         _stream_given_text(state, item)
         return
-    if item.kind == "message":  # not so reasoning, which may be streamed in one form of two
+    if item.kind == "message":  # reasoning's final fields may lack its summary or its text
         texts = {part.channel: "" for part in parts if part.size} | texts
     for channel, text in texts.items():
         _catch_up(state, item, channel, item.parts_in(channel), text)
@@ -193,7 +193,7 @@ def revise(state: State, item: Item, fields: Json) -> None:
     """An item that has gone out as done turns out to have another text."""
     retract(state, item.all_parts())
     for parts in item.parts.values():
-        del parts[1:]  # they are wrong, and each further revision would go through them
+        del parts[1:]  # they are wrong, and would slow each further revision
     item.close(fields, content=state.content)
     item.has_late_text = False
 

@@ -63,7 +63,7 @@ def _has_own_call_id(state: State, item: Item) -> bool:
 
 
 def _show_identity(state: State, item: Item, added: Json) -> None:
-    """Write what is known into a held `added`, which a cut would send as it stands."""
+    """Write what is known into a held `added`, which is sent as it is if the stream is cut."""
     if _has_own_call_id(state, item):
         item.stand_ins.pop("call_id", None)
     elif "call_id" not in item.stand_ins:
@@ -73,7 +73,7 @@ def _show_identity(state: State, item: Item, added: Json) -> None:
 
 
 def keep_identity(state: State, item: Item, final: Json) -> None:
-    """Make an item's final fields and its `added` agree. A held `added` is the one to yield."""
+    """Make an item's final fields agree with its `added`, or change that if it is not yet sent."""
     if item in state.held:
         _release_added(state, item, final)
     if final.get("id") != item.id and "id" not in item.stand_ins:

@@ -28,7 +28,7 @@ class Part:
     given: bytes
     """Text that it was added with, until the deltas show whether they repeat or continue it."""
     utf8: bytearray = field(default_factory=bytearray)
-    """What its deltas have said, since the last `forget`."""
+    """The text of its deltas since the last `forget`."""
     lists: dict[str, list[Any]] = field(default_factory=dict)
     """Annotations and logprobs, which grow as the text does."""
     arguments: Arguments | None = None
@@ -61,13 +61,13 @@ class Part:
             self.arguments.add(text)
 
     def says(self, text: str) -> bool:
-        """Whether its deltas have said just this."""
+        """Whether its deltas add up to exactly this text."""
         if self._forgotten:
             return unsent([self], text) == ""
         return text.encode() == self.utf8 and not self.given
 
     def stands_in(self, utf8: bytes, start: int) -> bool:
-        """Whether what its deltas have said stands at this offset."""
+        """Whether `utf8` has the text of its deltas at this offset."""
         end = start + self._forgotten
         return utf8.startswith(self.utf8, end) and crc32(utf8[start:end]) == self._checksum
 
@@ -109,7 +109,7 @@ class Item:
         self.is_open = True
         self.is_implied = False  # upstream has not sent its `added`
         self.is_added_again = False  # its `added` has come again since its `done`
-        self.has_late_text = False  # arguments came after its `done`, and nothing explains them
+        self.has_late_text = False  # arguments came after its `done`, and no closing event has them
         self.continues: Item | None = None  # the done item that its deltas were meant for
         self.labels: dict[tuple[Channel, int], Part] = {}  # by the index that upstream gave them
         self.parts: dict[str, list[Part]]  # by the list that they are in; a call's text is under ""
@@ -160,7 +160,7 @@ class Item:
         return sum(map(len, self.parts.values())) <= 1 and not self.has_text
 
     def was_streamed_as(self, fields: Json) -> bool:
-        """Whether these usable fields have its parts, each with what its deltas have said."""
+        """Whether these final fields have the same parts and texts as were streamed."""
         for key, parts in self.parts.items():
             if not key:
                 return parts[0].says(string(fields.get(parts[0].channel.key)))
@@ -185,7 +185,7 @@ class Item:
         self.is_open = False
         self.fields = fields if content else without_content(fields)
         for parts in self.parts.values():
-            if len(parts) > 1:  # so that no comparison takes longer than its text
+            if len(parts) > 1:  # many empty parts would make each later comparison slow
                 parts[:] = [part for part in parts if part.size or part.given]
             for part in parts:
                 part.forget()
@@ -203,7 +203,7 @@ class Item:
 
 
 def without_content(fields: Json) -> Json:
-    """A call's arguments stay, to be compared and judged."""
+    """A call's arguments stay, since closing events are checked against them."""
     return {key: fields[key] for key in _KEPT_WITHOUT_CONTENT if key in fields}
 
 

@@ -132,7 +132,7 @@ def is_start_repeated(state: State, event: Json) -> bool:
 
 
 def items_in_opening(state: State, event: Json) -> None:
-    """They get events of their own."""
+    """Move the items in an opening event's `output` into `output_item.added` events."""
     response = event["response"]
     state.mended("repeated-start", f"output in {event['type']}")
     early, response["output"] = objects_at(state, response, "output", "output"), []
@@ -163,7 +163,7 @@ def find_part(state: State, event: Json, channel: Channel, text: str) -> Part | 
     if not channel.parts:
         item = _open_call(state, event, channel, text)
         part = item.parts[""][0] if item else None
-    elif item := open_item(state, event, channel.item, has_news=text != ""):
+    elif item := open_item(state, event, channel.item, has_text=text != ""):
         part = item.find_part(channel, event.get(channel.index))
         part = part or _imply_part(state, event, item, channel)
     if item and part:
@@ -171,13 +171,13 @@ def find_part(state: State, event: Json, channel: Channel, text: str) -> Part | 
     return part
 
 
-def open_item(state: State, event: Json, kind: str, *, has_news: bool) -> Item | None:
-    """The message or reasoning that an event is about. News for one that is done starts another."""
+def open_item(state: State, event: Json, kind: str, *, has_text: bool) -> Item | None:
+    """The message or reasoning that an event is about. If that is done, new text starts another."""
     label, id = event.get("output_index"), event.get("item_id")
     item = find_item(state, kind, label, id)
     if item and item.is_open:
         return item
-    if not has_news or (item and event["type"].endswith(".done")):
+    if not has_text or (item and event["type"].endswith(".done")):
         state.faults.add("stray-stop")
         return None
     state.faults.add("missing-block-start")
@@ -190,7 +190,7 @@ def open_item(state: State, event: Json, kind: str, *, has_news: bool) -> Item |
 
 
 def find_item(state: State, kind: str, label: Any, id: Any) -> Item | None:
-    """A new index means the last message or reasoning, if that has had no name or no text yet."""
+    """An unknown index or id means the last message or reasoning, if that has no id or no text."""
     item = state.items.find(kind, label, id)
     last = state.items.find(kind, None, None)
     if item is None and last and last.is_open and kind in PROSE:
@@ -259,7 +259,7 @@ def announce(state: State, label: Any, whole: Json) -> Item:
 
 
 def is_added_again(state: State, event: Json, fields: Json) -> bool:
-    """Whether this `added` is for a known item. If so it is dropped, but for what it teaches."""
+    """Whether this `added` is for a known item. If so, take its ids and name, and drop it."""
     kind, label = fields["type"], event.get("output_index")
     id, call_id = string(fields.get("id")), string(fields.get("call_id"))
     item = find_item(state, kind, label, id)
@@ -267,7 +267,7 @@ def is_added_again(state: State, event: Json, fields: Json) -> bool:
         return False
     is_same_call = call_id != "" and call_id == item.call_id
     if not item.is_open:
-        # The next `done` shows whether a call is sent twice, or another has all its labels.
+        # The next `done` shows whether a call is sent twice, or a second call has the same ids.
         is_repeat = item.is_added_again = is_same_call and id == item.upstream_id
     else:
         is_in_place = is_same_call and not item.has_text and state.items.at(kind, label) is item
@@ -299,8 +299,8 @@ def is_part_added_again(state: State, event: Json, item: Item, channel: Channel)
 def repeat_or_continue(state: State, part: Part, delta: Json) -> None:
     """Add a delta to a part that was added with text. Some providers then stream that text too.
 
-    The deltas wait while they could be either. If they continue the text, the first takes it
-    along, since most clients read only deltas.
+    The deltas are held until it is clear whether they repeat that text or continue it. If they
+    continue it, it is put in front of the first delta, since most clients read only deltas.
     """
     piece, start = delta["delta"].encode(), len(part.utf8)
     part.utf8 += piece

@@ -7,7 +7,7 @@ from dialects._json.values import Json, count, mapping, objects, string
 
 
 def add_to_shell(item: Json, event: Json) -> None:
-    """Only a cut stream needs this, since `output_item.done` has it all."""
+    """Add an event's text to its item. Only a cut stream needs this: `done` has it all."""
     step = event["type"].rpartition(".")[2]
     if item["type"] == "shell_call":
         item["action"] = mapping(item.get("action"))

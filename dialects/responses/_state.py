@@ -1,4 +1,4 @@
-"""A Responses stream's state, and the road that a well-formed event takes through it.
+"""A Responses stream's state, and how each well-formed event is added to it.
 
 The response is the terminal event's, whole. Items are built from their deltas to check the events
 that close them, and for a stream that is cut or whose terminal event lacks them.
@@ -64,8 +64,8 @@ class ResponsesState(State):
         self.usage: Usage | None = None
         self.items = Items()
         self.part: Part | None = None  # the open part that the next event is most likely about
-        # Events that a later one may yet change: an `added` by its item, a first delta by its
-        # part, and a blank call's `done` by its position.
+        # Events that a later one may still change. The key of an `output_item.added` is its item,
+        # of a first delta its part, and of a blank call's `output_item.done` its position.
         self.held: dict[object, Json] = {}
         self.blank_call: Item | None = None  # just done with no arguments, which may yet come
 
@@ -109,7 +109,7 @@ class ResponsesState(State):
     def _part_for(self, event: Json, channel: Channel, text: str) -> Part | None:
         """The open part that an event is about. `None` drops the event."""
         part = self.part
-        # `is` tells 1 from `true` and 1.0. An index too large for it just takes the longer way.
+        # `is` tells 1 from `true` and 1.0. Above 256 it may be false, and `find_part` then checks.
         if (
             part
             and part.channel is channel
@@ -131,7 +131,7 @@ class ResponsesState(State):
         self.clean.append(event)
         if not text:
             return False
-        # No run can start at a call's first `{`.
+        # A call's first delta opens with `{`, so the fast path cannot start from it.
         may_start_run = part.arguments is None or not part.arguments.blank
         self.append(part, event)
         return may_start_run
@@ -181,7 +181,7 @@ class ResponsesState(State):
 
     def _add_part(self, event: Json, channel: Channel) -> None:
         item = self._last_item(channel.item, event.get("item_id"))
-        item = item or mends.open_item(self, event, channel.item, has_news=True)
+        item = item or mends.open_item(self, event, channel.item, has_text=True)
         if item is None or (item.labels and mends.is_part_added_again(self, event, item, channel)):
             return
         label = event.get(channel.index)
@@ -408,7 +408,7 @@ class ResponsesState(State):
         self.clean.append(self.numbered(event))
 
     def numbered(self, event: Json) -> Json:
-        """An event of ours shares the number of the one being read, so no other need change."""
+        """Give an inserted event the current `sequence_number`, so that the others keep theirs."""
         if self.sequence >= 0:
             event["sequence_number"] = self.sequence
         return event

@@ -1,4 +1,4 @@
-"""What a Responses response comes to, in the terms that all dialects share."""
+"""A response's text, calls, finish reason and usage, as `Result` has them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Square a terminal event's output with the items that were streamed.
+"""Reconcile a terminal event's output with the items that were streamed.
 
 Clients read one or the other: the SDKs the terminal event, and Codex the items. So each gets what
 only the other has.
@@ -40,7 +40,7 @@ _DETAILS = {"input_tokens_details": "cached_tokens", "output_tokens_details": "r
 
 
 def close_response(state: State, event: Json) -> None:
-    """Leave the `Result`'s output in `event["response"]`, and send what clients should get."""
+    """Mend the event's response in place for the `Result`. Clients get it with any stand-ins."""
     response = event["response"]
     if event["type"] != "response.completed" or response.get("status") != "completed":
         _name_ending(state, event)
@@ -114,7 +114,11 @@ def _reconcile(state: State, response: Json) -> Pairs:
 
 
 def _pair(state: State, output: list[Json]) -> Pairs:
-    """By the surest likeness first, since ids may change or be shared. Equals pair in order."""
+    """Match the final items to the streamed ones.
+
+    Some gateways change or reuse ids, so try the most reliable fields first (see `_marks`), and
+    break ties by position.
+    """
     marks = [_marks_of(fields) for fields in output]
     found: list[Item | None] = [None] * len(output)
     free = dict.fromkeys(state.items.all)
@@ -123,7 +127,7 @@ def _pair(state: State, output: list[Json]) -> Pairs:
         for item in free:
             text = item.fields["arguments"] if item.kind == "function_call" else item.has_text
             mark = _marks(item.upstream_id, item.call_id, item.name, text)[rank]
-            # Prose that was done with no text can take none: that needs an item of its own.
+            # A message or reasoning that was closed empty cannot take text, which needs a new item.
             is_spent = item.kind in PROSE and not (item.is_open or text)
             # A call with a name is never taken for one with another.
             if mark and not (rank and is_spent) and not (mark is True and item.name):
@@ -151,7 +155,7 @@ _RANKS = len(_marks("", "", "", None))
 
 
 def _left_out(state: State, pairs: Pairs) -> list[Item]:
-    """The streamed calls that it lacks, and the prose too, unless it may have merged that."""
+    """The streamed items that the terminal event lacks, but for text that it may have merged."""
     paired = {item for _, item in pairs}
     with_text = {fields["type"] for fields, _ in pairs if text_of(fields)}
     return [
