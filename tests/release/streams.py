@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from zlib import crc32
 
-from fuzz import cases
+from fuzz import binary, cases
+from fuzz.rare_cases import bedrock
 
 DIALECTS = ("chat", "responses", "anthropic", "gemini", "completions", "bedrock", "bedrock-invoke")
 
@@ -17,6 +18,13 @@ def known_cases():
     """From the field and from reports. The latest reports are there only with ../shared."""
     latest = cases.RECORDED.with_name("cases") / "reported-more.json"
     return cases.field() + cases.reported() + (cases._from_file(latest) if latest.exists() else [])
+
+
+def rare_shapes():
+    return cases.written() + [
+        cases.Case(f"bedrock-{name}", "bedrock", binary.frames("bedrock", *events), expect, {})
+        for name, events, expect in bedrock.CASES
+    ]
 
 
 def dialects_in(source):

@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 
 import dialects
-from fuzz import cases
 from tests.release import comparing, jobs, outcomes, streams
 from tests.release.deliberate import DELIBERATE
 
@@ -36,9 +35,9 @@ def test_cases(release, dialect, job):
 
 
 @each_job
-@pytest.mark.parametrize("dialect", streams.dialects_in(cases.written))
+@pytest.mark.parametrize("dialect", streams.dialects_in(streams.rare_shapes))
 def test_rare_shapes(release, dialect, job):
-    assert_same(release, cases.written, dialect, job)
+    assert_same(release, streams.rare_shapes, dialect, job)
 
 
 def test_a_planted_bug_is_reported_with_its_path(release, monkeypatch):
