@@ -33,6 +33,7 @@ def test_only_a_gain_asks_to_be_locked_in():
     assert baseline.ACCEPT not in verdict.conclusion(changes(split=999, decode=1020))
 
 
+@pytest.mark.sampled(12)
 @pytest.mark.parametrize("workload", guarded(), ids=lambda workload: workload.name)
 def test_each_guarded_workload_is_read_rightly(workload):
     workload.verify()

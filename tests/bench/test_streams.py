@@ -71,6 +71,7 @@ def test_bytes_split_finds_no_frames_where_the_splitter_does(line_end):
         assert list(split(stream.frames, "chat")) == whole(stream.frames)
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("shape", growth.GROWTHS, ids=lambda shape: shape.work)
 def test_each_growing_stream_is_sound_and_grows(shape):
     small, large = shape.make(1000), shape.make(2000)

@@ -193,6 +193,7 @@ OTHERS = {
 }
 
 
+@pytest.mark.sampled(36)
 @each_command
 @pytest.mark.parametrize(("data", "cause"), OTHERS.values(), ids=OTHERS)
 def test_anything_else_gets_its_cause(command, data, cause):

@@ -17,7 +17,7 @@ def test_every_block_is_one_that_runs():
     assert MANUAL.count("```") == 2 * len(SESSIONS) > 0
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
 @pytest.mark.parametrize("session", SESSIONS, ids=range(len(SESSIONS)))
 def test_example(session, tmp_path):

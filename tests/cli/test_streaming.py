@@ -94,6 +94,7 @@ def test_events_and_check_keep_nothing(command, save):
     assert long < short + MIB // 4 < 3 * MIB
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[0])
 def test_the_others_keep_the_response_and_not_the_stream(command):
     padded = long_stream("x", 1000).replace(b'"toy"', b'"toy","p":"%b"' % (b"m" * 8000))

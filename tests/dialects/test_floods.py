@@ -15,7 +15,11 @@ from fuzz import events as e
 from tests.support.floods import FLOODS, MIB, TINY_TOKENS, peak_of
 from tests.support.relaying import relayed
 
-ALL = [(dialect, name) for dialect, floods in FLOODS.items() for name in floods]
+ALL = [
+    pytest.param(dialect, name, marks=[pytest.mark.slow] if flood.needs_a_mib else [])
+    for dialect, floods in FLOODS.items()
+    for name, flood in floods.items()
+]
 GIVES_EACH_A_MIB = os.environ.get("FLOODS") == "full"
 
 
@@ -73,12 +77,14 @@ def test_a_flood_in_one_chunk_is_not_cut_up_all_at_once():
     assert (result.error.kind, peak < 10 * MIB) == ("limit", True)
 
 
+@pytest.mark.slow
 def test_an_event_of_many_lines_takes_a_few_times_its_size():
     chunk = b"data: {\n" + b"data:\n" * 100_000 + b'data: "choices":[]}\n\n'
     result, peak = peak_of(dialects.Assembler(), [chunk])
     assert (result.dialect, peak < 8 * len(chunk)) == ("chat", True)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     "event",
     [

@@ -91,11 +91,13 @@ def test_a_marker_in_every_position_is_gone_with_its_stream(dialect):
     assert leaks(dialect) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_parser_that_cached_values_would_be_seen(monkeypatch):
     monkeypatch.setattr(wire.Wire, "caches", "all")
     assert leaks("chat")[0]
 
 
+@pytest.mark.slow
 def test_a_frame_that_was_kept_would_be_seen(monkeypatch):
     kept = {}
     monkeypatch.setattr(wire.Wire, "name_line", lambda self, event: kept.update(event) or b"")

@@ -21,6 +21,7 @@ def repaired(chunks, dialect):
     return relayed(chunks, dialect, repair=True)
 
 
+@pytest.mark.sampled(140)
 @pytest.mark.parametrize("case", SMALL, ids=repr)
 def test_small_cases(case):
     check_repair(case.dialect, case.chunks)

@@ -42,6 +42,7 @@ def after(dialect, flood, events):
     return assembler
 
 
+@pytest.mark.sampled(21)
 @pytest.mark.parametrize(
     ("dialect", "flood"),
     [(dialect, name) for dialect in FLOODS for name in FLOODS[dialect] if "large" not in name],
@@ -51,6 +52,7 @@ def test_four_times_the_events_take_at_most_four_times_the_work(dialect, flood):
     assert many < 5 * few
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("dialect", WITH_LOGPROBS)
 def test_an_earlier_logprob_costs_only_a_pointer(dialect):
     few, many = (after(dialect, "logprobs", events) for events in (100, 1000))

@@ -216,7 +216,7 @@ FLOODS = {
 }
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("target", ["responses", "anthropic", "gemini"])
 @pytest.mark.parametrize("name", FLOODS)
 def test_what_a_writer_holds_counts_against_the_limit(name, target):

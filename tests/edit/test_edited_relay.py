@@ -427,7 +427,7 @@ def test_editors_get_only_public_deltas():
     assert set(map(type, recorder.deltas)) == {Reasoning, Text, ToolCallStart, ToolCallArguments}
 
 
-@pytest.mark.sampled(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("to", ["chat", "anthropic"])
 def test_what_editors_hold_counts_against_the_limit(to):
     limit, frames = 400_000, write("chat", Turn(["ab"] * 20_000)).frames

@@ -7,6 +7,7 @@ import pytest
 from dialects.testing.turns import ALL_DIALECTS, Turn, write
 from fuzz import damage
 from fuzz.outputs import check_repair, check_translation
+from tests.support import effort
 
 TURN = Turn(["a", " b", "c"], ["r", "s"], [("f", ['{"a"', ":1}"]), ("g", ["{}"])])
 
@@ -19,12 +20,12 @@ def every_damage(dialect, frames):
             yield damage.repeated(frames, start, stop)
 
 
-@pytest.mark.sampled(3)
 @pytest.mark.parametrize("dialect", ALL_DIALECTS)
 def test_in_assembly_repair_and_translation(dialect):
     frames, dice = write(dialect, TURN).frames, random.Random(0)
     targets = [name for name in ALL_DIALECTS if name != dialect]
-    for damaged in every_damage(dialect, frames):
+    step = effort.size(quick=11, full=1)
+    for damaged in list(every_damage(dialect, frames))[::step]:
         damage.check_damage(dialect, frames, damaged)
         check_repair(dialect, damaged.frames)
         check_translation(dialect, damaged.frames, dice.choice(targets))

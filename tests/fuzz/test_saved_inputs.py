@@ -4,14 +4,14 @@ import pytest
 
 from fuzz.invariants import TARGETS
 from fuzz.seeds import FOUND, seeds
+from tests.support import effort
 
 
-@pytest.mark.sampled(4)
 @pytest.mark.parametrize("name", TARGETS)
 def test_seeds(name):
     inputs = seeds(name)
     assert len(inputs) > 10
-    for data in inputs:
+    for data in effort.size(quick=inputs[:: len(inputs) // 10], full=inputs):
         TARGETS[name](data)
 
 

@@ -69,6 +69,7 @@ def gemini(body, requests):
 CLIENTS = {"chat": chat, "responses": responses, "anthropic": messages, "gemini": gemini}
 
 
+@pytest.mark.sampled(12)
 @pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
 @pytest.mark.parametrize(
     ("name", "target"),

@@ -31,6 +31,7 @@ def findings_of(report, scenario):
     return [finding for finding in report.findings if finding.scenario == scenario]
 
 
+@pytest.mark.sampled(2)
 @each_dialect
 def test_a_byte_pipe_passes(dialect):
     report = probe(proxies.pipe, dialects.get(dialect))
@@ -62,6 +63,7 @@ def test_a_proxy_may_change_what_no_client_loses_by(dialect, number):
     assert report.passed, str(report)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("dialect", ["bedrock", "bedrock-invoke"])
 def test_a_proxy_may_write_binary_frames_anew(dialect):
     respells = proxies.rewriting_binary(dialect, lambda event: [event])

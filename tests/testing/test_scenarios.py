@@ -34,6 +34,7 @@ def bedrock():
         yield clients
 
 
+@pytest.mark.sampled(105)
 @each_scenario(*NAMES)
 def test_a_scenario_ends_as_its_name_says_and_has_no_other_fault(dialect, scenario):
     result = dialects.assemble(scenario.chunks(dialect), dialect, check=False)

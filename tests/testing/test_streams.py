@@ -55,6 +55,7 @@ def test_cuts_fall_at_the_awkward_places(before, seed):
     assert any(sent.endswith(before) for sent in accumulate(cuts(data, seed=seed)))
 
 
+@pytest.mark.sampled(20)
 @pytest.mark.parametrize(("dialect", "name"), [(d, n) for d in NAMES for n in damages(d)])
 def test_a_damage_shows_and_a_mended_one_loses_nothing(dialect, name):
     for seed in range(8):
@@ -77,6 +78,7 @@ def test_what_is_no_stream_has_no_place_for_damage(dialect, data):
         assert damage(data, dialect, name) == data, name
 
 
+@pytest.mark.sampled(2)
 @each_dialect
 def test_damages_can_be_combined(dialect):
     for first in damages(dialect):
@@ -96,6 +98,7 @@ def test_wrong_arguments_raise():
         cuts("data: x")
 
 
+@pytest.mark.sampled(2)
 @each_dialect
 @settings(max_examples=effort.size(quick=5, full=25))
 @given(data=st.data())
