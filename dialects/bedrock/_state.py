@@ -230,7 +230,8 @@ class ConverseState(State):
         if block is None or not block.is_open:
             self.faults.add("stray-stop")
             return
-        renumber(self, payload, INDEX, block.index)
+        if payload.get(INDEX) is not block.index:
+            renumber(self, payload, INDEX, block.index)
         self.close(block)
         self.clean.append(event)
 

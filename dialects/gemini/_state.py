@@ -178,7 +178,8 @@ class GeminiState(State):
             _mends.stop_after_another_reason(self, candidate, entry)
         else:
             candidate.reason = reason
-        self.release(candidate)
+        if candidate.bare_call:
+            self.release(candidate)
         return True
 
     def _add_part(self, candidate: Candidate, part: Json) -> bool:
