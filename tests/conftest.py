@@ -1,9 +1,12 @@
 import os
 from collections import defaultdict
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import effort
+
+pytest.register_assert_rewrite("tests.support.signed")
 
 # Folders that are slow throughout. A quick run takes one only if the command line names it.
 collect_ignore = effort.size(quick=["js", "proxies", "release"], full=[])

@@ -200,6 +200,7 @@ REPORTS = {
 }
 
 
+@pytest.mark.sampled(14)
 @each_dialect
 @pytest.mark.parametrize("options", [{}, {"repair": True}], ids=str)
 @pytest.mark.parametrize("events_before", [0, 3])

@@ -89,7 +89,7 @@ def meaning(events):
     return [(name, data if data == "[DONE]" else json.loads(data)) for name, data, _ in events]
 
 
-@pytest.mark.sampled(20)
+@pytest.mark.sampled(10)
 @each_stream
 @each_saving
 def test_a_saved_capture_reads_as_the_clean_stream(stream, save):

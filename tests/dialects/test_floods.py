@@ -46,7 +46,7 @@ def enough_frames(dialect, flood, limit):
     return list(flood.frames(dialect, count * 3 // 2 + 2))
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(("dialect", "name"), ALL)
 def test_a_flood_stays_within_ten_times_the_limit(dialect, name):
     flood = FLOODS[dialect][name]

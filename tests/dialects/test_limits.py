@@ -153,6 +153,7 @@ def test_endless_noise_uses_bounded_memory(name, options):
     assert len(relay.close().faults) <= 2
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_a_billing_taps_memory_does_not_grow_with_the_text(dialect):
     frames = write(dialect, Turn(text=["w" * 500] * 4000)).frames[:4000]

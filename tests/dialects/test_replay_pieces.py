@@ -51,7 +51,7 @@ def test_pieces_are_counted_in_characters(dialect):
     assert pieces_of(stream, dialects.Text) == ["é🌱", " 東", "京!", "?"]
 
 
-@pytest.mark.sampled(14)
+@pytest.mark.sampled(7)
 @corpus.each_complete
 def test_an_sdk_ends_up_with_the_same(case):
     result = dialects.assemble(case.data)

@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.support.signed", "tests.sdk.judge", "tests.sdk.relaying")
+pytest.register_assert_rewrite("tests.sdk.judge", "tests.sdk.relaying")

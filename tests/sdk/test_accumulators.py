@@ -86,6 +86,7 @@ def assert_same_from_parsed_chunks(result, data):
     assert comparable(ours) == comparable(theirs)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("dialect", turns.DIALECTS)
 @given(data=st.data())
 def test_generated_streams(dialect, data):

@@ -148,6 +148,7 @@ def test_what_a_proxy_says_cannot_drive_a_terminal():
     assert "RuntimeError" in str(report) and len(str(report)) < 5000
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     ("proxy", "words"),
     [

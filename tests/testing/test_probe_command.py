@@ -40,6 +40,7 @@ def failed(outcome):
     return {finding["scenario"]: finding["message"] for finding in outcome.json["findings"]}
 
 
+@pytest.mark.slow
 def test_a_byte_pipe_passes_and_the_table_has_every_scenario(port):
     with behind_http(proxies.pipe, port) as url:
         outcome = probed(url + CHAT, port)
