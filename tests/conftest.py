@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import effort
 
-pytest.register_assert_rewrite("tests.support.signed")
+pytest.register_assert_rewrite("tests.support.signed", "tests.sdk.judge", "tests.sdk.relaying")
 
 # Folders that are slow throughout. A quick run takes one only if the command line names it.
 collect_ignore = effort.size(quick=["js", "proxies", "release"], full=[])
