@@ -1,19 +1,21 @@
 """Read a stream's text and calls as they come, in any dialect."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from dialects._base.faults import Faults
 from dialects._base.parts import Parts
 from dialects._base.state import State
-from dialects._deltas import PUBLIC, Delta, ToolCallArguments
+from dialects._base.steps import PROSE, Call
+from dialects._deltas import Delta, ToolCallArguments
 from dialects._dialect import Dialect
 from dialects._engine.outbox import Outbox
 from dialects._engine.stream import Engine
 from dialects._framing.frame import Frame
 from dialects._json.budget import MAX_RESPONSE_SIZE
 from dialects._json.values import Json
-from dialects._output.output import Follower, LookAlikes, Output
-from dialects._output.reading import Reading, text_of
+from dialects._output.output import Follower, LookAlikes
+from dialects._output.reading import Reading, delta_of, text_of
 from dialects._result import Result
 from sse._chunks import MAX_EVENT_SIZE, Buffer
 
@@ -67,38 +69,48 @@ class DeltaReader:
         withheld = self._outbox.withheld
         deltas = [delta for batch in (*self._outbox.take_ready(), *withheld) for delta in batch]
         withheld.clear()
-        return [delta for delta in deltas if isinstance(delta, PUBLIC)]
+        return deltas
 
 
-class _Deltas(Output[list[Delta]]):
+class _Deltas:
+    """An `Output` of deltas."""
+
+    reads_clean_events = True
+    outlasts_assembly = False
     _reading: Reading | None = None
 
     def begin(self, parts: Parts, faults: Faults) -> None:
         self._parts = parts
 
     def start(self, state: State) -> None:
-        self._reading = Reading(self._parts, state)
+        self._reading = Reading(self._parts, state, keeps_natives=False)
 
     def event(self, raw: bytes, event: Json, intact: bool) -> list[Delta]:
         assert self._reading
-        return self._reading.take()
+        return [*filter(None, map(delta_of, self._reading.take()))]
 
     def other(self, frame: Frame) -> list[Delta]:
         return []
 
     def end(self) -> list[Delta]:
-        return self._reading.end() if self._reading else []
+        return [*filter(None, map(delta_of, self._reading.end()))] if self._reading else []
 
     def follow(self, frames: LookAlikes) -> Follower[list[Delta]] | None:
         assert self._reading
-        if (piece := self._reading.piece) is None:
+        if (piece := self._reading.last_piece()) is None:
             return None
-        choice = piece.choice
-        if isinstance(piece, ToolCallArguments):
-            index = piece.index
+        block, choice = piece.block, piece.block.choice
+        if isinstance(block, Call):
+            index = block.number
             return lambda frame, token: [ToolCallArguments(index, text_of(token), choice=choice)]
-        kind = type(piece)
+        kind = PROSE[block.kind]
         return lambda frame, token: [kind(text_of(token), choice=choice)]
+
+    def trailing(self, piece: bytes) -> None:
+        pass
+
+    def kept(self) -> Iterable[Any]:
+        return ()
 
     def catch_up(self, size: int) -> None:
         assert self._reading

@@ -1,4 +1,4 @@
-"""Neutral deltas: what a stream says, in no dialect. Readers make them and writers take them."""
+"""Deltas: what a stream says, as editors, `DeltaReader` and `Writer` have it."""
 
 from dataclasses import dataclass, field
 
@@ -42,60 +42,14 @@ class ToolCallArguments(Delta):
 
 
 PUBLIC = (Text, Reasoning, Refusal, ToolCallStart, ToolCallArguments)
+Prose = Text | Reasoning | Refusal
+ProseType = type[Text] | type[Reasoning] | type[Refusal]
 
 
-@dataclass(slots=True)
-class Start(Delta):
-    id: str
-    model: str
-    created: int = 0
+class _Marker(str):
+    __slots__ = ()
 
 
-@dataclass(slots=True)
-class ChoiceStart(Delta):
-    """Gives a choice its place, though another may speak first."""
-
-
-@dataclass(slots=True)
-class FreeText(Delta):
-    """The call that starts next is a custom one, whose input is any text and not JSON."""
-
-
-@dataclass(slots=True)
-class ToolCallEnd(Delta):
-    index: int
-
-
-@dataclass(slots=True)
-class Signed(Delta):
-    """An opaque value, whole, that its issuer wants back on the next turn.
-
-    It comes after the reasoning that it signs. For a call, it comes before the start if it can.
-    """
-
-    value: str
-    call: int | None = None
-    """The index of the call that it signs."""
-    encrypted: bool = False
-    """It is the reasoning itself, as Anthropic's `redacted_thinking` is."""
-
-
-@dataclass(slots=True)
-class Finish(Delta):
-    reason: str
-    """A public finish reason, or "paused" (to be resumed), or "malformed" (bad output)."""
-
-
-@dataclass(slots=True)
-class Dropped(Delta):
-    """Something that no delta can carry."""
-
-    code: str
-    detail: str = ""
-
-
-@dataclass(slots=True)
-class Retracted(Delta):
-    """Deltas that are already out have turned out wrong."""
-
-    why: str
+END_OF_CALL = _Marker()
+"""An empty text of arguments, by which the built-in editors learn that a call has ended where its
+text cannot show that. Other editors need not know of it: if one drops it, the call only waits."""

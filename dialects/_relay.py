@@ -4,28 +4,26 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from dialects._base.writer import Writer
 from dialects._dialect import Dialect
-from dialects._editing.chain import Chain
-from dialects._editing.repair import EditedRepair
-from dialects._editing.translate import EditedTranslate
 from dialects._engine.outbox import Outbox
 from dialects._engine.outcome import failure_as_forwarded
 from dialects._engine.stream import Engine
 from dialects._failure import as_failure
 from dialects._json.budget import MAX_RESPONSE_SIZE
 from dialects._json.values import without_halves
+from dialects._output.chain import Chain
 from dialects._output.edits import Edits
 from dialects._output.forward import Forward
 from dialects._output.output import Sender, unchanged
 from dialects._output.repair import Repair
-from dialects._output.translate import Translate
+from dialects._output.translation import Translation
+from dialects._output.written import Written
 from dialects._registry import parts_of
 from dialects._result import Failure, Fault, Result
 from dialects._writer import checked_count
 from dialects.edit._editor import Editor, Stop
 from dialects.edit._whole_calls import LateArguments
-from sse._chunks import MAX_EVENT_SIZE, Buffer
+from sse._chunks import MAX_EVENT_SIZE, Buffer, checked_limit
 
 _STOPPED = Failure("the relay was stopped", "interrupted")
 
@@ -83,17 +81,22 @@ class Relay:
             checked_count("input_tokens", input_tokens)
         edits = Edits(model, drop_usage) if model is not None or drop_usage else None
         chain = self._chain = Chain(editors) if edit and (editors := list(edit)) else None
-        sender: Sender
+        translation = None
         if to is not None and (dialect is None or parts_of(to) is not parts_of(dialect)):
-            writer = Writer(parts_of(to), model=model, input_tokens=input_tokens)
-            options = {"drop_usage": drop_usage, "carry_signatures": carry_signatures}
-            sender = (
-                EditedTranslate(writer, chain, **options) if chain else Translate(writer, **options)
+            writer = parts_of(to).writer(parts_of(to).wire)
+            writer.input_tokens = input_tokens
+            translation = Translation(writer, model=model, drop_usage=drop_usage)
+        sender: Sender
+        if translation or chain:
+            sender = Written(
+                translation,
+                chain,
+                edits=edits,
+                carry_signatures=carry_signatures,
+                upstream=None if dialect is None else parts_of(dialect),
             )
-        elif chain:
-            sender = EditedRepair(max_response_size, edits, chain)
         elif repair or to is not None or edit is not None:
-            sender = Repair(max_response_size, edits)
+            sender = Repair(checked_limit("max_response_size", max_response_size), edits)
         else:
             sender = Forward(max_response_size, edits)
         self._sender = sender

@@ -1,18 +1,17 @@
 """Write a complete response as a stream, or in another dialect."""
 
 import sys
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from dialects._assembler import assemble
-from dialects._base.faults import Faults
-from dialects._base.parts import Parts
-from dialects._base.wire import DONE
+from dialects._deltas import Delta, Reasoning, Refusal, Text, ToolCallArguments
 from dialects._dialect import Dialect
-from dialects._framing.choose import frames_in
-from dialects._framing.frame import Kind
 from dialects._json.values import dump
 from dialects._registry import get, parts_of
 from dialects._relay import Relay
+from dialects.edit._editor import Editor
 
 # The caller already has the whole response in memory.
 _NO_LIMITS: dict[str, Any] = {"max_event_size": sys.maxsize, "max_response_size": sys.maxsize}
@@ -36,9 +35,9 @@ def replay(
     if piece is not None and piece < 1:
         raise ValueError(f"piece must be at least 1 character, got {piece}")
     # Through a repairing relay, so that a backend's sparse response comes out well-formed too.
-    relay = Relay(dialect, repair=True, drop_usage=not include_usage, **_NO_LIMITS)
-    stream = _streamed(response, dialect, relay, "replayed")
-    return stream if piece is None else _in_pieces(stream, parts_of(dialect), piece)
+    editors = [] if piece is None else [_InPieces(piece)]
+    relay = Relay(dialect, edit=editors, drop_usage=not include_usage, **_NO_LIMITS)
+    return _streamed(response, dialect, relay, "replayed")
 
 
 def translate(
@@ -78,8 +77,14 @@ def _streamed(response: dict[str, Any], dialect: str | Dialect, relay: Relay, ve
     return sent + relay.release()
 
 
-def _in_pieces(stream: bytes, parts: Parts, size: int) -> bytes:
-    """Cut after the repair, which has made each field of the type that it should be."""
-    frames = frames_in(stream, sys.maxsize, Faults())
-    events = parts.in_pieces((frame.event for frame in frames if frame.kind is Kind.EVENT), size)
-    return b"".join(map(parts.wire.encode, events)) + DONE * parts.wire.ends_with_done
+class _InPieces(Editor):
+    _may_change_text = False
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+
+    def feed(self, delta: Delta) -> Iterable[Delta]:
+        if isinstance(delta, (Text, Reasoning, Refusal, ToolCallArguments)) and delta.text:
+            starts = range(0, len(delta.text), self._size)
+            return [replace(delta, text=delta.text[at : at + self._size]) for at in starts]
+        return (delta,)

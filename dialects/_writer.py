@@ -3,22 +3,19 @@
 from dataclasses import replace
 from typing import get_args
 
-from dialects._base import writer
+from dialects._base.steps import KIND_OF, Block, Call, Finish, Open, Piece, Start, Step
 from dialects._deltas import (
     PUBLIC,
-    ChoiceStart,
     Delta,
-    Finish,
     Reasoning,
     Refusal,
-    Start,
     Text,
     ToolCallArguments,
-    ToolCallStart,
 )
 from dialects._dialect import Dialect
 from dialects._failure import as_failure
 from dialects._json.values import count, without_halves
+from dialects._output.translation import Translation
 from dialects._registry import parts_of
 from dialects._result import Failure, Fault, FinishReason, Usage
 
@@ -38,7 +35,7 @@ class Writer:
     nothing, and `fail` still works after it.
     """
 
-    __slots__ = ("_closed", "_failed", "_unsent", "_writer")
+    __slots__ = ("_calls", "_closed", "_failed", "_translation", "_unsent", "_writer")
 
     def __init__(
         self,
@@ -49,8 +46,11 @@ class Writer:
         input_tokens: int | None = None,
     ) -> None:
         start = Start("" if id is None else checked_text("id", id), checked_text("model", model))
-        estimate = checked_count("input_tokens", input_tokens)
-        self._writer = writer.Writer(parts_of(dialect), input_tokens=estimate)
+        parts = parts_of(dialect)
+        self._writer = parts.writer(parts.wire)
+        self._writer.input_tokens = checked_count("input_tokens", input_tokens)
+        self._translation = Translation(self._writer)
+        self._calls: dict[tuple[int, int], Call] = {}  # by choice and index
         self._closed = self._failed = False
         self._unsent = bytearray()  # goes out with the next output
         self._write(start)
@@ -60,13 +60,13 @@ class Writer:
         if self._closed or self._failed:
             ended_by = "fail" if self._failed else "close"
             raise RuntimeError(f"feed() was called after {ended_by}(): the stream has ended")
-        delta = self._checked(delta)
-        if delta.choice not in self._writer.choices:
+        step = self._step_for(delta)
+        if delta.choice not in self._translation.choices:
             # Clients need choices to appear in order, and the first is the one that always fits.
             for earlier in range(delta.choice):
-                self._write(ChoiceStart(choice=earlier))
-        self._write(delta)
-        self._unsent += self._writer.layout.close_whole_call()
+                self._write(Open(Block("answer", earlier)))
+        self._write(step)
+        self._unsent += self._translation.layout.close_whole_call()
         self._raise_if_given_up()
         return self._take()
 
@@ -78,9 +78,11 @@ class Writer:
         usage = self._checked_usage(usage)
         if self._closed or self._failed:
             return b""
-        for choice in list(self._writer.choices) or [0]:
-            self._write(Finish(finish_reason, choice=choice))
-        self._unsent += self._writer.finish(usage)
+        for choice in list(self._translation.choices) or [0]:
+            self._write(Finish(choice, finish_reason))
+        sequence = self._writer.sequence
+        self._unsent += self._translation.end(usage)
+        self._writer.sequence = sequence  # a failure may yet go out in place of the ending
         self._raise_if_given_up()
         self._closed = True
         return self._take()
@@ -97,19 +99,19 @@ class Writer:
         """Bytes that keep this client waiting, safe to send between any two other outputs."""
         if self._closed or self._failed:
             return b""
-        return self._take() + self._writer.keepalive()
+        return self._take() + self._translation.keepalive()
 
     @property
     def dropped(self) -> list[Fault]:
         """What the dialect has had no place for."""
         return list(self._writer.dropped.found.values())
 
-    def _write(self, delta: Delta) -> None:
-        self._unsent += self._writer.write(delta)
+    def _write(self, step: Step) -> None:
+        self._unsent += self._translation.write(step)
         self._raise_if_given_up()
 
     def _raise_if_given_up(self) -> None:
-        if why := self._writer.target.why_given_up:
+        if why := self._writer.why_given_up:
             raise ValueError(f"cannot write this in {self._writer.wire.name}: {why}")
 
     def _take(self) -> bytes:
@@ -117,32 +119,33 @@ class Writer:
         self._unsent.clear()
         return data
 
-    def _checked(self, delta: Delta) -> Delta:
+    def _step_for(self, delta: Delta) -> Step:
         if not isinstance(delta, PUBLIC):
             kinds = ", ".join(kind.__name__ for kind in PUBLIC)
             raise TypeError(f"expected one of {kinds}, got {type(delta).__name__}")
         if type(delta.choice) is not int or not 0 <= delta.choice < _MOST_CHOICES:
             raise ValueError(f"choice must be from 0 to {_MOST_CHOICES - 1}, not {delta.choice!r}")
+        choice = delta.choice
         if isinstance(delta, (Text, Reasoning, Refusal)):
-            return _with_text_checked(delta)
+            kind = next(kind for type_, kind in KIND_OF.items() if isinstance(delta, type_))
+            return _piece(Block(kind, choice), delta.text)
         if type(delta.index) is not int or delta.index < 0:
             raise ValueError(f"a call's index counts from 0, and cannot be {delta.index!r}")
-        choice = self._writer.choices.get(delta.choice)
-        has_started = choice is not None and delta.index in choice.by_label
+        call = self._calls.get((choice, delta.index))
         if isinstance(delta, ToolCallArguments):
-            is_dropped = delta.choice > 0 and not self._writer.target.takes_choices
-            if not (has_started or is_dropped):
+            if call is None:
                 raise ValueError(f"call {delta.index} has not started: feed its ToolCallStart")
-            call = choice and choice.by_label[delta.index]
-            if checked_text("a delta's text", delta.text).strip() and call and call.is_over():
+            written = self._translation.calls.get(call)
+            if checked_text("a delta's text", delta.text).strip() and written and written.is_over():
                 raise ValueError(f"call {delta.index} has ended: its arguments were whole")
-            return _with_text_checked(delta)
-        if has_started:
+            return _piece(call, delta.text)
+        if call:
             raise ValueError(f"call {delta.index} has already started: use the next index")
         if not (name := checked_text("a call's name", delta.name)):
             raise ValueError("a call needs a name")
         id = None if delta.id is None else checked_text("a call's id", delta.id)
-        return ToolCallStart(delta.index, id, name, choice=delta.choice)
+        call = self._calls[choice, delta.index] = Call(choice=choice, id=id, name=name)
+        return Open(call)
 
     def _checked_usage(self, usage: Usage | None) -> Usage | None:
         if usage is None:
@@ -152,13 +155,15 @@ class Writer:
         for name in _COUNTS:
             checked_count(f"{name}_tokens", getattr(usage, f"{name}_tokens"))
         if usage.input_tokens is None:
-            return replace(usage, input_tokens=self._writer.target.input_tokens)
+            return replace(usage, input_tokens=self._writer.input_tokens)
         return usage
 
 
-def _with_text_checked(delta: Text | Reasoning | Refusal | ToolCallArguments) -> Delta:
-    text = checked_text("a delta's text", delta.text)
-    return delta if text is delta.text else replace(delta, text=text)
+def _piece(block: Block, text: str) -> Step:
+    """An empty text only starts its choice."""
+    if text := checked_text("a delta's text", text):
+        return Piece(block, text)
+    return Open(Block("answer", block.choice))
 
 
 def checked_text(name: str, value: str) -> str:

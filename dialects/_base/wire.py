@@ -1,5 +1,6 @@
 """A dialect's spelling: what can be said of its events one at a time, with no state."""
 
+import os
 from abc import ABC, abstractmethod
 from typing import ClassVar, Final, Literal
 
@@ -9,6 +10,11 @@ from dialects._result import Failure
 
 DONE: Final = sse.encode("[DONE]")
 KEEPALIVE: Final = sse.comment("keepalive")
+
+
+def made_up_id(prefix: str) -> str:
+    """Random, since clients pair calls with results across a whole conversation."""
+    return prefix + os.urandom(12).hex()
 
 
 class Wire(ABC):
@@ -97,7 +103,8 @@ class Wire(ABC):
         return event
 
     def encode(self, event: Json) -> bytes:
-        return b"%bdata: %b\n\n" % (self.name_line(event), dump(event))
+        name = self.name_line(event) if self.names_events else b""
+        return b"%bdata: %b\n\n" % (name, dump(event))
 
     def name_line(self, event: Json) -> bytes:
         name = event.get("type") if self.names_events else None

@@ -4,13 +4,12 @@ from collections.abc import Iterable
 
 from dialects._base.faults import Faults
 from dialects._base.parts import Parts
-from dialects._base.wire import DONE, Wire
 from dialects._failure import classify
 from dialects._framing.foreign import describe, wrong_dialect
 from dialects._framing.frame import Frame, Kind
 from dialects._framing.payload import report_in_body
 from dialects._json.budget import Budget
-from dialects._json.values import Json, dump, objects
+from dialects._json.values import dump, objects
 from dialects._registry import ALL
 from dialects._result import Failure
 
@@ -23,8 +22,11 @@ def as_stream(body: Frame, expected: Parts | None, faults: Faults, budget: Budge
     found = [parts for parts in ALL if type(first) is dict and parts.wire.is_response(first)]
     if found and (parts := expected or found[0]) in found:
         faults.add("unstreamed-body")
-        events = objects(value) if type(value) is list else parts.unfold(value)
-        return _encoded(parts.wire, events, budget.unfolding_room(len(body.raw)))
+        if type(value) is list:
+            frames = map(parts.wire.encode, objects(value))
+        else:
+            frames = map(parts.writer(parts.wire).write, parts.unfold(value))
+        return _joined(frames, budget.unfolding_room(len(body.raw)))
     if failure := report_in_body(value):
         return Frame(Kind.FOREIGN, failure=failure)
     if expected and type(value) is dict and expected.wire.is_error_body(value):
@@ -34,11 +36,11 @@ def as_stream(body: Frame, expected: Parts | None, faults: Faults, budget: Budge
     return Frame(Kind.FOREIGN, seems_to_be=describe(dump(value)))
 
 
-def _encoded(wire: Wire, events: Iterable[Json], most: int) -> bytes | Frame:
+def _joined(frames: Iterable[bytes], most: int) -> bytes | Frame:
     stream = bytearray()
-    for event in events:
-        stream += wire.encode(event)
+    for frame in frames:
+        stream += frame
         if len(stream) > most:
             message = f"as a stream, this body passes its size limit ({most} bytes)"
             return Frame(Kind.FOREIGN, failure=Failure(message, "limit"))
-    return bytes(stream + DONE if wire.ends_with_done else stream)
+    return bytes(stream)

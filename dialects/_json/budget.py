@@ -12,6 +12,8 @@ MAX_RESPONSE_SIZE: Final = 256 * 1024 * 1024
 
 RECORD: Final = 512
 """What to count for one of our own objects, such as a call or a block, besides its content."""
+HELD_TOKEN: Final = 128
+"""What to count for a delta that an editor may be holding, besides its text."""
 LARGEST_SPLIT: Final = 64 * 1024
 """The most bytes to split into lines or frames at once. Short ones take 20 times their length."""
 NO_PARSING: Final = -1
@@ -66,6 +68,30 @@ class Budget:
         Each event repeats the ids, so a small body with long ids could grow without bound.
         """
         return 64 * 1024 + min(_MOST_GROWTH * body_size, 8 * self.max_event_size)
+
+
+class OutputRoom:
+    """Bounds what a repair or an edit writes anew.
+
+    Each event that we write repeats the ids, so long ones could multiply a stream of small events.
+    """
+
+    __slots__ = ("_room", "is_spent")
+
+    MOST_GROWTH: Final = 12
+    """The starts and stops that a frame may need make it this many times larger at most."""
+    MESSAGE: Final = f"the output passes its size limit, {MOST_GROWTH} times the stream's size"
+
+    def __init__(self, max_response_size: int) -> None:
+        self._room = max(1024 * 1024, max_response_size // 256)
+        self.is_spent = False
+
+    def earn(self, upstreams_size: int) -> None:
+        self._room += self.MOST_GROWTH * upstreams_size
+
+    def spend(self, size: int) -> None:
+        self._room -= size
+        self.is_spent |= self._room < 0
 
 
 def weigh(kept: Iterable[Any]) -> int:

@@ -198,7 +198,11 @@ def mapping(value: Any) -> Json:
 
 
 def without(holder: Json, *keys: str) -> Json:
-    return {key: value for key, value in holder.items() if key not in keys}
+    rest = holder.copy()
+    for key in keys:
+        if key in rest:
+            del rest[key]
+    return rest
 
 
 def objects(value: Any) -> list[Json]:

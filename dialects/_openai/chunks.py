@@ -4,9 +4,9 @@ from abc import ABC
 from typing import Any, Final
 
 from dialects._base.counts import reported_only
-from dialects._base.wire import DONE, Wire
+from dialects._base.wire import Wire
 from dialects._failure import FAILING_REASONS, openai_error
-from dialects._json.values import Json, Path, at, count, dump, mapping, objects
+from dialects._json.values import Json, Path, at, count, mapping, objects
 from dialects._result import Failure, Usage
 
 CHAT_CHUNK: Final = "chat.completion.chunk"
@@ -99,7 +99,7 @@ def usage_of(raw: Json, final: bool) -> Usage:
     return Usage(input, output, read, written, reasoning, final, raw)
 
 
-def _usage_json(usage: Usage) -> Json:
+def usage_json(usage: Usage) -> Json:
     input, output = usage.input_tokens or 0, usage.output_tokens or 0
     read = reported_only(
         cached_tokens=usage.cache_read_tokens, cache_write_tokens=usage.cache_write_tokens
@@ -112,18 +112,6 @@ def _usage_json(usage: Usage) -> Json:
         prompt_tokens_details=read or None,
         completion_tokens_details=written or None,
     )
-
-
-def chunk_head(kind: str, id: str, model: str, created: int) -> bytes:
-    """How each chunk that we write begins, up to its `choices`."""
-    return b"data: %b," % dump({"id": id, "object": kind, "created": created, "model": model})[:-1]
-
-
-def after_choices(head: bytes, usage: Usage | None) -> bytes:
-    """The end of a stream that we write, once each choice has finished."""
-    if usage is None:
-        return DONE
-    return b'%b"choices":[],"usage":%b}\n\n%b' % (head, dump(_usage_json(usage)), DONE)
 
 
 def _first_count(counts: Json, keys: tuple[str, ...]) -> int | None:

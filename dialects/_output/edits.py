@@ -1,6 +1,7 @@
 """`model=` and `drop_usage=`: change just that, and leave the frame's other bytes."""
 
 import re
+from collections.abc import Callable
 
 from dialects._base.wire import Wire
 from dialects._framing.fields import lines_in
@@ -36,6 +37,10 @@ class Edits:
         if self._can_repeat:
             return frame
         return wire.encode(edited) if wire.binary else _with_data(frame, dump(edited))
+
+    def encoder(self, wire: Wire) -> Callable[[Json], bytes]:
+        """`wire.encode`, with these edits."""
+        return lambda event: self.apply(wire, wire.encode(event), event)
 
     def follower(self) -> Follower[bytes] | None:
         """For the fast path: what edits frames like the last one, if that needs no parsing."""

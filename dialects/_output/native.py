@@ -1,25 +1,34 @@
 """Sending to a client that speaks upstream's own dialect, and what to say when that fails."""
 
-from abc import ABC
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
 
 from dialects._base.faults import CATALOGUE, Faults
 from dialects._base.parts import Parts
 from dialects._base.state import State
-from dialects._base.wire import DONE
-from dialects._base.writer import Writer
 from dialects._failure import reported
 from dialects._framing.choose import frames_in
 from dialects._framing.frame import Frame, Kind
 from dialects._framing.pieces import GAP_STARTS
 from dialects._json.values import Json, count
 from dialects._output.edits import Edits
-from dialects._output.output import Sender
+from dialects._output.output import framed_like
+from dialects._output.same_dialect import SameDialect
+from dialects._output.translation import Translation
 from dialects._registry import ALL
 from dialects._result import Failure, Fault, Result
 
 
-class NativeSender(Sender, ABC):
+class NativeSender(ABC):
+    """The base of a `Sender` that passes on upstream's own frames."""
+
+    reads_clean_events = True
+    outlasts_assembly = False
+
+    # Until a dialect is detected, failures are written in the commonest.
     parts = ALL[0]
+    wire = parts.wire
     faults: Faults | None = None
     state: State | None = None
     stand_in_id = ""
@@ -40,9 +49,15 @@ class NativeSender(Sender, ABC):
         self.state = state
 
     def note_framing(self, frame: Frame) -> None:
-        """Until a dialect is detected, what we write must at least be framed as upstream's is."""
         if frame.binary and not self.wire.binary:
-            self.wire = next(parts.wire for parts in ALL if parts.wire.binary)
+            self.parts = framed_like(frame)
+            self.wire = self.parts.wire
+
+    @abstractmethod
+    def finish(self, result: Result) -> Failure | None: ...
+
+    def kept(self) -> Iterable[Any]:
+        return ()
 
     def edited(self, raw: bytes, event: Json) -> bytes:
         if self.stand_in_id:
@@ -84,24 +99,18 @@ class NativeSender(Sender, ABC):
         return [Fault("dropped-id", f"{CATALOGUE['dropped-id']} ({self.stand_in_id})", 1)]
 
     def stopped_ending(self, text: str, withheld: bytes, result: Result) -> bytes | Failure:
-        wire, parts = self.wire, self.parts
-        if self.state and (failure := self.finish(result)):
+        wire, state = self.wire, self.state
+        writer = self.parts.writer(wire, lambda event: self.edited(wire.encode(event), event))
+        if state is None:
+            return Translation(writer).stop(text, result)
+        if failure := self.finish(result):
             return failure
-        if self.state is None:
-            writer = Writer(parts)
-            content = []
-            events = [
-                each.event for each in self.events_in(writer.stop(text) + writer.finish(None))
-            ]
-        else:
-            rewriter = parts.rewriter(parts.reader(self.state), None)
-            rewriter.resume()
-            content = [f.raw for f in self.events_in(withheld) if not wire.ends(f.event, f.name)]
-            events = list(rewriter.stopped_ending(text))
-        return b"".join(content) + self.written(events) + DONE * wire.ends_with_done
-
-    def written(self, events: list[Json]) -> bytes:
-        return b"".join([self.edited(self.wire.encode(event), event) for event in events])
+        client = SameDialect(writer)
+        for step in self.parts.reader(state, True).retrace():
+            client.write(step)  # the client has had all that, in upstream's own frames
+        writer.sequence = state.sequence
+        content = [f.raw for f in self.events_in(withheld) if not wire.ends(f.event, f.name)]
+        return b"".join(content) + client.stop(text, result)
 
     def failed_ending(self, failure: Failure, withheld: bytes, *, is_upstreams: bool) -> bytes:
         """In upstream's own words, where clients act on them."""

@@ -1,9 +1,8 @@
 """What the loop asks of an output, and what a relay asks besides."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from dialects._base.faults import Faults
 from dialects._base.parts import Parts
@@ -15,6 +14,7 @@ from dialects._registry import ALL
 from dialects._result import Failure, Fault, Result
 
 Out = TypeVar("Out")
+_Made = TypeVar("_Made", covariant=True)
 
 Follower = Callable[[bytes, bytes], Out]
 """The output for a frame that a run took, from that frame and its token's escaped bytes."""
@@ -33,38 +33,31 @@ class LookAlikes:
     that writes each further frame in the same way, if that can be done without parsing."""
 
 
-class Output(ABC, Generic[Out]):
+class Output(Protocol[_Made]):
     """Makes bytes or deltas of a stream. The loop withholds those of the ending."""
 
-    reads_clean_events: ClassVar[bool] = True
-    outlasts_assembly: ClassVar[bool] = False
+    reads_clean_events: bool
+    outlasts_assembly: bool
     """It needs the stream followed to its end, even past `max_response_size`."""
 
-    @abstractmethod
     def begin(self, parts: Parts, faults: Faults) -> None:
         """Upstream's dialect is known."""
 
-    @abstractmethod
     def start(self, state: State) -> None:
         """The first event is about to be applied to this state."""
 
-    @abstractmethod
-    def event(self, raw: bytes, event: Json, intact: bool) -> Out:
+    def event(self, raw: bytes, event: Json, intact: bool) -> _Made:
         """The state has applied an event. Unless `intact`, a client could not read `raw`."""
 
-    @abstractmethod
-    def other(self, frame: Frame) -> Out:
+    def other(self, frame: Frame) -> _Made:
         """A frame that has nothing for the state. An ending `[DONE]` comes after `end`."""
 
-    @abstractmethod
-    def end(self) -> Out:
+    def end(self) -> _Made:
         """The state will change no more."""
 
-    @abstractmethod
-    def follow(self, frames: LookAlikes) -> Follower[Out] | None:
+    def follow(self, frames: LookAlikes) -> Follower[_Made] | None:
         """How to follow frames like the last two, or `None` if each must be parsed."""
 
-    @abstractmethod
     def catch_up(self, size: int) -> None:
         """The state has applied a run of `size` bytes, whose output has been made already."""
 
@@ -73,38 +66,33 @@ class Output(ABC, Generic[Out]):
 
     def kept(self) -> Iterable[Any]:
         """All that it holds and that can grow, for `budget.weigh`."""
-        return ()
 
 
-class Sender(Output[bytes], ABC):
+class Sender(Output[bytes], Protocol):
     """An output for a relay's client."""
 
-    wire: Wire = ALL[0].wire
-    """The client's dialect. Until one is detected, failures are written in the commonest."""
-
-    @abstractmethod
     def finish(self, result: Result) -> Failure | None:
         """Upstream is closed, and complete. Return why the client's stream is not, if it is not."""
 
-    @abstractmethod
     def clean_ending(self, withheld: bytes) -> bytes: ...
 
-    @abstractmethod
     def stopped_ending(self, text: str, withheld: bytes, result: Result) -> bytes | Failure:
         """Add the text and end as a content filter would, or say why that cannot be done."""
 
-    @abstractmethod
     def failed_ending(self, failure: Failure, withheld: bytes, *, is_upstreams: bool) -> bytes:
         """The withheld content goes before upstream's failure. It does not go before the
         caller's, who may have failed the turn because of it."""
 
-    @abstractmethod
     def keepalive(self, *, opened: bool, withholding: bool) -> bytes:
         """`opened` says whether the client has had an event."""
 
     def dropped(self) -> list[Fault]:
         """What the client's stream has had no place for."""
-        return []
+
+
+def framed_like(frame: Frame) -> Parts:
+    """Until a dialect is detected, what we write must at least be framed as upstream's is."""
+    return next(parts for parts in ALL if parts.wire.binary == frame.binary)
 
 
 def unchanged(frame: bytes, token: bytes) -> bytes:

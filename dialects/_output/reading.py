@@ -1,40 +1,53 @@
-"""Follow a stream as neutral deltas."""
+"""Follow a stream as steps."""
 
 from dialects._base.parts import Parts
 from dialects._base.state import State
-from dialects._deltas import Delta, Reasoning, Refusal, Retracted, Text, ToolCallArguments
+from dialects._base.steps import PROSE, Call, Open, Piece, Retracted, Step
+from dialects._deltas import Delta, ToolCallArguments, ToolCallStart
 from dialects._json.values import parse
 
-Piece = Text | Reasoning | Refusal | ToolCallArguments
-
-_BACKSLASH = ord("\\")
+BACKSLASH = ord("\\")
 
 
 class Reading:
     """Takes a state's clean events through its dialect's reader."""
 
-    piece: Piece | None = None
-    """The last event's delta, if that was one piece of text. A run continues it."""
-
-    def __init__(self, parts: Parts, state: State) -> None:
+    def __init__(self, parts: Parts, state: State, *, keeps_natives: bool) -> None:
         self._state = state
-        self._reader = parts.reader(state)
+        self._last: list[Step] = []
+        self.reader = parts.reader(state, keeps_natives)
 
-    def take(self) -> list[Delta]:
-        """The deltas that are ready."""
+    def take(self) -> list[Step]:
+        """The steps that are ready."""
         state = self._state
-        deltas: list[Delta] = [Retracted(state.retraction)] if state.retraction else []
+        steps: list[Step] = [Retracted(state.retraction)] if state.retraction else []
         if not state.is_holding:
-            clean, read = state.clean, self._reader.read
+            clean, read = state.clean, self.reader.read
             while clean:
-                deltas += read(clean.popleft())
-        self.piece = deltas[0] if len(deltas) == 1 and isinstance(deltas[0], Piece) else None
-        return deltas
+                steps += read(clean.popleft())
+        self._last = steps
+        return steps
 
-    def end(self) -> list[Delta]:
-        return [*self.take(), *self._reader.end()]
+    def last_piece(self) -> Piece | None:
+        """The last event's text, if it had just one. A run of look-alike events continues it."""
+        pieces = [step for step in self._last if type(step) is Piece]
+        return pieces[0] if len(pieces) == 1 else None
+
+    def end(self) -> list[Step]:
+        return [*self.take(), *self.reader.last_pieces()]
+
+
+def delta_of(step: Step) -> Delta | None:
+    if type(step) is Piece:
+        block = step.block
+        if isinstance(block, Call):
+            return ToolCallArguments(block.number, step.text, choice=block.choice)
+        return PROSE[block.kind](step.text, choice=block.choice)
+    if type(step) is Open and isinstance(call := step.block, Call):
+        return ToolCallStart(call.number, call.id, call.name, choice=call.choice)
+    return None
 
 
 def text_of(token: bytes) -> str:
     """A run's token, unescaped."""
-    return str(parse(b'"%b"' % token)) if _BACKSLASH in token else token.decode()
+    return str(parse(b'"%b"' % token)) if BACKSLASH in token else token.decode()

@@ -11,7 +11,7 @@ from dialects._base.wire import DONE
 from dialects._failure import reported
 from dialects._framing.frame import Frame, Kind
 from dialects._framing.pieces import GAP_STARTS
-from dialects._json.budget import RECORD
+from dialects._json.budget import RECORD, OutputRoom
 from dialects._json.values import Json
 from dialects._output.edits import Edits
 from dialects._output.native import NativeSender
@@ -19,10 +19,6 @@ from dialects._output.output import Follower, LookAlikes, unchanged
 from dialects._result import Failure, Result
 
 _MOST_KEPT = 64
-# A mend may repeat an id, so a long one could multiply a stream of small events. The starts and
-# stops that a frame may need make it this many times larger at most.
-_MOST_GROWTH = 12
-_ALLOWANCE = 1024 * 1024
 
 
 @dataclass(slots=True)
@@ -39,7 +35,6 @@ class _Waiting:
 class Repair(NativeSender):
     _has_done = False
     _failure: Failure | None = None
-    _room = _ALLOWANCE  # how much more may be written anew
     _is_changed = False  # a mend has changed one of the waiting events
     _last: bytes | None = None  # what the last frame became, if that was its own event alone
     _last_is_raw = False
@@ -47,6 +42,7 @@ class Repair(NativeSender):
 
     def __init__(self, limit: int, edits: Edits | None) -> None:
         super().__init__(limit, edits)
+        self._room = OutputRoom(limit)
         self._waiting: dict[int, _Waiting] = {}  # by the event's identity
         self._early: list[bytes] = []  # what came before the dialect was known
 
@@ -58,7 +54,7 @@ class Repair(NativeSender):
     def event(self, raw: bytes, event: Json, intact: bool) -> bytes:
         state = self.state
         assert state
-        self._room += _MOST_GROWTH * len(raw)
+        self._room.earn(len(raw))
         self._last_raw = raw
         is_raw, clean = intact and not state.changed, state.clean
         is_held_up = self._waiting or self._early or state.is_holding or state.retraction
@@ -100,7 +96,7 @@ class Repair(NativeSender):
         if not sent:
             return None
         if not self._last_is_raw:
-            is_small = len(sent) < _MOST_GROWTH * frames.fixed_size
+            is_small = len(sent) < OutputRoom.MOST_GROWTH * frames.fixed_size
             return frames.written_like(sent, pinned, self.wire) if is_small else None
         if any(path in pinned for path in frames.varying):
             return None  # the next frame may need the mend that this one did not
@@ -108,7 +104,7 @@ class Repair(NativeSender):
 
     def catch_up(self, size: int) -> None:
         assert self.state
-        self._room += _MOST_GROWTH * size
+        self._room.earn(size)
         self.state.clean.clear()
 
     def keeps_after_end(self, piece: bytes) -> bool:
@@ -153,10 +149,9 @@ class Repair(NativeSender):
 
     def _encode(self, event: Json) -> bytes:
         frame = self.wire.encode(event)
-        self._room -= len(frame)
-        if self._room < 0:
-            message = f"the repair passes its size limit, {_MOST_GROWTH} times the stream's size"
-            self._failure = Failure(message, "limit")
+        self._room.spend(len(frame))
+        if self._room.is_spent:
+            self._failure = Failure(OutputRoom.MESSAGE, "limit")
         return frame
 
     def _harmless_gap(self, frame: Frame) -> bytes:

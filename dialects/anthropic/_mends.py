@@ -16,7 +16,6 @@ from dialects._base.mends import (
 from dialects._json.values import Json, at, count, mapping, string
 from dialects.anthropic import _wire as wire
 from dialects.anthropic._block import AnthropicBlock
-from dialects.anthropic._unfold import start_and_deltas
 from dialects.anthropic._wire import DELTAS, PROSE, STOP_FIELDS
 
 if TYPE_CHECKING:
@@ -69,8 +68,14 @@ def content_in_start(state: AnthropicState, message: Json) -> None:
     state.mended("content-in-start")
     message["content"] = []
     for index, fields in enumerate(blocks):
-        for event in (*start_and_deltas(index, fields), wire.block_stop(index)):
+        blank, deltas = _blank_and_events(index, fields)
+        for event in (wire.block_start(index, blank), *deltas, wire.block_stop(index)):
             state.apply(event)
+
+
+def _blank_and_events(index: int, block: Json) -> tuple[Json, list[Json]]:
+    blank, deltas = wire.blank_and_deltas(block)
+    return blank, [wire.block_delta(index, *delta) for delta in deltas]
 
 
 def second_start(state: AnthropicState, message: Json) -> None:
@@ -107,10 +112,10 @@ def text_in_start(state: AnthropicState, event: Json, kind: str) -> list[Json]:
         fields[kind] = ""
     objects_at(state, fields, "citations", "citations")
     text_at(state, fields, "signature", "a block's signature")
-    start, *deltas = start_and_deltas(state.label, fields)
+    blank, deltas = _blank_and_events(state.label, fields)
     if deltas:
         state.mended("content-in-start")
-        event["content_block"] = start["content_block"]
+        event["content_block"] = blank
     return deltas
 
 
@@ -152,7 +157,7 @@ def is_repeated_start(state: AnthropicState, fields: Json, kind: str) -> bool:
     state.faults.add("repeated-start", "content_block_start")
     block.is_implied = False
     if kind == "tool" and block.arguments.blank:
-        for delta in start_and_deltas(state.label, fields)[1:]:
+        for delta in _blank_and_events(state.label, fields)[1]:
             state.apply(delta)
     return True
 

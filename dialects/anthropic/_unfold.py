@@ -1,22 +1,22 @@
-"""A message, as the events that would have streamed it."""
+"""A message, as steps."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from dialects._base.pieces import copies_in_pieces
-from dialects._json.values import Json, dump, objects, string
+from dialects._base.steps import Block, Close, End, Note, Open, Piece, Start, Step
+from dialects._json.values import Json, objects, string
+from dialects.anthropic._read import KINDS
 from dialects.anthropic._wire import (
     PIECES,
-    PROSE,
     STOP_FIELDS,
+    blank_and_deltas,
     block_delta,
     block_kind,
     block_start,
-    block_stop,
 )
 
 
-def unfold(response: Json) -> Iterator[Json]:
+def unfold(response: Json) -> Iterator[Step]:
     stop = {key: response[key] for key in STOP_FIELDS if key in response}
     content = response.get("content")
     blocks, unusable = (content, []) if type(content) is list else ([], content)
@@ -24,44 +24,24 @@ def unfold(response: Json) -> Iterator[Json]:
     message = response | dict.fromkeys(stop) | {"content": unusable}
     if incomplete:
         message["incomplete_content"] = []
-    yield {"type": "message_start", "message": message}
-    for index, block in enumerate(blocks):
-        yield from start_and_deltas(index, block)
-        yield block_stop(index)
-    for block in incomplete:
-        yield from start_and_deltas(len(blocks), _before_it_was_cut(block))
-        yield block_stop(len(blocks)) | {"incomplete": True}
+    yield Start(native={"type": "message_start", "message": message})
+    for fields in blocks:
+        yield from _block(fields, None)
+    for fields in incomplete:
+        yield from _block(_before_it_was_cut(fields), {"incomplete": True})
     if response.get("stop_reason"):
-        yield {"type": "message_delta", "delta": stop, "usage": response.get("usage")}
-        yield {"type": "message_stop"}
+        last = {"type": "message_delta", "delta": stop, "usage": response.get("usage")}
+        yield End(native=[last, {"type": "message_stop"}])
 
 
-def in_pieces(events: Iterable[Json], size: int) -> Iterator[Json]:
-    paths = [("delta", key) for key in PIECES.values()]
-    for event in events:
-        yield from copies_in_pieces(event, size, *paths)
-
-
-def start_and_deltas(index: int, block: Any) -> list[Json]:
-    kind = block_kind(block) if type(block) is dict else ""
-    blank: Json = {}
-    deltas: list[tuple[str, Any]] = []
-    if kind == "tool":
-        value = block.get("input")
-        blank["input"] = {}
-        if value not in (None, {}):
-            text = value if type(value) is str else dump(value).decode()
-            deltas.append(("input_json_delta", text))
-    elif kind in PROSE:
-        if citations := objects(block.get("citations")) if kind == "text" else []:
-            blank["citations"] = []
-            deltas += [("citations_delta", citation) for citation in citations]
-        for key in ("text",) if kind == "text" else ("thinking", "signature"):
-            if string(block.get(key)):
-                blank[key] = ""
-                deltas.append((f"{key}_delta", block[key]))
-    start = block_start(index, block | blank if blank else block)
-    return [start, *(block_delta(index, name, value) for name, value in deltas)]
+def _block(fields: Any, stop: Json | None) -> Iterator[Step]:
+    blank, deltas = blank_and_deltas(fields)
+    kind = KINDS.get(block_kind(fields), "opaque") if deltas else "opaque"
+    block = Block(kind, native=block_start(0, blank))
+    yield Open(block)
+    for name, value in deltas:
+        yield Piece(block, value) if name in PIECES else Note(block, block_delta(0, name, value))
+    yield Close(block, stop)
 
 
 def _before_it_was_cut(incomplete: Json) -> Json:

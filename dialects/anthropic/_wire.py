@@ -4,11 +4,11 @@ Order: `message_start`; for each block its start, its deltas and its stop; `mess
 `message_stop`. A `ping` or an `error` may come anywhere. An index is a position in `content`.
 """
 
-from typing import Final
+from typing import Any, Final
 
 from dialects._base.wire import Wire
 from dialects._failure import ErrorClass, error_class, worded
-from dialects._json.values import Json, Path, at, string
+from dialects._json.values import Json, Path, at, dump, objects, string
 from dialects._result import Failure
 
 EVENTS: Final = (
@@ -90,6 +90,28 @@ def block_delta(index: int, kind: str, value: object) -> Json:
 
 def block_stop(index: int) -> Json:
     return {"type": "content_block_stop", "index": index}
+
+
+def blank_and_deltas(block: Any) -> tuple[Any, list[tuple[str, Any]]]:
+    """A whole block as the API streams it: its start, and each delta's type and value."""
+    kind = block_kind(block) if type(block) is dict else ""
+    blank: Json = {}
+    deltas: list[tuple[str, Any]] = []
+    if kind == "tool":
+        value = block.get("input")
+        blank["input"] = {}
+        if value not in (None, {}):
+            text = value if type(value) is str else dump(value).decode()
+            deltas.append(("input_json_delta", text))
+    elif kind in PROSE:
+        if citations := objects(block.get("citations")) if kind == "text" else []:
+            blank["citations"] = []
+            deltas += [("citations_delta", citation) for citation in citations]
+        for key in ("text",) if kind == "text" else ("thinking", "signature"):
+            if string(block.get(key)):
+                blank[key] = ""
+                deltas.append((f"{key}_delta", block[key]))
+    return block | blank if blank else block, deltas
 
 
 def message_start(id: str, model: str, usage: Json) -> Json:

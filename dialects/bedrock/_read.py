@@ -1,79 +1,138 @@
-"""ConverseStream's events, as neutral deltas."""
+"""ConverseStream's events, as steps."""
 
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 from dialects._base.reader import Reader
-from dialects._deltas import (
-    Delta,
-    Dropped,
+from dialects._base.steps import (
+    Block,
+    Call,
+    Close,
+    End,
     Finish,
-    Reasoning,
-    Signed,
+    Kind,
+    Lost,
+    Note,
+    Open,
+    Other,
+    Piece,
     Start,
-    Text,
-    ToolCallArguments,
-    ToolCallEnd,
-    ToolCallStart,
+    Step,
+    signed,
 )
-from dialects._json.values import Json, at
+from dialects._json.values import Json, at, leaves, string, without
 from dialects.bedrock._block import ConverseBlock
-from dialects.bedrock._events import INDEX, neutral_reason
+from dialects.bedrock._events import INDEX, block_delta, message_start, neutral_reason
 from dialects.bedrock._state import ConverseState
+
+_KINDS: dict[str, Kind] = {"text": "text", "reasoningText": "reasoning"}
 
 
 class ConverseReader(Reader[ConverseState]):
-    def read(self, event: Json) -> Iterable[Delta]:
+    def __init__(self, state: ConverseState, keeps_natives: bool) -> None:
+        super().__init__(state, keeps_natives)
+        self._answer = Block("answer")
+        self._blocks: dict[int, Block] = {}  # by index
+        self._silent: set[Block] = set()  # prose that has had no text
+        self._last_events: list[Json] = []
+
+    def read(self, event: Json) -> Iterator[Step]:
         ((name, payload),) = event.items()
         match name:
             case "contentBlockDelta":
-                return _delta(self.state.blocks[payload[INDEX]], payload["delta"])
+                index, delta = payload[INDEX], payload["delta"]
+                if index not in self._blocks:
+                    yield from self._open(self.state.blocks[index], None)
+                yield from self._delta(self._blocks[index], delta)
             case "contentBlockStart":
-                return [_start(self.state.blocks[payload[INDEX]], payload["start"])]
+                yield from self._open(self.state.blocks[payload[INDEX]], payload["start"])
             case "contentBlockStop":
-                return _stop(self.state.blocks[payload[INDEX]])
+                yield from self._stop(self.state.blocks[payload[INDEX]])
             case "messageStart":
-                return [Start("", "unknown")]  # the stream names no model
+                yield Start("", "unknown", native=event)  # the stream names no model
+                if self.keeps_natives:
+                    yield Open(self._answer)
             case "messageStop":
-                return _finish(payload)
-        return [Dropped("dropped-item", "a trace")] if payload.get("trace") else []
+                self._last_events.append(event)
+                if at(payload, "additionalModelResponseFields", "stop_sequence"):
+                    yield Lost("dropped-stop-sequence")
+                yield Finish(0, neutral_reason(payload["stopReason"]) or "other")
+            case "metadata":
+                if trace := payload.get("trace"):  # a guardrail's, which quotes the answer
+                    yield Lost("dropped-item", "a trace")
+                    yield Note(self._answer, {"trace": trace}, "dropped-item")
+                    event = {name: without(payload, "trace")}
+                self._last_events.append(event)
 
+    def ending(self) -> Iterator[Step]:
+        yield from (Close(self._answer), End(native=self._last_events))
 
-def _start(block: ConverseBlock, start: Json) -> Delta:
-    if block.call is not None:
-        return ToolCallStart(block.call, start["toolUse"]["toolUseId"], start["toolUse"]["name"])
-    if block.kind == "image":
-        return Dropped("dropped-media")
-    return Dropped("dropped-item", f"{block.kind!a:.40}")
+    def retrace(self) -> Iterator[Step]:
+        yield from (Start(native=message_start()), Open(self._answer))
+        for known in self.state.blocks:
+            block = self._answer.child(_KINDS.get(known.kind, "opaque"), {})
+            yield from (Open(block), Piece(block, ""))
+            if not known.is_open:
+                yield Close(block)
 
+    def kept(self) -> Iterator[Any]:
+        yield self._last_events
 
-def _delta(block: ConverseBlock, delta: Json) -> list[Delta]:
-    ((key, value),) = delta.items()
-    match key:
-        case "text":
-            return [Text(value)] if value else []
-        case "reasoningContent":
-            return [Reasoning(value["text"])] if value.get("text") else []
-        case "toolUse" if block.call is not None and value["input"]:
-            return [ToolCallArguments(block.call, value["input"])]
-        case "citation":
-            return [Dropped("dropped-citation")]
-        case "toolUse" | "toolResult" | "image":
-            return []  # what is lost was listed at the block's start
-    return [Dropped("dropped-item", f"{key!a:.40}")]
+    def _open(self, known: ConverseBlock, start: Json | None) -> Iterator[Step]:
+        native = {"contentBlockStart": {"start": start}} if start else {}
+        if start and known.call is not None:
+            id, name = start["toolUse"]["toolUseId"], start["toolUse"]["name"]
+            block: Block = Call(parent=self._answer, number=known.call, id=id, name=name)
+            block.native = native
+        else:
+            block = self._answer.child(_KINDS.get(known.kind, "opaque"), native)
+            if start:
+                is_image = known.kind == "image"
+                yield Lost(
+                    *("dropped-media",) if is_image else ("dropped-item", f"{known.kind!a:.40}")
+                )
+        if known.kind in _KINDS:
+            self._silent.add(block)
+        self._blocks[known.index] = block
+        yield Open(block)
 
+    def _delta(self, block: Block, delta: Json) -> Iterator[Step]:
+        ((key, value),) = delta.items()
+        if key == "text":
+            text = value
+        elif key == "reasoningContent" and value.keys() <= {"text", "signature"}:
+            text = value.get("text")  # a signature may come in pieces, so it waits for the stop
+        elif key == "toolUse" and block.kind == "call":
+            text = value["input"]
+        elif key == "citation":
+            yield Note(block, block_delta(0, delta), "dropped-citation")
+            return
+        else:
+            if key not in ("reasoningContent", "toolUse", "toolResult", "image"):
+                yield Lost("dropped-item", f"{key!a:.40}")
+            if self.keeps_natives:
+                said = () if block.kind == "opaque" else (leaf for _, leaf in leaves(delta))
+                yield Note(
+                    block, block_delta(0, delta), "dropped-item", says="".join(map(string, said))
+                )
+            return
+        if text:
+            self._silent.discard(block)
+            yield Piece(block, text)
 
-def _stop(block: ConverseBlock) -> Iterator[Delta]:
-    """A signature may come in pieces, so only now is it whole."""
-    if block.call is not None:
-        yield ToolCallEnd(block.call)
-    elif block.kind == "redactedContent":
-        yield Signed(b64encode(block.data).decode(), encrypted=True)
-    elif block.kind == "reasoningText" and (signature := block.fields.get("signature")):
-        yield Signed(signature.decode())
-
-
-def _finish(stop: Json) -> Iterator[Delta]:
-    if at(stop, "additionalModelResponseFields", "stop_sequence"):
-        yield Dropped("dropped-stop-sequence")
-    yield Finish(neutral_reason(stop["stopReason"]) or "other")
+    def _stop(self, known: ConverseBlock) -> Iterator[Step]:
+        block = self._blocks[known.index]
+        if block in self._silent:  # only a delta tells the client that the block is there
+            self._silent.remove(block)
+            delta: Json = {"text": ""}
+            yield Other(
+                block_delta(0, delta if block.kind == "text" else {"reasoningContent": delta}),
+                block,
+            )
+        if known.kind == "redactedContent":
+            yield signed(block, b64encode(known.data).decode(), None, is_encrypted=True)
+        elif known.kind == "reasoningText" and (utf8 := known.fields.get("signature")):
+            delta = {"reasoningContent": {"signature": utf8.decode()}}
+            yield signed(block, utf8.decode(), block_delta(0, delta))
+        yield Close(block)

@@ -1,36 +1,29 @@
-"""A Converse response, as the events that would have streamed it."""
+"""A Converse response, as steps."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from dialects._base.pieces import copies_in_pieces
-from dialects._json.values import Json, at, dump, mapping
-from dialects.bedrock._events import block_delta, block_start, block_stop
-from dialects.bedrock._wire import PIECES
+from dialects._base.steps import Block, Close, End, Open, Other, Start, Step
+from dialects._json.values import Json, at, dump, mapping, without
+from dialects.bedrock._events import block_delta, block_start
 
 _STOP_FIELDS = ("stopReason", "additionalModelResponseFields")
 # boto3 adds `ResponseMetadata`, which describes the HTTP exchange.
 _NOT_METADATA = (*_STOP_FIELDS, "output", "ResponseMetadata")
 
 
-def unfold(response: Json) -> Iterator[Json]:
+def unfold(response: Json) -> Iterator[Step]:
     message = mapping(at(response, "output", "message"))
-    yield {"messageStart": {"role": message.get("role")}}
-    for index, block in enumerate(_listed(message.get("content"))):
-        start, deltas = _start_and_deltas(block)
-        if start is not None:
-            yield block_start(index, start)
-        for delta in deltas:
-            yield block_delta(index, delta)
-        yield block_stop(index)
+    yield Start(native={"messageStart": {"role": message.get("role")}})
+    for fields in _listed(message.get("content")):
+        start, deltas = _start_and_deltas(fields)
+        block = Block("opaque", native={} if start is None else block_start(0, start))
+        yield Open(block)
+        yield from (Other(block_delta(0, delta), block) for delta in deltas)
+        yield Close(block)
     if response.get("stopReason"):
-        yield {"messageStop": {key: response[key] for key in _STOP_FIELDS if key in response}}
-        yield {"metadata": {key: response[key] for key in response if key not in _NOT_METADATA}}
-
-
-def in_pieces(events: Iterable[Json], size: int) -> Iterator[Json]:
-    for event in events:
-        yield from copies_in_pieces(event, size, *PIECES)
+        stop = {key: response[key] for key in _STOP_FIELDS if key in response}
+        yield End(native=[{"messageStop": stop}, {"metadata": without(response, *_NOT_METADATA)}])
 
 
 def _start_and_deltas(block: Any) -> tuple[Json | None, list[Any]]:
@@ -52,19 +45,21 @@ def _start_and_deltas(block: Any) -> tuple[Json | None, list[Any]]:
         case "toolUse":
             value = fields.get("input")
             text = value if type(value) is str else dump({} if value is None else value).decode()
-            return {kind: _without(fields, "input")}, [{kind: {"input": text}}]
+            return {kind: without(fields, "input")}, [{kind: {"input": text}}]
         case "toolResult":
-            return {kind: _without(fields, "content")}, [{kind: fields.get("content") or []}]
+            return {kind: without(fields, "content")}, [{kind: fields.get("content") or []}]
         case "image":
-            rest = _without(fields, "format")
-            return {kind: _without(fields, *rest)}, [{kind: rest}] if rest else []
+            rest = without(fields, "format")
+            return {kind: ({"format": fields["format"]} if "format" in fields else {})}, [
+                {kind: rest}
+            ] if rest else []
     return {kind: fields}, []
 
 
 def _reasoning(fields: Json) -> list[Any]:
     readable = fields.get("reasoningText")
     if readable is None:
-        return [_without(fields, "reasoningText")]
+        return [without(fields, "reasoningText")]
     if type(readable) is not dict:
         return [{"text": readable}]
     signature = [{"signature": readable["signature"]}] if readable.get("signature") else []
@@ -73,8 +68,3 @@ def _reasoning(fields: Json) -> list[Any]:
 
 def _listed(value: Any) -> list[Any]:
     return value if type(value) is list else [value] if value else []
-
-
-def _without(fields: Json, *keys: str) -> Json:
-    unwanted = set(keys)
-    return {key: value for key, value in fields.items() if key not in unwanted}

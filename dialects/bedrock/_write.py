@@ -1,12 +1,12 @@
-"""Neutral deltas, as ConverseStream's events."""
+"""Steps, as ConverseStream's events."""
 
-from dialects._base.blocks import Block, Call, Choice
 from dialects._base.counts import reported_only, within
-from dialects._base.target import Target
-from dialects._deltas import Reasoning
-from dialects._json.values import Json
+from dialects._base.steps import Block, Call, End, Start
+from dialects._base.wire import made_up_id
+from dialects._base.writer import DialectWriter
+from dialects._json.values import Json, at, mapping
 from dialects._result import Usage
-from dialects.bedrock._events import block_delta, block_start, block_stop, message_start
+from dialects.bedrock._events import INDEX, block_delta, block_start, block_stop, message_start
 
 _STOP_REASONS = {
     "stop": "end_turn",
@@ -17,49 +17,71 @@ _STOP_REASONS = {
 }
 
 
-class ConverseTarget(Target):
+class ConverseWriter(DialectWriter):
+    """A block's native is its `contentBlockStart`, or `{}` for prose, which has none."""
+
     takes_reasons = _STOP_REASONS
     takes_blank_blocks = False  # the API refuses one when the client sends it back
-    one_block_at_a_time = True
+    one_block_at_a_time = stops_whole_calls = True
 
-    _index = -1  # of the open block
+    _count = 0  # of blocks
 
-    def opening(self, id: str, model: str, created: int) -> bytes:
-        return self.wire.encode(message_start())
+    def start(self, start: Start) -> bytes:
+        if self.has_started:
+            return b""
+        self.has_started, self._is_upstreams = True, start.native is not None
+        self._last_fields: Json = {}  # for `metadata`
+        return self.encode(start.native or message_start())
 
-    def open_block(self, block: Block) -> bytes:
-        self._index += 1
+    def open(self, block: Block) -> bytes:
+        block.index, self._count = self._count, self._count + 1
         if not isinstance(block, Call):
-            return b""  # text and reasoning have no start
-        start = {"toolUse": {"toolUseId": block.id, "name": block.name}}
-        return self.wire.encode(block_start(self._index, start))
+            return self.other(block, block.native) if block.native else b""
+        fields = mapping(at(block.native, "contentBlockStart", "start", "toolUse"))
+        names = {"toolUseId": block.id or made_up_id("tooluse_"), "name": block.name}
+        return self.encode(block_start(block.index, {"toolUse": fields | names}))
 
-    def piece(self, block: Block, text: str) -> bytes:
+    def piece(self, block: Block, text: str, native: Json | None = None) -> bytes:
         if isinstance(block, Call):
-            return self._delta({"toolUse": {"input": text}})
-        if block.kind is Reasoning:
-            return self._delta({"reasoningContent": {"text": text}})
-        return self._delta({"text": text})
+            return self._delta(block, {"toolUse": {"input": text}})
+        if block.kind == "reasoning":
+            return self._delta(block, {"reasoningContent": {"text": text}})
+        return self._delta(block, {"text": text})
 
-    def close_block(self, block: Block) -> bytes:
+    def other(self, block: Block | None, native: Json) -> bytes:
+        if block is None:
+            return self.encode(native)
+        if block.kind == "answer":
+            self._last_fields |= native
+            return b""
+        return self.encode(
+            {name: payload | {INDEX: block.index} for name, payload in native.items()}
+        )
+
+    def close(self, block: Block, native: Json | None = None) -> bytes:
+        # Agents parse a stopped block's text, and some run the call with `{}` if that fails.
+        if self.is_broken_call(block):
+            return self.give_up("a call's arguments are not a whole JSON object")
         signature = b""
-        if isinstance(block, Call):
-            # Agents parse a stopped block's text, and some run the call with `{}` if that fails.
-            if not block.cut and block.input() is None:
-                return self.give_up("a call's arguments are not a whole JSON object")
-        elif block.signature:
-            key = "redactedContent" if block.hidden else "signature"
-            signature = self._delta({"reasoningContent": {key: block.signature}})
-        return signature + self.wire.encode(block_stop(self._index))
+        if block.signature:
+            key = "redactedContent" if block.is_hidden else "signature"
+            signature = self._delta(block, {"reasoningContent": {key: block.signature}})
+        return signature + self.encode(block_stop(block.index))
 
-    def ending(self, choices: list[Choice], usage: Usage | None) -> bytes:
-        [choice] = choices
-        stop = {"stopReason": _STOP_REASONS[choice.reason]}
-        metadata = {"usage": self._usage(usage or Usage()), "metrics": {"latencyMs": 0}}
-        return self.wire.encode({"messageStop": stop}) + self.wire.encode({"metadata": metadata})
+    def end(self, end: End) -> bytes:
+        if end.native is not None:
+            stop, metadata = end.native[0]["messageStop"], end.native[-1]["metadata"]
+        else:
+            usage = end.usage or Usage()
+            counts = (self._is_upstreams and usage.raw) or self._usage(usage)
+            stop, metadata = {}, {"usage": counts, "metrics": {"latencyMs": 0}}
+        if reason := end.reasons.get(0):
+            stop = stop | {"stopReason": _STOP_REASONS[reason]}
+        metadata = metadata | self._last_fields
+        return self.encode({"messageStop": stop}) + self.encode({"metadata": metadata})
 
-    def _delta(self, delta: Json) -> bytes:
-        return self.wire.encode(block_delta(self._index, delta))
+    def _delta(self, block: Block, delta: Json) -> bytes:
+        return self.encode(block_delta(block.index, delta))
 
     def _usage(self, usage: Usage) -> Json:
         inputs = (self.input_tokens if usage.input_tokens is None else usage.input_tokens) or 0

@@ -1,32 +1,40 @@
-"""Chat chunks, as neutral deltas."""
+"""Chat chunks, as steps."""
 
 from collections.abc import Iterator
+from typing import Any
 
+from dialects._base.envelopes import Envelopes, news_in
 from dialects._base.reader import Reader
-from dialects._deltas import (
-    ChoiceStart,
-    Delta,
-    Dropped,
-    Finish,
-    FreeText,
-    Reasoning,
-    Refusal,
-    Signed,
+from dialects._base.steps import (
+    Block,
+    Call,
+    Close,
+    Lost,
+    Note,
+    Open,
+    Other,
+    Piece,
     Start,
-    Text,
-    ToolCallArguments,
-    ToolCallStart,
+    Step,
+    signed,
 )
-from dialects._json.values import Json, at, count, mapping, objects, string
-from dialects._openai.chunks import neutral_reason
+from dialects._json.values import Json, at, mapping, string, without
+from dialects._openai.reader import (
+    ChoiceFields,
+    finishes_in,
+    losses_and_finish,
+    own_fields,
+    start_of,
+)
 from dialects.chat._calls import ChatCall
+from dialects.chat._read_reasoning import ReasoningReader, gemini_signature
 from dialects.chat._state import ChatState
-from dialects.chat._thoughts import Thoughts
-from dialects.chat._wire import CALL_KEYS, THOUGHT_LISTS
+from dialects.chat._wire import CALL_KEYS, LABELS, PLAIN_THOUGHTS, THOUGHT_LISTS
 
-_READ_AS_TEXT = frozenset(("role", "content", "refusal"))
-_MAY_BE_SIGNED = frozenset(("extra_content", *THOUGHT_LISTS))
-_DROPPED = {
+_PLAIN = frozenset(("role", "content", "refusal"))
+_ABOUT_THOUGHTS = frozenset((*PLAIN_THOUGHTS, *THOUGHT_LISTS, "extra_content"))
+_IN_STEPS = frozenset((*_PLAIN, *PLAIN_THOUGHTS, *THOUGHT_LISTS, "tool_calls", "function_call"))
+_LOSSES = {
     "annotations": "dropped-citation",
     "audio": "dropped-media",
     "images": "dropped-media",
@@ -35,95 +43,154 @@ _DROPPED = {
 }
 
 
-class _Told:
-    """What the deltas have said of one choice. The state may be further on."""
+class _Answer:
+    """The blocks of one choice. Each kind of prose is one block, which is open throughout."""
 
-    signature = ""
-
-    def __init__(self, keeps_text: bool) -> None:
-        self.thoughts = Thoughts(keeps_text)
-        self.calls: dict[ChatCall, int] = {}
+    def __init__(self, choice: int, first: Json | None, keeps_text: bool) -> None:
+        """`first` is the entry that opens the choice, with `keeps_natives`."""
+        self.root = root = Block("answer", choice, None, first)
+        self.text, self.refusal = root.child("text"), root.child("refusal")
+        self.reasoning = ReasoningReader(root, keeps_text)
+        self.calls: dict[ChatCall, Call] = {}
+        if first:
+            self.fields = ChoiceFields(root, own_fields(first))
+            self.unknown = root.child("opaque")  # the delta's other fields, which clients add up
+            self.labels: Json = first["delta"].copy()  # those that replace, as the client has them
+            self.numbers: Json = {}  # such as `token_id`, of which the last stands
+            self.late_fields: dict[Call, Json] = {}
 
 
 class ChatReader(Reader[ChatState]):
-    _started = False
+    def __init__(self, state: ChatState, keeps_natives: bool) -> None:
+        super().__init__(state, keeps_natives)
+        self._envelopes = Envelopes("choices", "usage")
+        self._answers: dict[int, _Answer] = {}  # by the index that clients get
 
-    def __init__(self, state: ChatState) -> None:
-        super().__init__(state)
-        self._told: dict[int, _Told] = {}
-
-    def read(self, event: Json) -> Iterator[Delta]:
-        if not self._started and event["choices"]:
-            if not event.get("model") and all(map(_is_only_role, event["choices"])):
+    def read(self, event: Json) -> Iterator[Step]:
+        keeps_natives, entries = self.keeps_natives, event["choices"]
+        if keeps_natives:
+            yield from self._envelopes.read(event, finishes_in(event, {"delta": {}}))
+        elif entries and not self._answers:
+            if not event.get("model") and all(map(_is_only_role, entries)):
                 return  # the next chunk may name the model
-            self._started = True
-            created = count(event.get("created")) or 0
-            yield Start(string(event.get("id")), string(event.get("model")), created)
+            yield start_of(event)
         if event.get("citations") or event.get("search_results"):
-            yield Dropped("dropped-citation")
-        for entry in event["choices"]:
-            choice, delta = self.state.in_order[entry["index"]], entry["delta"]
-            label = choice.label
-            if (told := self._told.get(label)) is None:
-                told = self._told[label] = _Told(self.state.content)
-                yield ChoiceStart(choice=label)
-            has_more = not _READ_AS_TEXT.issuperset(delta)
-            if has_more:
-                if thought := told.thoughts.add(delta):
-                    yield Reasoning(thought.decode(), choice=label)
-                if not _MAY_BE_SIGNED.isdisjoint(delta):
-                    yield from _signatures(told, delta, label)
+            yield Lost("dropped-citation")
+        for entry in entries:
+            index, delta = entry["index"], entry["delta"]
+            if (answer := self._answers.get(index)) is None:
+                yield from self._open(index, entry)
+                answer = self._answers[index]
+                entry = entry if self.text_may_change else own_fields(entry)
+            if keeps_natives:  # first, so that they do not wait behind text that editors hold
+                if len(delta) != 1 or not delta.get("content"):
+                    yield from _other_fields(answer, delta)
+                yield from answer.fields.read(entry)
+            if has_more := not _PLAIN.issuperset(delta):
+                if not _ABOUT_THOUGHTS.isdisjoint(delta):
+                    yield from answer.reasoning.steps(delta, keeps_natives)
             if text := delta.get("content"):
-                yield Text(text, choice=label)
+                yield Piece(answer.text, text)
             if text := delta.get("refusal"):
-                yield Refusal(text, choice=label)
+                yield Piece(answer.refusal, text)
             if has_more:
-                if calls := choice.calls:
-                    for fragment in delta.get("tool_calls") or ():
-                        yield from _call(told, calls.all[fragment["index"]], fragment, label)
-                    if calls.legacy and (body := delta.get("function_call")):
-                        yield from _call(told, calls.legacy, {"function": body}, label)
-                if not _DROPPED.keys().isdisjoint(delta):
-                    yield from (Dropped(_DROPPED[key], key) for key in _DROPPED if delta.get(key))
-            if entry.get("logprobs") and any(mapping(entry["logprobs"]).values()):
-                yield Dropped("dropped-logprobs")
-            if reason := neutral_reason(entry.get("finish_reason")):
-                if string(entry.get("stop_reason")):
-                    yield Dropped("dropped-stop-sequence")  # vLLM's
-                yield Finish(reason, choice=label)
+                if delta.get("tool_calls") or delta.get("function_call"):
+                    yield from self._calls(answer, index, delta)
+                if not _LOSSES.keys().isdisjoint(delta):
+                    yield from (Lost(_LOSSES[key], key) for key in _LOSSES if delta.get(key))
+            if entry.get("logprobs") or entry.get("finish_reason"):
+                yield from losses_and_finish(entry, answer.root.choice)
+
+    def ending(self) -> Iterator[Step]:
+        for answer in self._answers.values():
+            yield from (Close(call, answer.late_fields.get(call)) for call in answer.calls.values())
+            yield from answer.reasoning.ending(answer.calls.values())
+            if answer.numbers:
+                yield Note(answer.root, {"delta": answer.numbers})
+            yield from map(Close, (answer.root, answer.text, answer.refusal, answer.unknown))
+        yield self._envelopes.end()
+
+    def retrace(self) -> Iterator[Step]:
+        yield Start(native=without(self.state.envelope.last_chunk([]), "choices"))
+        yield from (Open(Block("answer", index)) for index in range(len(self.state.choices)))
+
+    def kept(self) -> Iterator[Any]:
+        yield self._envelopes.last_chunks
+        for answer in self._answers.values() if self.keeps_natives else ():
+            yield from (*answer.reasoning.kept(), answer.labels, *answer.late_fields.values())
+
+    def _open(self, index: int, entry: Json) -> Iterator[Step]:
+        if not self.keeps_natives:
+            label = self.state.in_order[index].label
+            answer = self._answers[index] = _Answer(label, None, self.state.content)
+            yield Open(answer.root)
+            return
+        # The SDK takes a choice's own fields from its first entry alone.
+        role = {key: value for key, value in entry["delta"].items() if key == "role" or not value}
+        fields = own_fields(entry) if self.text_may_change else entry
+        first = fields | {"finish_reason": None, "delta": role}
+        answer = self._answers[index] = _Answer(index, first, keeps_text=True)
+        blocks = answer.root, answer.reasoning.block, answer.text, answer.refusal, answer.unknown
+        yield from map(Open, blocks)
+
+    def _calls(self, answer: _Answer, index: int, delta: Json) -> Iterator[Step]:
+        if calls := self.state.in_order[index].calls:
+            for fragment in delta.get("tool_calls") or ():
+                yield from self._fragment(answer, calls.all[fragment["index"]], fragment)
+            if calls.legacy and (body := delta.get("function_call")):
+                yield from self._fragment(answer, calls.legacy, {"index": -1, "function": body})
+
+    def _fragment(self, answer: _Answer, known: ChatCall, fragment: Json) -> Iterator[Step]:
+        body, call, root = fragment[known.kind], answer.calls.get(known), answer.root
+        key, signature = CALL_KEYS[known.kind], gemini_signature(fragment)
+        extra = {"extra_content": fragment["extra_content"]} if signature else {}
+        if call is None and body.get("name"):
+            call = answer.calls[known] = Call(
+                choice=root.choice,
+                parent=root,
+                number=len(answer.calls),
+                id=known.id or None,
+                name=body["name"],
+                is_custom=known.kind == "custom",
+            )
+            if self.keeps_natives:  # the id may be a stand-in, which is only for this dialect
+                call.id = fragment.get("id") or call.id
+                call.native = without(fragment, *extra) | {known.kind: without(body, key, "name")}
+            if signature:
+                call.signatures.append(signed(call, signature, extra))
+            yield Open(call)
+        elif signature:
+            yield signed(call or answer.reasoning.block, signature, extra if call else None)
+        elif call and self.keeps_natives:
+            news = without(fragment, "index", "type", *CALL_KEYS)
+            if news := {name: value for name, value in news.items() if value}:
+                answer.late_fields.setdefault(call, {}).update(news)
+        if call and (text := body.get(key)):
+            yield Piece(call, text)
 
 
-def _call(told: _Told, call: ChatCall, fragment: Json, choice: int) -> Iterator[Delta]:
-    body, signature = fragment[call.kind], _gemini_signature(fragment)
-    if call not in told.calls and body.get("name"):
-        index = told.calls[call] = len(told.calls)
-        if signature:
-            yield Signed(signature, index, choice=choice)
-        if call.kind == "custom":
-            yield FreeText(choice=choice)
-        yield ToolCallStart(index, call.id or None, body["name"], choice=choice)
-    elif signature:
-        yield Signed(signature, told.calls.get(call), choice=choice)
-    if call in told.calls and (text := body.get(CALL_KEYS[call.kind])):
-        yield ToolCallArguments(told.calls[call], text, choice=choice)
+def _other_fields(answer: _Answer, delta: Json) -> Iterator[Step]:
+    labels = {}
+    for key, value in delta.items():
+        if not value or (key in LABELS and type(value) is str):
+            labels[key] = value
+        elif key in _IN_STEPS or (key == "extra_content" and gemini_signature(delta)):
+            continue
+        elif key == "annotations":
+            yield Note(answer.text, {"delta": {key: value}}, "dropped-citation")
+        elif key == "audio":
+            said = string(at(value, "transcript"))
+            yield Note(answer.root, {"delta": {key: value}}, "dropped-media", says=said)
+        elif type(value) not in (str, list, dict):
+            answer.numbers[key] = value
+        elif any(value == delta.get(name) for name in _IN_STEPS):  # it repeats the token
+            yield Note(answer.root, {"delta": {key: value}}, repeats=[string(value)])
+        else:
+            yield Note(answer.unknown, {"delta": {key: value}})
+    if news := news_in(labels, answer.labels):
+        yield Other({"delta": news}, answer.root)
 
 
-def _signatures(told: _Told, delta: Json, choice: int) -> Iterator[Delta]:
-    found = [(_gemini_signature(delta), False)]
-    for entry in (entry for key in THOUGHT_LISTS for entry in objects(delta.get(key))):
-        found += (string(entry.get("signature")), False), (string(entry.get("data")), True)
-    for value, is_encrypted in found:
-        if value and value != told.signature:
-            told.signature = value
-            yield Signed(value, encrypted=is_encrypted, choice=choice)
-
-
-def _gemini_signature(holder: Json) -> str:
-    """Where Google's chat endpoint puts it."""
-    extra = holder.get("extra_content")
-    return string(at(extra, "google", "thought_signature")) if extra else ""
-
-
-def _is_only_role(choice: Json) -> bool:
-    said = (value for key, value in choice["delta"].items() if key != "role")
-    return not (choice.get("finish_reason") or any(said))
+def _is_only_role(entry: Json) -> bool:
+    said = (value for key, value in mapping(entry["delta"]).items() if key != "role")
+    return not (entry.get("finish_reason") or any(said))

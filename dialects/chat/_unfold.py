@@ -1,19 +1,20 @@
-"""A completion, as the chunks that would have streamed it."""
+"""A completion, as steps. A message has a delta's own shape, so each choice needs two chunks."""
 
 from collections.abc import Iterator
 
+from dialects._base.steps import End, Other, Step
 from dialects._json.values import Json, objects
 from dialects.chat._wire import CHUNK
 
 
-def unfold(response: Json) -> Iterator[Json]:
+def unfold(response: Json) -> Iterator[Step]:
     envelope = response | {"object": CHUNK}
     # Node's SDK reads usage only from the first chunk, and from those that have an id.
     usage = envelope.pop("usage") if response.get("usage") and response.get("id") else None
     choices = response.get("choices")
     for position, choice in enumerate(choices if type(choices) is list else ()):
         if type(choice) is not dict or type(choice.get("message")) is not dict:
-            yield envelope | {"choices": [choice]}  # for the state to report
+            yield Other(envelope | {"choices": [choice]})
             continue
         fields: Json = {"index": position} | choice
         delta = {"role": "assistant"} | fields.pop("message")
@@ -21,9 +22,8 @@ def unfold(response: Json) -> Iterator[Json]:
             delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
         # The SDK doubles logprobs that come on a later choice's first chunk.
         late = {"logprobs": fields.pop("logprobs")} if position and fields.get("logprobs") else {}
-        yield envelope | {"choices": [fields | {"delta": delta, "finish_reason": None}]}
+        yield Other(envelope | {"choices": [fields | {"delta": delta, "finish_reason": None}]})
         if reason := fields.get("finish_reason"):
             last = {"index": fields["index"], "delta": {}, "finish_reason": reason, **late}
-            yield envelope | {"choices": [last]}
-    if usage:
-        yield envelope | {"choices": [], "usage": usage}
+            yield Other(envelope | {"choices": [last]})
+    yield End(native=[envelope | {"choices": [], "usage": usage}] if usage else [])

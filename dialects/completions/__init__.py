@@ -2,18 +2,9 @@
 
 from dialects._base.parts import Parts
 from dialects.completions._read import CompletionsReader
-from dialects.completions._rewrite import CompletionsRewriter
 from dialects.completions._state import CompletionsState
-from dialects.completions._unfold import in_pieces, unfold
+from dialects.completions._unfold import unfold
 from dialects.completions._wire import CompletionsWire
-from dialects.completions._write import CompletionsTarget
+from dialects.completions._write import CompletionsWriter
 
-PARTS = Parts(
-    CompletionsWire(),
-    CompletionsState,
-    unfold,
-    in_pieces,
-    CompletionsReader,
-    CompletionsTarget,
-    CompletionsRewriter,
-)
+PARTS = Parts(CompletionsWire(), CompletionsState, CompletionsReader, unfold, CompletionsWriter)

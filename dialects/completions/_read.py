@@ -1,46 +1,65 @@
-"""Completion chunks, as neutral deltas."""
+"""Completion chunks, as steps."""
 
 from collections.abc import Iterator
+from typing import Any
 
+from dialects._base.envelopes import Envelopes
 from dialects._base.reader import Reader
-from dialects._deltas import ChoiceStart, Delta, Dropped, Finish, Retracted, Start, Text
-from dialects._json.values import Json, count, mapping, string
-from dialects._openai.chunks import neutral_reason
+from dialects._base.steps import Block, Close, Open, Piece, Retracted, Start, Step
+from dialects._json.values import Json
+from dialects._openai.reader import ChoiceFields, finishes_in, losses_and_finish, start_of
 from dialects.completions._state import CompletionsState
 
 _MOST_RESERVED = 128  # OpenAI's limit on `n`
 
 
 class CompletionsReader(Reader[CompletionsState]):
-    def __init__(self, state: CompletionsState) -> None:
-        super().__init__(state)
-        self._started: set[int] = set()
+    def __init__(self, state: CompletionsState, keeps_natives: bool) -> None:
+        super().__init__(state, keeps_natives)
+        self._envelopes = Envelopes("choices", "usage")
+        self._choices: dict[int, tuple[ChoiceFields, Block]] = {}  # each with its text
 
-    def read(self, event: Json) -> Iterator[Delta]:
-        if event["choices"] and not self._started:
-            created = count(event.get("created")) or 0
-            yield Start(string(event.get("id")), string(event.get("model")), created)
+    def read(self, event: Json) -> Iterator[Step]:
+        if self.keeps_natives:
+            yield from self._envelopes.read(event, finishes_in(event, {"text": ""}))
+        elif event["choices"] and not self._choices:
+            yield start_of(event)
         for entry in event["choices"]:
             label = entry["index"]
-            if label not in self._started:
+            if label not in self._choices:
                 yield from self._start_choices(label)
+            fields, text = self._choices[label]
             if entry["text"]:
-                yield Text(entry["text"], choice=label)
-            if any(mapping(entry.get("logprobs")).values()) or entry.get("prompt_logprobs"):
-                yield Dropped("dropped-logprobs")
-            if entry.get("stop_reason") and type(entry["stop_reason"]) is str:  # vLLM's
-                yield Dropped("dropped-stop-sequence")
-            if reason := neutral_reason(entry.get("finish_reason")):
-                yield Finish(reason, choice=label)
+                yield Piece(text, entry["text"])
+            if self.keeps_natives:
+                yield from fields.read(entry)
+            yield from losses_and_finish(entry, label)
 
-    def end(self) -> Iterator[Delta]:
-        if self.state.finished and not self._started <= self.state.choices.keys():
+    def last_pieces(self) -> Iterator[Step]:
+        if self.state.finished and not self._choices.keys() <= self.state.choices.keys():
             yield Retracted("a choice never came, though a later one did")
 
-    def _start_choices(self, label: int) -> Iterator[Delta]:
-        """An index says which prompt is answered, so lower ones keep their places."""
-        lower = range(label) if label < _MOST_RESERVED else ()
+    def ending(self) -> Iterator[Step]:
+        for fields, text in self._choices.values():
+            yield from (Close(text), Close(fields.answer))
+        yield self._envelopes.end()
+
+    def retrace(self) -> Iterator[Step]:
+        envelope = self.state.envelope.last_chunk([])
+        del envelope["choices"]
+        yield Start(native=envelope)
+        yield from (Open(Block("answer", label)) for label in self.state.choices)
+
+    def kept(self) -> Iterator[Any]:
+        yield self._envelopes.last_chunks
+
+    def _start_choices(self, label: int) -> Iterator[Step]:
+        """An index says which prompt is answered, so in a translation lower ones keep a place."""
+        lower = range(label) if label < _MOST_RESERVED and not self.keeps_natives else ()
         for index in (*lower, label):
-            if index not in self._started:
-                self._started.add(index)
-                yield ChoiceStart(choice=index)
+            if index not in self._choices:
+                answer = Block("answer", index)
+                text = answer.child("text")
+                known = {"index": index, "logprobs": None, "finish_reason": None}
+                self._choices[index] = ChoiceFields(answer, known), text
+                yield from (Open(answer), Open(text))

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from dialects._base.blocks import Kind
-from dialects._deltas import Delta
+from dialects._deltas import Delta, ProseType
 from dialects._json.values import without_halves
 
 
@@ -11,6 +10,7 @@ class Editor:
     """Changes nothing. A subclass overrides what it needs, and an instance serves one stream."""
 
     _is_taken = False  # by a relay
+    _may_change_text = True  # and not only where it is cut into deltas
 
     def feed(self, delta: Delta) -> Iterable[Delta]:
         """What goes on in this delta's place: nothing to hold or drop it, several to add some."""
@@ -24,7 +24,7 @@ class Editor:
         """Edit a whole text that no delta carries, such as a cited passage or a search result."""
         return text
 
-    def _continuing(self, kind: Kind, choice: int) -> Callable[[str], str] | None:
+    def _continuing(self, kind: ProseType, choice: int) -> Callable[[str], str] | None:
         """For the fast path: what `feed` would make of more such text, with no deltas between.
 
         `str` leaves it as it is. It counts only in the class that defines `feed`.

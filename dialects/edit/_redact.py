@@ -6,13 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import methodcaller
 from typing import TYPE_CHECKING
 
-from dialects._base.blocks import Kind
-from dialects._deltas import Delta, Reasoning, Refusal, Text, ToolCallArguments, ToolCallStart
+from dialects._deltas import (
+    Delta,
+    ProseType,
+    Reasoning,
+    Refusal,
+    Text,
+    ToolCallArguments,
+    ToolCallStart,
+)
 from dialects._json.values import whole
-from dialects._result import ToolCall
 from dialects.edit._editor import Editor
 from dialects.edit._substitution import Replace, Substitution, compiled
-from dialects.edit._whole_calls import WholeCalls, deltas_of
+from dialects.edit._whole_calls import WholeCall, WholeCalls
 
 if TYPE_CHECKING:
     import regex
@@ -50,7 +56,7 @@ class Redact(Editor):
         self._window = window
         self._kinds = (Text, Refusal, Reasoning) if reasoning else (Text, Refusal)
         self._calls = WholeCalls() if calls else None
-        self._runs: dict[int, tuple[Kind, Substitution]] = {}  # by choice
+        self._runs: dict[int, tuple[ProseType, Substitution]] = {}  # by choice
 
     def feed(self, delta: Delta) -> Iterable[Delta]:
         run = self._runs.get(delta.choice)
@@ -62,16 +68,16 @@ class Redact(Editor):
         return (run[0](text, choice=delta.choice),) if text else ()
 
     def close(self) -> Iterable[Delta]:
-        for choice, index, call in self._calls.close() if self._calls else ():
-            yield from self._end_run(choice)
-            yield from self._redact_call(call, choice, index)
+        for held in self._calls.close() if self._calls else ():
+            yield from self._end_run(held.choice)
+            yield from self._redact_call(held)
         for choice in list(self._runs):
             yield from self._end_run(choice)
 
     def edit_aside(self, text: str) -> str:
         return self._redact_whole(text, is_json=text.startswith("{") and whole(text) is not None)
 
-    def _continuing(self, kind: Kind, choice: int) -> Callable[[str], str] | None:
+    def _continuing(self, kind: ProseType, choice: int) -> Callable[[str], str] | None:
         if run := self._runs.get(choice):
             return run[1].feed if run[0] is kind else None
         return None if kind in self._kinds else str
@@ -85,8 +91,8 @@ class Redact(Editor):
             self._runs[choice] = type(delta), substitution
             deltas += Redact.feed(self, delta)  # a subclass's own `feed` has seen it already
         elif self._calls and isinstance(delta, (ToolCallStart, ToolCallArguments)):
-            for index, call in self._calls.feed(delta):
-                deltas += self._redact_call(call, choice, index)
+            for held in self._calls.feed(delta):
+                deltas += self._redact_call(held)
         else:
             deltas.append(delta)
         return deltas
@@ -97,9 +103,9 @@ class Redact(Editor):
         kind, substitution = self._runs.pop(choice)
         return [kind(text, choice=choice)] if (text := substitution.close()) else []
 
-    def _redact_call(self, call: ToolCall, choice: int, index: int) -> Iterator[Delta]:
-        arguments = self._redact_whole(call.arguments, is_json=call.input is not None)
-        return deltas_of(call, arguments, choice, index)
+    def _redact_call(self, held: WholeCall) -> Iterator[Delta]:
+        call = held.call
+        return held.deltas(self._redact_whole(call.arguments, is_json=call.input is not None))
 
     def _redact_whole(self, whole_text: str, *, is_json: bool) -> str:
         """JSON string by string, so that it stays valid and the rest keeps its spelling."""

@@ -4,11 +4,10 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from dialects._base.blocks import Kind
-from dialects._deltas import Delta, ToolCallArguments, ToolCallStart
+from dialects._deltas import Delta, ProseType, ToolCallArguments, ToolCallStart
 from dialects._result import ToolCall
 from dialects.edit._editor import Editor
-from dialects.edit._whole_calls import WholeCalls, deltas_of, input_of
+from dialects.edit._whole_calls import WholeCall, WholeCalls, input_of
 
 
 class ReviewCalls(Editor):
@@ -27,18 +26,19 @@ class ReviewCalls(Editor):
 
     def feed(self, delta: Delta) -> Iterable[Delta]:
         if isinstance(delta, (ToolCallStart, ToolCallArguments)):
-            calls = [call for _, call in self._calls.feed(delta)]
-            return (passed for call in calls for passed in self._review(call, delta.choice))
+            calls = list(self._calls.feed(delta))
+            return (passed for held in calls for passed in self._review(held))
         return (delta,)
 
     def close(self) -> Iterable[Delta]:
-        for choice, _, call in self._calls.close():
-            yield from self._review(call, choice)
+        for held in self._calls.close():
+            yield from self._review(held)
 
-    def _continuing(self, kind: Kind, choice: int) -> Callable[[str], str] | None:
+    def _continuing(self, kind: ProseType, choice: int) -> Callable[[str], str] | None:
         return str
 
-    def _review(self, call: ToolCall, choice: int) -> Iterator[Delta]:
+    def _review(self, held: WholeCall) -> Iterator[Delta]:
+        call, choice = held.call, held.choice
         arguments = call.arguments  # `decide` may change the call in place
         decided = self._decide(call)
         if decided is None:
@@ -51,8 +51,9 @@ class ReviewCalls(Editor):
             # As text, because `==` takes `True` for 1.
             if (rewritten := _dump(decided.input)) != _dump(input_of(arguments)):
                 arguments = rewritten
+        held.call, held.index = decided, self._passed[choice]
         self._passed[choice] += 1
-        yield from deltas_of(decided, arguments, choice, self._passed[choice] - 1)
+        yield from held.deltas(arguments)
 
 
 def _dump(value: object) -> str:

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from dialects._base.blocks import Kind
-from dialects._deltas import Delta, Reasoning, Text, ToolCallStart
+from dialects._deltas import Delta, ProseType, Reasoning, Text, ToolCallStart
 from dialects.edit._editor import Editor
 
 
@@ -52,7 +51,7 @@ class ThinkTags(Editor):
         for choice, state in self._choices.items():
             yield from self._let_go(state, choice)
 
-    def _continuing(self, kind: Kind, choice: int) -> Callable[[str], str] | None:
+    def _continuing(self, kind: ProseType, choice: int) -> Callable[[str], str] | None:
         state = self._choices.get(choice)
         return str if kind is not Text or (state and state.stage == "answer") else None
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dialects._deltas import Delta, ToolCallArguments, ToolCallStart
+from dialects._deltas import END_OF_CALL, Delta, ToolCallArguments, ToolCallStart
 from dialects._json.arguments import Arguments
 from dialects._json.values import whole
 from dialects._result import ToolCall
@@ -21,20 +21,37 @@ class _Held:
     arguments: Arguments = field(default_factory=Arguments)
     is_whole: bool | None = None
     """`None` until its brackets have closed, so that it is parsed once."""
+    is_marked: bool = False
+
+
+@dataclass(slots=True)
+class WholeCall:
+    call: ToolCall
+    choice: int
+    index: int
+    is_marked: bool
+    """It was the relay's mark that ended it, and so later editors need the mark too."""
+
+    def deltas(self, arguments: str) -> Iterator[Delta]:
+        yield ToolCallStart(self.index, self.call.id, self.call.name, choice=self.choice)
+        if arguments:
+            yield ToolCallArguments(self.index, arguments, choice=self.choice)
+        if self.is_marked:
+            yield ToolCallArguments(self.index, END_OF_CALL, choice=self.choice)
 
 
 class WholeCalls:
     """Calls leave in the order in which they started.
 
-    No delta says that a call has ended, and calls may interleave. So one is whole once its
-    arguments are a JSON object, and any other (blank, free text, cut) waits for `close`.
+    They may interleave. One is whole once its arguments are a JSON object, or the relay has marked
+    its end. Any other waits for `close`.
     """
 
     def __init__(self) -> None:
         self._choices: defaultdict[int, dict[int, _Held]] = defaultdict(dict)
 
-    def feed(self, delta: ToolCallStart | ToolCallArguments) -> Iterator[tuple[int, ToolCall]]:
-        """The calls of the delta's choice that may leave now, each with its index."""
+    def feed(self, delta: ToolCallStart | ToolCallArguments) -> Iterator[WholeCall]:
+        """The calls of the delta's choice that may leave now."""
         calls = self._choices[delta.choice]
         if isinstance(delta, ToolCallStart):
             calls[delta.index] = _Held(delta.id, delta.name)
@@ -45,29 +62,25 @@ class WholeCalls:
                 raise LateArguments("a call's arguments went on after their end")
             return
         held.arguments.add(delta.text)
-        if held.is_whole is None and held.arguments.closed():
+        if delta.text is END_OF_CALL:
+            held.is_whole = held.is_marked = True
+        elif held.is_whole is None and held.arguments.closed():
             held.is_whole = type(whole(held.arguments.text())) is dict
         while calls and calls[index := next(iter(calls))].is_whole:
-            yield index, _as_call(calls.pop(index))
+            yield _whole_call(calls.pop(index), delta.choice, index)
 
-    def close(self) -> Iterator[tuple[int, int, ToolCall]]:
-        """All that are left, each with its choice and its index."""
+    def close(self) -> Iterator[WholeCall]:
         choices, self._choices = self._choices, defaultdict(dict)
         for choice, calls in choices.items():
             for index, held in calls.items():
-                yield choice, index, _as_call(held)
+                yield _whole_call(held, choice, index)
 
 
 def input_of(arguments: str) -> object:
     return whole(arguments) if arguments.strip() else {}
 
 
-def deltas_of(call: ToolCall, arguments: str, choice: int, index: int) -> Iterator[Delta]:
-    yield ToolCallStart(index, call.id, call.name, choice=choice)
-    if arguments:
-        yield ToolCallArguments(index, arguments, choice=choice)
-
-
-def _as_call(held: _Held) -> ToolCall:
+def _whole_call(held: _Held, choice: int, index: int) -> WholeCall:
     text = held.arguments.text()
-    return ToolCall(held.id, held.name, text, input_of(text))
+    call = ToolCall(held.id, held.name, text, input_of(text))
+    return WholeCall(call, choice, index, held.is_marked)

@@ -15,7 +15,10 @@ _KEYS = frozenset(("candidates", "promptFeedback", "usageMetadata", "modelVersio
 _PART = ("candidates", "content", "parts")
 _PIECES = ((*_PART, "text"), (*_PART, "functionCall", "partialArgs", "stringValue"))
 _NUMBERS = frozenset((int, float))
-_MARKS = ("thought", "thoughtSignature")
+SIGNATURE = "thoughtSignature"
+_MARKS = ("thought", SIGNATURE)
+EMPTY_PART: Json = {"text": ""}
+"""For an entry that says nothing: the SDK forgets a chat turn in which any event has no parts."""
 
 _FILTERS = (
     *("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"),

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Final
 
 from dialects._json.values import Json, string
 from dialects.responses import _mends as mends
+from dialects.responses._events import text_delta, text_done
 from dialects.responses._identity import keep_identity
 from dialects.responses._items import Item, Part, unsent
-from dialects.responses._unfold import text_delta, text_done
 from dialects.responses._wire import (
     ARGUMENTS,
     DELTA_EVENTS,

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from dialects._base.mends import arguments_at, objects_at, renumber, wrong_type
 from dialects._json.values import Json, mapping, string
+from dialects.responses._events import opened, opening_of, unused_item_id
 from dialects.responses._identity import is_nameless, learn_identity
 from dialects.responses._items import Item, Part
-from dialects.responses._unfold import opened, opening_of, unused_item_id
 from dialects.responses._wire import (
     ADDED,
     ARGUMENTS,

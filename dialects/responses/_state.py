@@ -17,11 +17,11 @@ from dialects._result import Usage
 from dialects.responses import _closing as closing
 from dialects.responses import _identity as identity
 from dialects.responses import _mends as mends
+from dialects.responses._events import unused_item_id
 from dialects.responses._items import Item, Items, Part, without_content
 from dialects.responses._shell import add_to_shell
 from dialects.responses._summary import neutral_usage, summarise
 from dialects.responses._terminal import close_response
-from dialects.responses._unfold import unused_item_id
 from dialects.responses._wire import (
     ADDED,
     ANNOTATION,

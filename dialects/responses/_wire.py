@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from typing import Final
 from urllib.parse import parse_qs
 
-from dialects._base.target import made_up_id
-from dialects._base.wire import KEEPALIVE, Wire
+from dialects._base.wire import KEEPALIVE, Wire, made_up_id
 from dialects._failure import openai_error
 from dialects._json.values import Json, Path, at, mapping, string
 from dialects._result import Failure
@@ -76,6 +75,8 @@ PART_EVENTS: Final = {
     for step in ("added", "done")
 }
 ANNOTATION: Final = "response.output_text.annotation.added"
+RESTATED: Final = "restated"
+"""Marks, for the writer, a part that only closing events have: OpenAI may rewrite a summary."""
 BY_PART: Final = {channel.part: channel for channel in CHANNELS if channel.part}
 BY_ITEM: Final = {channel.item: channel for channel in CHANNELS if not channel.part}
 # For parts of a type that we do not know, which are kept as they come.

@@ -81,13 +81,11 @@ def test_mirrored_reasoning_goes_side_by_side_and_before_the_text():
     response = write("chat", turn, Style(frozenset({"details"}))).response
     response["choices"][0]["message"]["reasoning_details"][0]["signature"] = "c2ln"
     chunks = sdks.raw_events("chat", dialects.replay(response, "chat", piece=2))
-    _, first, second, text, *_ = (chunk["choices"][0]["delta"] for chunk in chunks[:-1])
-    details = [delta["reasoning_details"][0] for delta in (first, second)]
+    _, first, second, signed, text, *_ = (chunk["choices"][0]["delta"] for chunk in chunks[:-1])
+    details = [delta["reasoning_details"][0] for delta in (first, second, signed)]
     assert [first["reasoning"], second["reasoning"], text["content"]] == ["Hm", "m.", "Hi"]
-    assert [(each["text"], each.get("signature")) for each in details] == [
-        ("Hm", None),
-        ("m.", "c2ln"),
-    ]
+    assert [each.get("text") for each in details] == ["Hm", "m.", None]
+    assert [each.get("signature") or None for each in details] == [None, None, "c2ln"]
 
 
 def test_two_reasoning_fields_that_differ_are_not_blended():

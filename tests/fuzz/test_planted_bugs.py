@@ -5,9 +5,9 @@ from itertools import chain
 
 import pytest
 
-import dialects
 from dialects._base.faults import Faults
 from dialects._base.state import State
+from dialects._base.steps import Block, Piece
 from dialects._output.reading import Reading
 from dialects._output.repair import Repair
 from dialects.testing.turns import ALL_DIALECTS, Turn, write
@@ -17,19 +17,25 @@ from fuzz.outputs import check_repair, check_translation
 TURN = Turn(["ab", "cd"], ["ef"], [("f", ['{"a"', ":1}"]), ("g", ['{"b":2}'])])
 
 
+def block_of(step):
+    return getattr(step, "block", None) or Block("answer")
+
+
 def reversed_in(kind):
-    return lambda delta: [replace(delta, text=delta.text[::-1]) if type(delta) is kind else delta]
+    def bug(step):
+        is_hit = type(step) is Piece and step.block.kind == kind
+        return [replace(step, text=step.text[::-1]) if is_hit else step]
 
-
-def lose_the_second_call(delta):
-    return [] if getattr(delta, "index", 0) == 1 else [delta]
+    return bug
 
 
 BUGS = {
-    "reversed text": reversed_in(dialects.Text),
-    "reversed reasoning": reversed_in(dialects.Reasoning),
-    "a lost call": lose_the_second_call,
-    "lost arguments": lambda delta: [] if type(delta) is dialects.ToolCallArguments else [delta],
+    "reversed text": reversed_in("text"),
+    "reversed reasoning": reversed_in("reasoning"),
+    "a lost call": lambda step: [] if getattr(block_of(step), "number", 0) == 1 else [step],
+    "lost arguments": lambda step: (
+        [] if type(step) is Piece and step.block.kind == "call" else [step]
+    ),
 }
 
 

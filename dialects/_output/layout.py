@@ -1,42 +1,41 @@
-"""When a writer's blocks open and close: each as it comes, or one at a time."""
+"""When a translation's blocks open and close: each as it comes, or one at a time."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from dialects._base.blocks import Block, Call, Kind, Prose
-from dialects._base.target import Target
-from dialects._deltas import Reasoning
+from dialects._base.steps import Block, Call, Kind
+from dialects._base.writer import DialectWriter
 from dialects._json.budget import RECORD
 
 
 class AsTheyCome:
-    """For a target in which text, reasoning and calls may interleave."""
+    """For a dialect in which text, reasoning and calls may interleave."""
 
-    __slots__ = ("_target",)
+    __slots__ = ("_writer",)
 
-    def __init__(self, target: Target) -> None:
-        self._target = target
+    def __init__(self, writer: DialectWriter) -> None:
+        self._writer = writer
 
-    def open_prose(self, choice: int, kind: Kind) -> Prose | None:
+    def open_prose(self, choice: int, kind: Kind) -> Block | None:
         """The block that such text can be written to at once, if there is one."""
-        return Prose(kind, choice)
+        return Block(kind, choice)
 
     def prose(self, choice: int, kind: Kind, text: str) -> bytes:
-        return self._target.piece(Prose(kind, choice), text)
+        return self._writer.piece(Block(kind, choice), text)
 
     def signature(self, choice: int, wrapped: str) -> bytes:
-        hidden = Prose(Reasoning, choice, wrapped, hidden=True)
-        return self._target.open_block(hidden) + self._target.close_block(hidden)
+        hidden = Block("reasoning", choice, signature=wrapped, is_hidden=True)
+        return self._writer.open(hidden) + self._writer.close(hidden)
 
     def start_call(self, call: Call) -> bytes:
-        return self._target.open_block(call)
+        return self._writer.open(call)
 
     def arguments(self, call: Call, text: str) -> bytes:
-        return self._target.piece(call, text)
+        return self._writer.piece(call, text)
 
     def end_call(self, call: Call) -> bytes:
-        return self._target.close_block(call)
+        return self._writer.close(call)
 
     def close_whole_call(self) -> bytes:
         return b""
@@ -49,36 +48,39 @@ class AsTheyCome:
 
 
 class OneAtATime:
-    """For a target with one open block. A call stays open until it is whole; later blocks wait."""
+    """For a dialect with one open block. A call stays open until it is whole; later blocks wait."""
 
-    __slots__ = ("_current", "_target", "_waiting", "_white_space")
+    __slots__ = ("_call_has_begun", "_current", "_held", "_waiting", "_white_space", "_writer")
 
-    def __init__(self, target: Target) -> None:
-        self._target = target
+    def __init__(self, writer: DialectWriter) -> None:
+        self._writer = writer
         self._current: Block | None = None
         self._waiting: deque[Block] = deque()
+        self._held: dict[Block, bytearray] = {}  # the text of the prose that waits
+        self._call_has_begun = False  # the writer has had some text of the current call
         # What would have made a blank block. It goes before the next text of its kind.
         self._white_space: dict[Kind, bytearray] = {}
 
-    def open_prose(self, choice: int, kind: Kind) -> Prose | None:
+    def open_prose(self, choice: int, kind: Kind) -> Block | None:
         return None if self._waiting else self._unfinished(kind)
 
     def prose(self, choice: int, kind: Kind, text: str) -> bytes:
         if block := self._unfinished(kind):
-            if block.held is None:
-                return self._target.piece(block, text)
-            block.held += text.encode()
+            if block is self._current:
+                return self._writer.piece(block, text)
+            self._held[block] += text.encode()
         else:
             self._white_space.setdefault(kind, bytearray()).extend(text.encode())
-            if self._target.takes_blank_blocks or not text.isspace():
-                self._waiting.append(Prose(kind, held=self._white_space.pop(kind)))
+            if self._writer.takes_blank_blocks or not text.isspace():
+                self._waiting.append(block := Block(kind))
+                self._held[block] = self._white_space.pop(kind)
         return self._advance()
 
     def signature(self, choice: int, wrapped: str) -> bytes:
-        if reasoning := self._unfinished(Reasoning):
+        if reasoning := self._unfinished("reasoning"):
             reasoning.signature = wrapped
         else:
-            self._waiting.append(Prose(Reasoning, choice, wrapped, hidden=True))
+            self._waiting.append(Block("reasoning", choice, signature=wrapped, is_hidden=True))
         return self._advance()
 
     def start_call(self, call: Call) -> bytes:
@@ -88,7 +90,7 @@ class OneAtATime:
     def arguments(self, call: Call, text: str) -> bytes:
         if call is not self._current:
             return b""
-        data = self._target.piece(call, text) if call.begun else self._begin(call)
+        data = self._writer.piece(call, text) if self._call_has_begun else self._begin(call)
         return data + self._advance() if self._waiting else data
 
     def end_call(self, call: Call) -> bytes:
@@ -102,53 +104,53 @@ class OneAtATime:
 
     def finish(self, *, is_cut: bool) -> bytes:
         last = self._last()
-        if is_cut and last and (isinstance(last, Prose) or last.custom):
+        if is_cut and last and (not isinstance(last, Call) or last.is_custom):
             last.cut = True  # unlike JSON, such text does not show whether it is whole
         if self._white_space:
-            self._target.drop("dropped-white-space")
+            self._writer.drop("dropped-white-space")
         return self._advance(regardless=True) + self._close_current()
 
     def kept(self) -> Iterator[Any]:
         yield from self._white_space.values()
         for block in self._waiting:
-            if isinstance(block, Prose):
-                yield from (RECORD, block.held, block.signature)
+            yield from (RECORD, self._held.get(block), block.signature)
 
     def _last(self) -> Block | None:
         return self._waiting[-1] if self._waiting else self._current
 
-    def _unfinished(self, kind: Kind) -> Prose | None:
+    def _unfinished(self, kind: Kind) -> Block | None:
         """The last block, if more text of this kind belongs in it."""
         last = self._last()
-        return last if type(last) is Prose and last.kind is kind and not last.signature else None
+        return last if last and last.kind == kind and not last.signature else None
 
     def _advance(self, *, regardless: bool = False) -> bytes:
         """Write each block whose turn has come."""
-        target, out = self._target, []
+        writer, out = self._writer, []
         while self._waiting:
             if isinstance(self._current, Call) and not (regardless or self._current.is_over()):
                 break
             out.append(self._close_current())
-            if target.why_given_up:
+            if writer.why_given_up:
                 break
             block = self._current = self._waiting.popleft()
-            out.append(target.open_block(block))
+            out.append(writer.open(block))
             if isinstance(block, Call):
                 out.append(self._begin(block))
-            elif block.held:
-                out.append(target.piece(block, block.held.decode()))
-                block.held = None
+            elif block in self._held:
+                out.append(writer.piece(block, self._held.pop(block).decode()))
         return b"".join(out)
 
     def _begin(self, call: Call) -> bytes:
         # The anthropic SDK raises on arguments that so far are only blanks.
-        call.begun = bool(call.arguments.utf8) if call.custom else not call.arguments.blank
-        return self._target.piece(call, call.arguments.text()) if call.begun else b""
+        self._call_has_begun = (
+            bool(call.arguments.utf8) if call.is_custom else not call.arguments.blank
+        )
+        return self._writer.piece(call, call.arguments.text()) if self._call_has_begun else b""
 
     def _close_current(self) -> bytes:
-        target, block, self._current = self._target, self._current, None
+        writer, block, self._current = self._writer, self._current, None
         if not isinstance(block, Call):
-            return target.close_block(block) if block else b""
-        block.written = True
-        braces = target.piece(block, "{}") if block.needs_braces() else b""
-        return braces + target.close_block(block)
+            return writer.close(block) if block else b""
+        block.is_written = True
+        braces = writer.piece(block, "{}") if block.needs_braces() else b""
+        return braces + writer.close(block)

@@ -1,11 +1,18 @@
 """Run a relay's editors in order. Whatever one raises is caught here, and halts them all."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import reduce
 from itertools import chain
 
-from dialects._base.blocks import Kind
-from dialects._deltas import Delta, Reasoning, Refusal, Text, ToolCallArguments, ToolCallStart
+from dialects._deltas import (
+    Delta,
+    ProseType,
+    Reasoning,
+    Refusal,
+    Text,
+    ToolCallArguments,
+    ToolCallStart,
+)
 from dialects._json.values import without_halves
 from dialects.edit._editor import Editor
 
@@ -27,22 +34,24 @@ class Chain:
         self._first, *self._others = editors
         self._for_asides = [e for e in editors if type(e).edit_aside is not Editor.edit_aside]
         self.edits_asides = bool(self._for_asides)
-        self.choices = {0}
-        """Those that upstream has started, which are the only ones that editors may speak in."""
+        self.may_change_text = any(editor._may_change_text for editor in editors)
+        self._choices: Container[int] = (0,)
         self._started: set[tuple[int, int]] = set()  # calls, by choice and index
 
-    def feed(self, delta: Delta) -> list[Delta]:
+    def feed(self, deltas: Iterable[Delta], choices: Container[int]) -> list[Delta]:
+        """`choices` are those that editors may speak in."""
+        self._choices = choices
         edited: list[Delta] = []
         try:
-            if self.halt is None:
-                deltas = self._first.feed(delta)
-                for answer in _through(self._others, deltas) if self._others else deltas:
+            for delta in deltas if self.halt is None else ():
+                answers = self._first.feed(delta)
+                for answer in _through(self._others, answers) if self._others else answers:
                     edited.append(self._checked(answer))
         except Exception as error:
             self.halt = error
         return edited
 
-    def continuing(self, kind: Kind, choice: int) -> Callable[[str], str] | None:
+    def continuing(self, kind: ProseType, choice: int) -> Callable[[str], str] | None:
         """For the fast path: all the editors as one function of text, if each has one.
 
         That halves a token's cost. The caller must catch what it raises.
@@ -82,7 +91,7 @@ class Chain:
             return delta
         if not isinstance(delta, Delta):
             raise TypeError(f"an editor must give deltas, not {type(delta).__name__}")
-        if (choice := delta.choice) not in self.choices:
+        if (choice := delta.choice) not in self._choices:
             raise ValueError(f"an editor gave a delta for choice {choice!r}, which has not started")
         if isinstance(delta, _PROSE) and type(text := delta.text) is str:
             kind = next(kind for kind in _PROSE if isinstance(delta, kind))
@@ -106,7 +115,7 @@ def _through(editors: list[Editor], deltas: Iterable[Delta]) -> Iterable[Delta]:
     return deltas
 
 
-def _continuing(editor: Editor, kind: Kind, choice: int) -> Callable[[str], str] | None:
+def _continuing(editor: Editor, kind: ProseType, choice: int) -> Callable[[str], str] | None:
     """Whoever has replaced `feed` must get every delta."""
     owner = next(each for each in (editor, *type(editor).__mro__) if "feed" in vars(each))
     return editor._continuing(kind, choice) if "_continuing" in vars(owner) else None

@@ -1,1 +1,0 @@
-"""A relay with editors: clean events ─▶ deltas ─▶ chain ─▶ aligner ─▶ rewriter ─▶ bytes."""
