@@ -8,6 +8,7 @@ from dialects._base.faults import Faults
 from dialects._base.reader import Reader
 from dialects._base.state import State
 from dialects._base.steps import Step
+from dialects._base.tokens import TokenRules
 from dialects._base.wire import Wire
 from dialects._base.writer import DialectWriter
 from dialects._json.values import Json
@@ -21,3 +22,4 @@ class Parts:
     unfold: Callable[[Json], Iterable[Step]]
     """An unstreamed response, as steps. What has the wrong shape stays so, for the state to see."""
     writer: type[DialectWriter]
+    tokens: TokenRules[Any]

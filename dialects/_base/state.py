@@ -26,11 +26,11 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 from dialects._base.faults import Faults
 from dialects._json.arguments import Arguments
-from dialects._json.values import Json, Path
+from dialects._json.values import Json
 from dialects._result import Failure, FinishReason, ToolCall, Usage
 
 # `clean` when there is no output: whatever is appended to it is discarded.
@@ -51,19 +51,6 @@ class Summary:
     tool_calls: list[ToolCall] = field(default_factory=list)
 
 
-@dataclass(slots=True)
-class Token:
-    """Where an event holds the one piece of text that it appends."""
-
-    keys: tuple[str, ...]
-    """The key of that string, or several keys if the event repeats it."""
-    is_arguments: bool = False
-    """Then a piece that opens with `{` may need a mend, and the fast path leaves it to `apply`."""
-    sink: bytearray | None = None
-    """The state's UTF-8 text, if another such event would only append to it (its `usually_varying`
-    values aside). The fast path then appends there itself, in a third of `apply`'s time."""
-
-
 class State(ABC):
     # Past 30 attributes that are not slots, Python reads each of them more slowly.
     __slots__ = (
@@ -71,15 +58,6 @@ class State(ABC):
         *("has_output", "implied_finish", "is_cut", "is_large", "limit", "parsed_by_mends"),
         *("placeholders", "retraction", "sequence", "strict", "_holds"),
     )
-
-    usually_varying: ClassVar[tuple[Path, ...]] = ()
-    """For the fast path: values that the API itself changes from one token's event to the next."""
-    patience: ClassVar[int] = 1
-    """For the fast path: multiplies the number of events that must come before it is tried."""
-    has_clock: ClassVar[bool] = False
-    """For the fast path: each event has a time in `created`, and the response keeps the first."""
-    pinned: ClassVar[tuple[Path, ...]] = ()
-    """For the fast path: values that may vary, but that a mend resets to the first event's."""
 
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         """Without `content`, keep only what the status, faults, finish reason and usage need."""
@@ -144,21 +122,6 @@ class State(ABC):
     def failed_response(self, *, with_content: bool) -> Json:
         """The response so far, in a dialect whose failure event carries it."""
         return {}
-
-    def token(self, event: Json) -> Token | None:
-        """For the fast path: the token of the event just applied, if it did nothing but append it.
-
-        `event` is as upstream sent it. Any number of further events that differ from it only in
-        the token must come to the same as one with their tokens joined.
-        """
-        return None
-
-    def may_vary(self, path: Path) -> bool:
-        """For the fast path: whether only the last value at this path matters in a run of tokens.
-
-        It must also be a string or a number whose value no mend depends on.
-        """
-        return False
 
     @property
     def is_holding(self) -> bool:

@@ -86,13 +86,10 @@ class Assembly:
     def apply_run(self, run: Run, count: int) -> None:
         """Apply a run's `count` frames as one event. Their output has been made already."""
         assert self.state
-        size, sink = run.size(), run.shape.token.sink
+        size = run.size()
         self.budget.room -= size
         self.faults.event += 1  # a fault in a run is reported at its first event
-        if sink is not None and not self.outbox:
-            sink += run.text().encode()
-        else:
-            self.state.apply(self.read_plain(run.merged(), self.wire) or {})
+        self.state.apply(self.read_plain(run.merged(), self.wire) or {})
         self.faults.event += count - 1
         if self.outbox:
             self.outbox.output.catch_up(size)

@@ -261,10 +261,11 @@ class Engine:
     def _try_run(self, state: State, frame: bytes, event: Json) -> None:
         assembly = self.assembly
         if assembly.learner is None:
-            if self._streak < WARM_UP * state.patience:
+            assert assembly.parts
+            if self._streak < WARM_UP * assembly.parts.tokens.patience:
                 self._streak += 1
                 return
-            assembly.learner = Learner(assembly.wire, state)
+            assembly.learner = Learner(assembly.wire, state, assembly.parts.tokens)
         run = assembly.learner.run_after(self._previous, frame, event, assembly.budget.run_room())
         if run and (assembly.outbox is None or assembly.outbox.follows(run.shape)):
             self._open_run = self.run = run

@@ -5,15 +5,15 @@ from typing import Any, Final
 from dialects._base.mends import wrong_type
 from dialects._base.state import State
 from dialects._failure import reported
-from dialects._json.values import Json, Path, at, dump, mapping
+from dialects._json.values import Json, at, dump, mapping
 from dialects._openai.chunks import usage_in
 
 NO_CHUNK: Final[Json] = {"": NotImplemented}
 """Equal to nothing that can be parsed."""
 
-_IDENTITY = ("id", "created", "model")
+IDENTITY = ("id", "created", "model")
 # Some send these once, and then leave them blank.
-_LASTING = ("system_fingerprint", "service_tier", "citations", "search_results")
+LASTING = ("system_fingerprint", "service_tier", "citations", "search_results")
 _TOTALS = ("prompt_tokens", "completion_tokens", "total_tokens")
 _LARGEST_REPEATED_USAGE = 1024
 
@@ -60,7 +60,7 @@ class Envelope:
         so_far = fields.get(key)
         if not so_far:
             fields[key] = so_far if value is None else value
-        elif key in _IDENTITY:  # the first value that is not blank is kept
+        elif key in IDENTITY:  # the first value that is not blank is kept
             if key == "id" and value and value != so_far and type(value) is str:
                 state.mended("id-changed")
                 chunk["id"] = so_far
@@ -68,7 +68,7 @@ class Envelope:
             if so_far is not self._merged.get(key):  # copy it, since it is part of an event
                 fields[key] = self._merged[key] = so_far.copy()
             fields[key].update(value)
-        elif value or (value is not None and key not in _LASTING):
+        elif value or (value is not None and key not in LASTING):
             fields[key] = value
 
     def take_usage(self, state: State, chunk: Json, had_output: bool, has_token: bool) -> None:
@@ -94,7 +94,7 @@ class Envelope:
 
     def last_chunk(self, choices: list[Json]) -> Json:
         """A closing chunk that upstream did not send, with the stream's id, model and usage."""
-        identity = {key: self.fields[key] for key in _IDENTITY if self.fields.get(key)}
+        identity = {key: self.fields[key] for key in IDENTITY if self.fields.get(key)}
         usage = {"usage": self.usage} if self.usage else {}
         return identity | {"object": self.kind, "choices": choices} | usage
 
@@ -113,12 +113,6 @@ class Envelope:
 
     def kept(self) -> Json:
         return {key: value for key, value in self.fields.items() if key != "choices"}
-
-    def may_vary(self, path: Path) -> bool:
-        """As `State.may_vary`, for a path outside the choices."""
-        if path[0] == "created":
-            return bool(self.fields.get("created"))
-        return path[0] not in _IDENTITY and path[0] not in _LASTING
 
     def _mend_kind(self, state: State, chunk: Json) -> bool:
         if not ("choices" in chunk or chunk.get("object") == self.kind or chunk.get("usage")):

@@ -48,6 +48,7 @@ class Repair(NativeSender):
 
     def begin(self, parts: Parts, faults: Faults) -> None:
         super().begin(parts, faults)
+        self._pinned = parts.tokens.pinned
         if faults.found:
             self._early.clear()
 
@@ -92,7 +93,7 @@ class Repair(NativeSender):
 
     def follow(self, frames: LookAlikes) -> Follower[bytes] | None:
         assert self.state
-        sent, pinned = self._last, self.state.pinned
+        sent, pinned = self._last, self._pinned
         if not sent:
             return None
         if not self._last_is_raw:

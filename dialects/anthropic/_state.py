@@ -13,14 +13,14 @@ from typing import Any
 from dialects._base.building import built, cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
 from dialects._base.mends import add_arguments, renumber, text_at, wrong_type
-from dialects._base.state import State, Summary, Token
+from dialects._base.state import State, Summary
 from dialects._failure import reported
 from dialects._json.budget import RECORD
-from dialects._json.values import Json, Path, at, count, string
+from dialects._json.values import Json, at, count, string
 from dialects.anthropic import _mends as mends
 from dialects.anthropic._block import AnthropicBlock
 from dialects.anthropic._usage import neutral_usage
-from dialects.anthropic._wire import DELTAS, PIECES, PROSE, STOP_FIELDS, block_kind, neutral_reason
+from dialects.anthropic._wire import DELTAS, PROSE, STOP_FIELDS, block_kind, neutral_reason
 
 _NOT_MESSAGE_FIELDS = ("type", "delta", "usage", "content")
 _STOP_KEYS = frozenset(STOP_FIELDS)
@@ -355,21 +355,3 @@ class AnthropicState(State):
                 yield block.arguments.utf8
                 if type(given := block.fields.get("input")) is str:
                     yield given.encode()
-
-    # For the fast path
-
-    def token(self, event: Json) -> Token | None:
-        name, index = string(event["delta"].get("type")), event.get("index")
-        if name not in PIECES:
-            return None
-        key, kind = DELTAS[name]
-        block = self.labelled.get(index if type(index) is int else self.label)
-        if not (block and block.is_open and block.kind == kind):
-            # Where stray input goes depends on what came before it.
-            return None if kind == "tool" else Token((key,))
-        if self.changed or not self.content or (kind == "tool" and block.arguments.blank):
-            return Token((key,), kind == "tool")
-        return Token((key,), kind == "tool", block.arguments.utf8 if kind == "tool" else block.text)
-
-    def may_vary(self, path: Path) -> bool:
-        return path[0] not in ("type", "index", "delta") or path == ("delta", "estimated_tokens")

@@ -14,10 +14,10 @@ from dialects._base.mends import (
     text_at,
     wrong_type,
 )
-from dialects._base.state import State, Summary, Token
+from dialects._base.state import State, Summary
 from dialects._json.arguments import Arguments
 from dialects._json.budget import RECORD
-from dialects._json.values import Json, Path, count, mapping, string, total
+from dialects._json.values import Json, count, mapping, string, total
 from dialects._result import Usage
 from dialects.bedrock import _mends as mends
 from dialects.bedrock._block import ConverseBlock
@@ -25,12 +25,9 @@ from dialects.bedrock._events import INDEX, PADDING, block_delta, has_counts, ne
 
 # Keys of `messageStop` and `metadata` that do not go into the response.
 _NOT_FIELDS = (PADDING, "output")
-_PADDING_PATH = ("contentBlockDelta", PADDING)
 
 
 class ConverseState(State):
-    usually_varying = (_PADDING_PATH,)
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         State.__init__(self, faults, strict, content, limit)
         self.started = False
@@ -306,21 +303,6 @@ class ConverseState(State):
             self._finish(self.early_metadata)
         else:  # Bedrock always sends `metadata`, so without it the stream was cut
             self.finished = False
-
-    # The fast path
-
-    def token(self, event: Json) -> Token | None:
-        """The event has appended some text, so it is a delta with one member, for `current`."""
-        block = self.current
-        assert block
-        if block.kind != "toolUse":
-            return Token(("text",), sink=block.data if self.content else None)
-        if type(event["contentBlockDelta"]["delta"]["toolUse"]["input"]) is not str:
-            return None
-        return Token(("input",), True, None if block.arguments.blank else block.arguments.utf8)
-
-    def may_vary(self, path: Path) -> bool:
-        return path == _PADDING_PATH
 
     # The result
 

@@ -7,9 +7,9 @@ from dialects._base.building import cuts_short
 from dialects._base.faults import Faults
 from dialects._base.mends import index_at, objects_at
 from dialects._base.retries import Retries
-from dialects._base.state import State, Summary, Token
+from dialects._base.state import State, Summary
 from dialects._json.budget import RECORD
-from dialects._json.values import Json, Path, mapping, objects
+from dialects._json.values import Json, mapping, objects
 from dialects._openai.choices import check_finish, keep_fields
 from dialects._openai.chunks import neutral_reason
 from dialects._openai.envelope import NO_CHUNK, Envelope
@@ -25,7 +25,6 @@ from dialects.chat._fragments import (
 from dialects.chat._merge import merge
 from dialects.chat._response import entry_of, summarise
 from dialects.chat._thoughts import Thoughts
-from dialects.chat._token import sink_of_arguments, token_in
 from dialects.chat._wire import (
     CALL_KEYS,
     CHUNK,
@@ -36,19 +35,12 @@ from dialects.chat._wire import (
 
 
 class ChatState(State):
-    usually_varying = (
-        *(("obfuscation",), ("p",)),  # padding
-        *(("usage", "completion_tokens"), ("usage", "total_tokens")),
-    )
-    has_clock = True
-    pinned = (("id",),)
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         State.__init__(self, faults, strict, content, limit)
         self.envelope = Envelope(CHUNK)
         self.choices: dict[int, ChatChoice] = {}  # by the provider's index
         self.in_order: list[ChatChoice] = []
-        self._retries = Retries()
+        self.retries = Retries()
         self._held: dict[ChatCall, str] = {}  # calls whose header is held, with the name so far
         self._unfinished = 0
         self._last_call_is_cut = False  # it began after the finish reason, and did not end
@@ -85,7 +77,7 @@ class ChatState(State):
 
     def _take_envelope(self, chunk: Json) -> bool:
         """Return whether the chunk is a part of this answer."""
-        envelope, retries = self.envelope, self._retries
+        envelope, retries = self.envelope, self.retries
         if not self.has_output:
             retries.id = chunk.get("id") or retries.id
         elif chunk.get("id") != retries.id or retries.is_suspicious:
@@ -278,9 +270,7 @@ class ChatState(State):
                 has_role = bool(delta.get("role"))
                 may_start |= has_role == choice.opens_with_role and any(delta.values())
                 must_start |= has_role and choice.opens_with_role and not choice.repeats_role
-        if self._retries.is_spliced(
-            id, had_output=True, may_start=may_start, must_start=must_start
-        ):
+        if self.retries.is_spliced(id, had_output=True, may_start=may_start, must_start=must_start):
             self.fail_as_blended()
         return self.ended
 
@@ -361,35 +351,6 @@ class ChatState(State):
     def unparsed(self) -> Iterable[bytearray]:
         first = self.choices[min(self.choices)].calls if self.choices else None
         return [call.arguments.utf8 for call in first.with_legacy()] if first else ()
-
-    def token(self, event: Json) -> Token | None:
-        entries = event.get("choices")
-        if self._retries.is_suspicious or type(entries) is not list or len(entries) != 1:
-            return None
-        entry = entries[0]
-        index, delta = entry.get("index"), entry.get("delta")
-        choice = self.choices.get(index) if type(index) is int else None
-        if choice is None or type(delta) is not dict:
-            return None
-        if (token := token_in(entry, delta)) is None:
-            return None
-        if choice.thoughts and not choice.thoughts.is_level(delta):
-            return None
-        if self.content and not self.envelope.has_usage:
-            if token.keys == ("content",):
-                token.sink = choice.message["content"]
-            elif token.is_arguments:
-                token.sink = sink_of_arguments(choice, delta)
-        return token
-
-    def may_vary(self, path: Path) -> bool:
-        if path == ("id",):
-            return self._retries.ids_wander
-        if path[0] != "choices":
-            return self.envelope.may_vary(path)
-        if path[2:] == ("delta", "token_id"):
-            return True
-        return len(path) > 2 and path[2] not in ("index", "delta", "finish_reason", "error")
 
 
 def _is_cut_after_finish(choice: ChatChoice, done: bool) -> bool:

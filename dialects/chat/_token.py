@@ -2,13 +2,45 @@
 
 from typing import Any
 
-from dialects._base.state import Token
-from dialects._json.values import Json, mapping
-from dialects.chat._choice import ChatChoice
+from dialects._base.tokens import Token, TokenRules
+from dialects._json.values import Json, Path, mapping
+from dialects._openai.tokens import may_vary_in
+from dialects.chat._state import ChatState
 from dialects.chat._wire import LABELS, TEXT_KEYS, THOUGHT_LISTS, thought_key
 
 
-def token_in(entry: Json, delta: Json) -> Token | None:
+class ChatTokens(TokenRules[ChatState]):
+    usually_varying = (
+        *(("obfuscation",), ("p",)),  # padding
+        *(("usage", "completion_tokens"), ("usage", "total_tokens")),
+    )
+    has_clock = True
+    pinned = (("id",),)
+
+    def token(self, state: ChatState, event: Json) -> Token | None:
+        entries = event.get("choices")
+        if state.retries.is_suspicious or type(entries) is not list or len(entries) != 1:
+            return None
+        entry = entries[0]
+        index, delta = entry.get("index"), entry.get("delta")
+        choice = state.choices.get(index) if type(index) is int else None
+        if choice is None or type(delta) is not dict:
+            return None
+        if choice.thoughts and not choice.thoughts.is_level(delta):
+            return None
+        return _token_in(entry, delta)
+
+    def may_vary(self, state: ChatState, path: Path) -> bool:
+        if path == ("id",):
+            return state.retries.ids_wander
+        if path[0] != "choices":
+            return may_vary_in(state.envelope, path)
+        if path[2:] == ("delta", "token_id"):
+            return True
+        return len(path) > 2 and path[2] not in ("index", "delta", "finish_reason", "error")
+
+
+def _token_in(entry: Json, delta: Json) -> Token | None:
     if entry.get("finish_reason") or entry.get("token_ids") or "message" in entry:
         return None
     if (logprobs := entry.get("logprobs")) and (
@@ -29,15 +61,6 @@ def token_in(entry: Json, delta: Json) -> Token | None:
     if entry.get("text") == text:  # Together repeats it there
         keys += ("text",)
     return Token(keys, "arguments" in keys)
-
-
-def sink_of_arguments(choice: ChatChoice, delta: Json) -> bytearray | None:
-    """The last call's text, if the fragment equals its `expected` and so must belong to it."""
-    call = choice.calls and choice.calls.last
-    if call and call.expected and not call.arguments.blank:
-        if delta.get("tool_calls") == [call.expected]:
-            return call.arguments.utf8
-    return None
 
 
 def _inner(key: str, value: Any) -> tuple[str, Any]:

@@ -7,9 +7,9 @@ from dialects._base.building import finish_reason
 from dialects._base.faults import Faults
 from dialects._base.mends import index_at, objects_at, wrong_type
 from dialects._base.retries import Retries
-from dialects._base.state import State, Summary, Token
+from dialects._base.state import State, Summary
 from dialects._json.budget import RECORD
-from dialects._json.values import Json, Path, count, mapping, objects, string
+from dialects._json.values import Json, count, mapping, objects, string
 from dialects._openai.choices import check_finish, keep_fields
 from dialects._openai.chunks import TEXT_COMPLETION, neutral_reason, usage_of
 from dialects._openai.envelope import NO_CHUNK, Envelope
@@ -26,16 +26,12 @@ class CompletionsChoice:
 
 
 class CompletionsState(State):
-    usually_varying = (("obfuscation",),)
-    has_clock = True
-    pinned = (("id",),)
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         State.__init__(self, faults, strict, content, limit)
         # The SDK has no accumulator here, so a chunk without usage erases none.
         self.envelope = Envelope(TEXT_COMPLETION, repeats_usage=False)
         self.choices: dict[int, CompletionsChoice] = {}
-        self._retries = Retries()
+        self.retries = Retries()
         self._unfinished = 0
 
     def apply(self, event: Json) -> bool:
@@ -60,7 +56,7 @@ class CompletionsState(State):
         for entry in objects_at(self, event, "choices", "choices"):
             appended |= self._add_entry(id, event, entry)
         envelope.take_usage(self, event, had_output, appended)
-        if self._retries.is_suspicious or envelope.has_usage:
+        if self.retries.is_suspicious or envelope.has_usage:
             envelope.expected |= NO_CHUNK
         self.clean.append(event)
         return appended
@@ -99,7 +95,7 @@ class CompletionsState(State):
 
     def _starts_another_answer(self, id: object, chunk: Json) -> bool:
         """No role marks a start here, so any text under a new id for its choice may be a retry."""
-        retries = self._retries
+        retries = self.retries
         if not id or (id == retries.id and not retries.is_suspicious):
             return False
         resumed = []
@@ -154,22 +150,3 @@ class CompletionsState(State):
         yield self.envelope.kept()
         for choice in self.choices.values():
             yield from (RECORD, [choice.id], choice.text, choice.fields)
-
-    def token(self, event: Json) -> Token | None:
-        entries = objects(event.get("choices"))
-        if len(entries) != 1 or self._retries.is_suspicious:
-            return None
-        entry = entries[0]
-        adds_to_lists = entry.get("token_ids") or any(mapping(entry.get("logprobs")).values())
-        is_more = adds_to_lists or type(entry.get("logprobs")) is list or entry.get("finish_reason")
-        if is_more:
-            return None
-        choice = self.choices.get(entry["index"]) if type(entry.get("index")) is int else None
-        return Token(("text",), sink=choice.text if choice and self.content else None)
-
-    def may_vary(self, path: Path) -> bool:
-        if path == ("id",):
-            return self._retries.ids_wander
-        if path[0] != "choices":
-            return self.envelope.may_vary(path)
-        return len(path) > 2 and path[2] not in ("index", "finish_reason", "error")

@@ -11,8 +11,8 @@ from dialects._base.building import cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
 from dialects._base.mends import index_at, objects_at, text_at, wrong_type
 from dialects._base.retries import Retries
-from dialects._base.state import State, Summary, Token
-from dialects._json.values import Json, Path, at, count, objects, string, total
+from dialects._base.state import State, Summary
+from dialects._json.values import Json, count, string, total
 from dialects._result import FinishReason, ToolCall, Usage
 from dialects.gemini import _mends
 from dialects.gemini._candidate import GROWING, Candidate
@@ -29,16 +29,9 @@ from dialects.gemini._wire import (
 _FIRST_WINS = frozenset(("responseId", "modelVersion", "createTime"))
 _APART = frozenset(("candidates", "usageMetadata"))  # `apply` has rules of its own for these
 _USUAL_FIELDS = frozenset(("content", "index", "finishReason"))  # of a candidate
-_TEXT = Token(("text",))
 
 
 class GeminiState(State):
-    usually_varying = (
-        ("usageMetadata", "candidatesTokenCount"),
-        ("usageMetadata", "totalTokenCount"),
-    )
-    patience = 8  # an event has dozens of tokens, so most streams are too short to gain
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         State.__init__(self, faults, strict, content, limit)
         self.envelope: Json = {}
@@ -289,19 +282,6 @@ class GeminiState(State):
         yield list(self.call_ids)
         for candidate in self._candidates.values():
             yield from candidate.kept()
-
-    def token(self, event: Json) -> Token | None:
-        entries = objects(event.get("candidates"))
-        if len(entries) != 1 or self.is_holding or self.retries:
-            return None
-        parts = objects(at(entries[0], "content", "parts"))
-        adds_to_lists = any(entries[0].get(key) for key in GROWING)
-        return _TEXT if len(parts) == 1 and is_plain_text(parts[0]) and not adds_to_lists else None
-
-    def may_vary(self, path: Path) -> bool:
-        if path[0] == "candidates":
-            return len(path) > 2 and path[2] in ("safetyRatings", "avgLogprobs", "tokenCount")
-        return path[0] == "usageMetadata" and len(path) > 1
 
 
 def _tool_call(call: Json, limit: int) -> ToolCall:

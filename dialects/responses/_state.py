@@ -9,10 +9,10 @@ from typing import Any
 
 from dialects._base.faults import Faults
 from dialects._base.mends import add_arguments, renumber
-from dialects._base.state import State, Summary, Token
+from dialects._base.state import State, Summary
 from dialects._failure import has_failed
 from dialects._json.budget import RECORD
-from dialects._json.values import Json, Path, count, mapping, objects, string
+from dialects._json.values import Json, count, mapping, objects, string
 from dialects._result import Usage
 from dialects.responses import _closing as closing
 from dialects.responses import _identity as identity
@@ -25,7 +25,6 @@ from dialects.responses._terminal import close_response
 from dialects.responses._wire import (
     ADDED,
     ANNOTATION,
-    ARGUMENTS,
     CALLS,
     DELTA_EVENTS,
     DONE,
@@ -45,15 +44,12 @@ from dialects.responses._wire import (
     with_start_fields,
 )
 
-_ROUTING_KEYS = ("type", "item_id", "output_index", "content_index", "summary_index", "logprobs")
 _REQUIRED = ("object", "created_at", "model", "parallel_tool_calls", "tool_choice", "tools")
 # What an opening event says of these is out of date by the end.
 _OUTCOME = ("status", "usage", "error", "incomplete_details", "completed_at", "output_text")
 
 
 class ResponsesState(State):
-    usually_varying = (("sequence_number",), ("obfuscation",))
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         super().__init__(faults, strict, content, limit)
         self.id = ""  # the first that upstream gave the response
@@ -421,23 +417,6 @@ class ResponsesState(State):
     def release_event(self, subject: object) -> Json:
         self.release(subject)
         return self.held.pop(subject)
-
-    # For the fast path
-
-    def token(self, event: Json) -> Token | None:
-        channel = DELTA_EVENTS.get(event["type"])
-        if channel is None or self.held or type(event["delta"]) is not str or event.get("logprobs"):
-            return None
-        token, part = Token(("delta",), channel is ARGUMENTS), self.part
-        if part and part.channel is channel and self.content and not (self.changed or part.given):
-            place = event["output_index"], event.get(channel.index)
-            is_blank = part.arguments and part.arguments.blank
-            if place == (part.output_index, part.index) and not is_blank:
-                token.sink = part.utf8
-        return token
-
-    def may_vary(self, path: Path) -> bool:
-        return path[0] not in _ROUTING_KEYS
 
 
 def _without_blanks(response: Json) -> Json:

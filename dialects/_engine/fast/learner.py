@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dialects._base.state import State, Token
+from dialects._base.state import State
+from dialects._base.tokens import Token, TokenRules
 from dialects._base.wire import Wire
 from dialects._engine.fast.run import LARGEST_FRAME, Run
 from dialects._engine.fast.sealed import UNSEALED, SealedRun
@@ -23,12 +24,13 @@ _LONGEST_PAUSE = 64
 
 
 class Learner:
-    __slots__ = ("_pause", "_state", "_varying", "_wire", "carried")
+    __slots__ = ("_pause", "_rules", "_state", "_varying", "_wire", "carried")
 
-    def __init__(self, wire: Wire, state: State) -> None:
+    def __init__(self, wire: Wire, state: State, rules: TokenRules[Any]) -> None:
+        self._rules = rules
         self._wire = wire
         self._state = state
-        self._varying = state.usually_varying
+        self._varying = rules.usually_varying
         self._pause = 0
         self.carried = 0
         """How many events runs have taken."""
@@ -41,13 +43,11 @@ class Learner:
             return None
         if state.changed:
             event = plain_reader(wire)(frame, wire) or {}
-        if (token := state.token(event)) is None:
+        if (token := self._rules.token(state, event)) is None:
             return None
         run = self._run_that_fits(previous, frame, event, token, room)
         if run is None and self._learn(plain_reader(wire)(previous, wire), event, token):
             run = self._run_that_fits(previous, frame, event, token, room)
-        if token.sink is not None and self._varying is not state.usually_varying:
-            token.sink = None  # the state must see the last of the other values
         return run
 
     def pause_after(self, carried: int) -> int:
@@ -75,7 +75,7 @@ class Learner:
         return run if run.would_take(previous) else None
 
     def _has_time(self, event: Json) -> bool:
-        return self._state.has_clock and type(time := event.get(CLOCK)) is int and time in _TIMES
+        return self._rules.has_clock and type(time := event.get(CLOCK)) is int and time in _TIMES
 
     def _learn(self, earlier: Json | None, event: Json, token: Token) -> bool:
         """Note where two events differ besides the token. Return whether any of it is news."""
@@ -84,7 +84,7 @@ class Learner:
             for path in _differences(earlier, event, ())
             if type(key := path[-1]) is str and key.isascii() and key.isidentifier()
             if key not in token.keys and path not in self._varying
-            if path[0] not in _STEERING_KEYS and self._state.may_vary(path)
+            if path[0] not in _STEERING_KEYS and self._rules.may_vary(self._state, path)
             if not (path == (CLOCK,) and self._has_time(event))
         ]
         if not news or len(self._varying) + len(news) > _MOST_LOOSE:

@@ -9,7 +9,7 @@ syntax to inject.
 import re
 from typing import Final
 
-from dialects._base.state import Token
+from dialects._base.tokens import Token
 from dialects._engine.fast.peels import BLANKS, NUMBER, STRING, TOKEN, Hole, peel_for
 from dialects._json.values import Path
 
