@@ -1,6 +1,7 @@
 """Deltas: what a stream says, as editors, `DeltaReader` and `Writer` have it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 # One is made per token, so they are not frozen, which would take three times as long.
 
@@ -33,6 +34,14 @@ class ToolCallStart(Delta):
     """Counts the choice's calls from 0."""
     id: str | None
     name: str
+    kind: str = field(default="function", kw_only=True, compare=False, repr=False)
+    """As on `ToolCall`. An editor cannot change it, nor the namespace."""
+    namespace: str | None = field(default=None, kw_only=True, compare=False, repr=False)
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        """A pickle from before these two fields lacks them."""
+        for name, value in ({"kind": "function", "namespace": None} | state[1]).items():
+            setattr(self, name, value)
 
 
 @dataclass(slots=True)

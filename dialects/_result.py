@@ -13,7 +13,7 @@ FinishReason = Literal["stop", "length", "tool_calls", "content_filter", "other"
 
 @dataclass(slots=True)
 class ToolCall:
-    """A function or custom call for the client to run."""
+    """A call for the client to run."""
 
     id: str | None
     name: str
@@ -21,6 +21,14 @@ class ToolCall:
     """The text as it came, never completed."""
     input: Any
     """`arguments` parsed: `{}` for a finished call with no text, `None` unless whole JSON."""
+    kind: str = field(default="function", kw_only=True, compare=False)
+    """Or "custom", or the type of a Responses item such as "shell_call", which is then its name."""
+    namespace: str | None = field(default=None, kw_only=True, compare=False)
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        """A pickle from before these two fields lacks them."""
+        for name, value in ({"kind": "function", "namespace": None} | state[1]).items():
+            setattr(self, name, value)
 
 
 @dataclass(slots=True)

@@ -58,8 +58,9 @@ class Call(Block):
     """Counts the choice's calls from 0."""
     id: str | None
     name: str
-    is_custom: bool = False
-    """Its input is any text, and not JSON."""
+    form: str = "function"
+    """As `ToolCall.kind`."""
+    namespace: str | None = None
     signatures: "list[Note]" = field(default_factory=list)
     """Those that are known when it opens."""
     arguments: Arguments = field(default_factory=Arguments)
@@ -67,6 +68,11 @@ class Call(Block):
     has_ended: bool = False
     is_written: bool = False
     """The client has had the last of it."""
+
+    @property
+    def is_custom(self) -> bool:
+        """Its input is any text, and not JSON."""
+        return self.form == "custom"
 
     def is_over(self) -> bool:
         """Whether it is safe to write what follows it."""

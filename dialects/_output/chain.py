@@ -1,6 +1,7 @@
 """Run a relay's editors in order. Whatever one raises is caught here, and halts them all."""
 
 from collections.abc import Callable, Container, Iterable
+from dataclasses import replace
 from functools import reduce
 from itertools import chain
 
@@ -100,7 +101,7 @@ class Chain:
             case ToolCallStart(int(index), str() | None as id, str(name)) if name:
                 self._started.add((choice, index))
                 id = id and without_halves(id)
-                return ToolCallStart(index, id, without_halves(name), choice=choice)
+                return replace(delta, id=id, name=without_halves(name))
             case ToolCallArguments(int(index), str(text)):
                 if (choice, index) not in self._started:
                     raise ValueError(f"an editor gave arguments for call {index} before its start")

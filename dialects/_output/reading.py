@@ -44,7 +44,14 @@ def delta_of(step: Step) -> Delta | None:
             return ToolCallArguments(block.number, step.text, choice=block.choice)
         return PROSE[block.kind](step.text, choice=block.choice)
     if type(step) is Open and isinstance(call := step.block, Call):
-        return ToolCallStart(call.number, call.id, call.name, choice=call.choice)
+        return ToolCallStart(
+            call.number,
+            call.id,
+            call.name,
+            choice=call.choice,
+            kind=call.form,
+            namespace=call.namespace,
+        )
     return None
 
 

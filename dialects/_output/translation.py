@@ -189,7 +189,7 @@ class Translation:
             return writer.drop("dropped-call", why)
         id = came.id if came.id and came.id not in self._call_ids else made_up_id("call_")
         self._call_ids.add(id)
-        call = Call(choice=choice.index, id=id, name=came.name, is_custom=came.is_custom)
+        call = Call(choice=choice.index, id=id, name=came.name, form=came.form)
         self.calls[came] = call
         choice.calls.append(call)
         wrapped = [each for note in signatures if (each := self._wrapped(note, call))]

@@ -151,7 +151,7 @@ class ChatReader(Reader[ChatState]):
                 number=len(answer.calls),
                 id=known.id or None,
                 name=body["name"],
-                is_custom=known.kind == "custom",
+                form=known.kind,
             )
             if self.keeps_natives:  # the id may be a stand-in, which is only for this dialect
                 call.id = fragment.get("id") or call.id

@@ -16,8 +16,7 @@ class LateArguments(ValueError):
 
 @dataclass(slots=True)
 class _Held:
-    id: str | None
-    name: str
+    start: ToolCallStart
     arguments: Arguments = field(default_factory=Arguments)
     is_whole: bool | None = None
     """`None` until its brackets have closed, so that it is parsed once."""
@@ -33,7 +32,10 @@ class WholeCall:
     """It was the relay's mark that ended it, and so later editors need the mark too."""
 
     def deltas(self, arguments: str) -> Iterator[Delta]:
-        yield ToolCallStart(self.index, self.call.id, self.call.name, choice=self.choice)
+        call = self.call
+        start = ToolCallStart(self.index, call.id, call.name, choice=self.choice)
+        start.kind, start.namespace = call.kind, call.namespace
+        yield start
         if arguments:
             yield ToolCallArguments(self.index, arguments, choice=self.choice)
         if self.is_marked:
@@ -54,7 +56,7 @@ class WholeCalls:
         """The calls of the delta's choice that may leave now."""
         calls = self._choices[delta.choice]
         if isinstance(delta, ToolCallStart):
-            calls[delta.index] = _Held(delta.id, delta.name)
+            calls[delta.index] = _Held(delta)
             return
         held = calls.get(delta.index)
         if held is None or held.is_whole:
@@ -82,5 +84,7 @@ def input_of(arguments: str) -> object:
 
 def _whole_call(held: _Held, choice: int, index: int) -> WholeCall:
     text = held.arguments.text()
-    call = ToolCall(held.id, held.name, text, input_of(text))
+    start = held.start
+    call = ToolCall(start.id, start.name, text, input_of(text))
+    call.kind, call.namespace = start.kind, start.namespace
     return WholeCall(call, choice, index, held.is_marked)

@@ -178,7 +178,8 @@ class ResponsesReader(Reader[ResponsesState]):
             number=self._call_count - 1,
             id=None if is_made_up else fields["call_id"],
             name=fields["name"],
-            is_custom=fields["type"] == "custom_tool_call",
+            form="custom" if fields["type"] == "custom_tool_call" else "function",
+            namespace=string(fields.get("namespace")) or None,
         )
 
     def _inner_event(self, item: ItemReader, event: Json) -> Iterator[Step]:

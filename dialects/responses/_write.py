@@ -150,6 +150,7 @@ class ResponsesWriter(DialectWriter):
         if isinstance(block, Call):
             channel, prefix = (CUSTOM_INPUT, "ctc") if block.is_custom else (ARGUMENTS, "fc")
             item = {"call_id": "", "name": "", channel.key: ""}
+            item |= {"namespace": block.namespace} if block.namespace else {}
         elif block.kind == "reasoning":
             channel, prefix, item = SUMMARY, "rs", {"summary": []}
         else:

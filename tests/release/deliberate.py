@@ -17,6 +17,8 @@ ROLE_LATER = "A translation opens its choice with the first delta, which this cu
 MISSING_SIGNATURE = "An empty signature is neither carried nor listed."
 
 DELIBERATE = [
+    ("*", "reading/assembled", "tool_calls.*.kind", "A new field."),
+    ("*", "reading/assembled", "tool_calls.*.namespace", "A new field."),
     ("bedrock-two-stops-with-the-limit-last", "*", "*", NO_EVIDENCE),
     ("bedrock-text-after-message-stop", "*", "*", NO_EVIDENCE),
     ("bedrock-arguments-in-the-start", "*", "*", NO_EVIDENCE),
@@ -53,7 +55,7 @@ DELIBERATE = [
     ("responses-summary-parts-have-no-index", "editing/*", "response.output.0.summary.*", NO_BLANK),
     ("gemini-*", "editing/*", "response", NO_BLANK),
     ("completions-*", "editing/think-opened", "response", NO_BLANK),
-    ("bedrock-unknown-events-*", "editing/[rt]*", "dropped", "Its block was edited."),
+    ("bedrock-unknown-events-*", "editing/[rt]*", "[df]*", "Its block was edited."),
     ("chat*", "stopping/redact", "response.choices.0.logprobs", FAITHFUL),
     ("chat*", "stopping/redact", "response.choices.0.message.refusal", FAITHFUL),
     ("chat/snowflake-*", "stopping/redact", "*.message.tool_calls", FAITHFUL),
