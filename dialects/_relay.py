@@ -44,12 +44,13 @@ class Relay:
     stream for strict clients, and `edit` runs editors on it. `model` replaces the model's name,
     and `drop_usage` keeps usage from the client. In a translation, `input_tokens` is an estimate
     for a target that reports input at its start, and `carry_signatures` wraps signatures for
-    `signatures_in` to find. The other options are `Assembler`'s.
+    `signatures_in` to find. `open_early` lets a keepalive open a Responses stream, under an id of
+    ours, before upstream has. The other options are `Assembler`'s.
     """
 
     __slots__ = (
         *("_chain", "_closed", "_failure", "_fault", "_halt", "_on_stop", "_outbox", "_released"),
-        *("_sender", "_stopped_ending", "_stream"),
+        *("_sender", "_stopped_ending", "_stream", "_translation", "_open_early"),
     )
     _stopped_ending: bytes
 
@@ -64,6 +65,7 @@ class Relay:
         drop_usage: bool = False,
         input_tokens: int | None = None,
         carry_signatures: bool = False,
+        open_early: bool = False,
         strict: bool = False,
         content: bool = True,
         max_event_size: int = MAX_EVENT_SIZE,
@@ -99,7 +101,7 @@ class Relay:
             sender = Repair(checked_limit("max_response_size", max_response_size), edits)
         else:
             sender = Forward(max_response_size, edits)
-        self._sender = sender
+        self._sender, self._translation, self._open_early = sender, translation, open_early
         outbox = self._outbox = Outbox(sender)
         self._stream = Engine(dialect, strict, content, max_event_size, max_response_size, outbox)
         self._failure: Failure | None = None  # the caller's
@@ -137,7 +139,11 @@ class Relay:
             return b""
         self._stream.settle()
         outbox = self._outbox
-        return self._sender.keepalive(opened=outbox.opened, withholding=outbox.withholding)
+        # A translation's ids are ours anyway. Upstream would refuse one of ours on the next turn.
+        may_open = not outbox.withholding and (self._open_early or self._translation is not None)
+        return self._sender.keepalive(
+            opened=outbox.opened, withholding=outbox.withholding, may_open=may_open
+        )
 
     def snapshot(self) -> Result:
         """Upstream's result so far."""

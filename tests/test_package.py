@@ -202,7 +202,7 @@ Fault(code, message, event)
 Reasoning(text, *, choice=0)
 Refusal(text, *, choice=0)
 Relay(dialect, *, to=None, repair=False, edit=None, model=None, drop_usage=False,
-        input_tokens=None, carry_signatures=False, strict=False, content=True,
+        input_tokens=None, carry_signatures=False, open_early=False, strict=False, content=True,
         max_event_size=67108864, max_response_size=268435456)
     close()
     dropped
@@ -224,9 +224,9 @@ StreamError is Exception
 StreamFailed is StreamError
 StreamTruncated is StreamError
 Text(text, *, choice=0)
-ToolCall(id, name, arguments, input)
+ToolCall(id, name, arguments, input, *, kind='function', namespace=None)
 ToolCallArguments(index, text, *, choice=0)
-ToolCallStart(index, id, name, *, choice=0)
+ToolCallStart(index, id, name, *, choice=0, kind='function', namespace=None)
 Usage(input_tokens=None, output_tokens=None, cache_read_tokens=None, cache_write_tokens=None,
         reasoning_tokens=None, final=False, raw=<factory>)
 Writer(dialect, *, model, id=None, input_tokens=None)

@@ -82,12 +82,11 @@ class NativeSender(ABC):
             if self.keeps_after_end(piece):
                 self.after_end += piece
 
-    def keepalive(self, *, opened: bool, withholding: bool) -> bytes:
+    def keepalive(self, *, opened: bool, withholding: bool, may_open: bool) -> bytes:
         wire = self.wire
         if opened or self.stand_in_id:
             return wire.keepalive(self.state.sequence if self.state else 0)
-        # A withheld ending is already written, under upstream's id.
-        if withholding or not (opening := wire.stand_in_opening()):
+        if not may_open or not (opening := wire.stand_in_opening()):
             return wire.keepalive(None)
         frame = self.edited(wire.encode(opening), opening)
         self.stand_in_id = opening["response"]["id"]

@@ -83,8 +83,8 @@ class Sender(Output[bytes], Protocol):
         """The withheld content goes before upstream's failure. It does not go before the
         caller's, who may have failed the turn because of it."""
 
-    def keepalive(self, *, opened: bool, withholding: bool) -> bytes:
-        """`opened` says whether the client has had an event."""
+    def keepalive(self, *, opened: bool, withholding: bool, may_open: bool) -> bytes:
+        """`opened`: the client has had an event. `may_open`: its first may be one of ours."""
 
     def dropped(self) -> list[Fault]:
         """What the client's stream has had no place for."""

@@ -8,7 +8,6 @@ import sse
 from dialects._base.faults import Faults
 from dialects._base.parts import Parts
 from dialects._base.wire import DONE
-from dialects._failure import reported
 from dialects._framing.frame import Frame, Kind
 from dialects._framing.pieces import GAP_STARTS
 from dialects._json.budget import RECORD, OutputRoom
@@ -109,11 +108,9 @@ class Repair(NativeSender):
         self.state.clean.clear()
 
     def keeps_after_end(self, piece: bytes) -> bool:
-        """Clients stop at chat's `[DONE]`. After another terminal event they may read on."""
-        if self.wire.ends_with_done or piece[0] in GAP_STARTS or sse.is_done(piece):
-            return True
-        events = [frame.event for frame in self.events_in(piece) if frame.intact]
-        return bool(events) and not (self.wire.recognises(events[0]) or reported(events[0]))
+        """Clients stop at chat's `[DONE]`. After another terminal event they read on, and even a
+        ping makes Anthropic's JavaScript SDK throw."""
+        return self.wire.ends_with_done or piece[0] in GAP_STARTS or sse.is_done(piece)
 
     def kept(self) -> Iterable[Any]:
         for waiting in self._waiting.values():

@@ -141,8 +141,8 @@ class Written:
         ending = self._client.writer.fail(failure, with_content=is_upstreams)
         return withheld + self._last_words + ending if is_upstreams else ending
 
-    def keepalive(self, *, opened: bool, withholding: bool) -> bytes:
-        if not withholding:
+    def keepalive(self, *, opened: bool, withholding: bool, may_open: bool) -> bytes:
+        if not withholding and (may_open or self._client.writer.has_started):
             self._has_kept_alive = True
             return self._client.keepalive()
         # Withheld events have taken the next numbers, so this repeats one.

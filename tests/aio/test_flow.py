@@ -92,8 +92,6 @@ async def test_an_unstreamed_reply_is_awaited_with_keepalives_and_replayed(diale
     reply = asyncio.sleep(25, json.dumps(response).encode())
     moments = await timeline(aio.relay(reply, Relay(dialect)))
     assert list(moments) == [10, 20, 25]
-    if dialect == "responses":  # the first keepalive has given the client an id
-        response["id"] = dialects.assemble(moments[10], check=False).id
     assert dialects.assemble(b"".join(moments.values()), dialect).response == response
 
 

@@ -207,10 +207,14 @@ def test_keepalives_are_the_clients(dialect, expected):
 
 @pytest.mark.parametrize(
     ("source", "options"),
-    [("responses", {}), ("responses", {"repair": True}), ("chat", {"to": "responses"})],
+    [
+        ("responses", {"open_early": True}),
+        ("responses", {"repair": True, "open_early": True}),
+        ("chat", {"to": "responses"}),
+    ],
     ids=["plain", "repaired", "translated"],
 )
-def test_a_responses_keepalive_is_always_an_event(source, options):
+def test_a_responses_keepalive_may_open_the_stream(source, options):
     relay = dialects.Relay(source, **options)
     sent = relay.keepalive()
     assert payloads(sent)[0]["type"] == "response.created"
@@ -238,7 +242,7 @@ def test_a_stream_that_a_keepalive_opened_keeps_that_id_and_says_so(repair, body
         "complete": stream.frames,
         "unstreamed": [json.dumps(stream.response).encode()],
     }[body]
-    relay = dialects.Relay("responses", repair=repair, model="alias")
+    relay = dialects.Relay("responses", repair=repair, model="alias", open_early=True)
     sent = [relay.keepalive(), *map(relay.feed, chunks)]
     result = relay.close()
     data = b"".join(sent) + relay.release()
@@ -251,6 +255,20 @@ def test_a_stream_that_a_keepalive_opened_keeps_that_id_and_says_so(repair, body
     assert result == dialects.assemble(chunks, "responses", check=False)
     seen = dialects.assemble(data, check=False)
     assert (seen.text, bool(seen.error)) == (result.text, bool(result.error))
+
+
+@pytest.mark.parametrize("way", ["plain", "repair", "to", "edit"])
+@pytest.mark.parametrize("open_early", [False, True])
+def test_the_client_gets_upstreams_id_unless_the_proxy_opens_early(way, open_early):
+    options = {"repair": True, "to": "responses", "edit": [dialects.edit.Editor()]}
+    chosen = {way: options[way]} if way in options else {}
+    relay = dialects.Relay("responses", open_early=open_early, **chosen)
+    early = relay.keepalive()
+    sent = early + relay.feed(write("responses", TURN).data)
+    upstream, seen = relay.close(), dialects.assemble(sent + relay.release())
+    assert (seen.text, seen.faults) == (upstream.text, [])
+    assert early.startswith(b":") == (seen.id == upstream.id) == (not open_early)
+    assert codes(relay.dropped) == ["dropped-id"] * open_early
 
 
 def test_a_keepalive_after_upstreams_opening_costs_no_id():

@@ -95,6 +95,14 @@ def test_a_comment_keeps_its_place_behind_held_braces():
     assert repaired(stream, "chat").data == stream
 
 
+@pytest.mark.parametrize("dialect", ["anthropic", "responses", "bedrock", "bedrock-invoke"])
+def test_no_ping_follows_the_terminal_event(dialect):
+    stream, late = write(dialect, Turn(["a"])).data, dialects.Writer(dialect, model="m").keepalive()
+    if dialect in ("anthropic", "responses"):
+        late = e.frame({"type": "ping"}) + e.frame({"type": "keepalive", "sequence_number": 9})
+    assert repaired(stream + late, dialect).data == stream
+
+
 def test_content_after_the_terminal_event_is_dropped():
     stream = e.stream(e.CREATED, e.lifecycle("completed"))
     assert repaired(stream + e.stream(e.says("late"), e.DONE), "responses").data == stream + e.DONE
