@@ -68,6 +68,10 @@ class Dialect:
         """The JSON body of an HTTP error, as this dialect's clients read it."""
         return self._parts.wire.error_body(as_failure(error))
 
+    def error_status(self, failure: str | Failure) -> int:
+        """The HTTP status for `error_body`, on which this dialect's clients do the right thing."""
+        return self._parts.wire.error_status(as_failure(failure))
+
 
 def _ends(wire: Wire, frame: Frame) -> bool:
     event, name = frame.event, frame.name

@@ -1,10 +1,12 @@
 """`Failure`: recognise a provider's error in any dialect's shape, and classify it."""
 
-import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any, Final, Literal
 
 import sse
+from dialects import _failure_words as words
+from dialects._failure_words import OVERFLOW_CODE
 from dialects._json.budget import too_heavy
 from dialects._json.values import (
     Json,
@@ -27,6 +29,7 @@ _HTTP_STATUS = {
     "timeout": 504,
 }
 _BAD_GATEWAY = 502
+_PASSING = ("rate_limit", "overloaded", "server", "timeout")
 _KINDS = {
     **dict.fromkeys((401, 402, 403), "auth"),
     **dict.fromkeys((408, 504), "timeout"),
@@ -35,6 +38,8 @@ _KINDS = {
     # No fault of the request: SDKs retry a conflict, and 424 is Bedrock's for a model that broke.
     **dict.fromkeys((409, 424), "server"),
 }
+
+Headers = Mapping[Any, Any] | Iterable[tuple[Any, Any]]
 
 
 def kind_of_status(status: int) -> str:
@@ -53,6 +58,8 @@ class Failure:
     http_status: int = 0
     """The status that a proxy should answer with. If not given, it follows from `kind`."""
     raw: Any = None
+    retry_after: float | None = None
+    """The seconds that upstream asked clients to wait, in a header or in the error."""
 
     def __post_init__(self) -> None:
         if not self.http_status:
@@ -60,8 +67,14 @@ class Failure:
         elif self.kind == "server":
             object.__setattr__(self, "kind", kind_of_status(self.http_status))
 
+    @property
+    def retryable(self) -> bool:
+        """Whether the same request may succeed on another try, here or at another upstream."""
+        is_our_doing = self.kind == "limit" or self.code in ("stopped", "disconnected")
+        return error_class(self) in _PASSING and not is_our_doing
+
     @staticmethod
-    def from_http(status: int, body: object) -> "Failure":
+    def from_http(status: int, body: object, headers: Headers | None = None) -> "Failure":
         """Upstream's HTTP error. `body` is bytes, text or parsed JSON, in any shape or none."""
         if not isinstance(status, int) or isinstance(status, bool):
             raise TypeError(f"expected the HTTP status as an int, got {type(status).__name__}")
@@ -71,10 +84,9 @@ class Failure:
         if type(value) is dict and value:
             error = _error_in(value, "") or value
         else:
-            text = value if type(value) is str else dump(cleaned(value)).decode() if value else ""
-            quote = " ".join(text[:_LONGEST_QUOTE].split())
+            quote = _quoted(value)
             error = f"HTTP {status:d}: {quote}" if quote else f"HTTP {status:d}"
-        failure = classify(error, value, _http_status(int(status)))
+        failure = classify(error, value, _http_status(int(status)), _by_name(headers))
         if failure.http_status == 500 and status != 500:
             # Nothing said what went wrong, as in a redirect. A 500 would blame the proxy.
             return replace(failure, http_status=_BAD_GATEWAY)
@@ -82,6 +94,16 @@ class Failure:
 
     def __str__(self) -> str:
         return self.message
+
+
+def _unpickle(failure: Failure, values: list[Any]) -> None:
+    """A failure that an earlier release pickled lacks the last fields, which get their defaults."""
+    for place, field in enumerate(fields(failure)):
+        value = values[place] if place < len(values) else field.default
+        object.__setattr__(failure, field.name, value)
+
+
+Failure.__setstate__ = _unpickle  # type: ignore[attr-defined]  # 3.10 would replace a method
 
 
 # Event types that may report a failure. Any other event needs an `error` or a `code` to do so.
@@ -96,50 +118,9 @@ FAILING_REASONS: Final = frozenset(
 # Every report of a failure contains one of these. The last is for words spelled with escapes.
 _SIGNS = (b"error", b"failed", b"cancelled", b"abort", b"insufficient_", b'"code"', b"\\u00")
 
-# Words in a code, type or status that settle the class, and the HTTP status that goes with them.
-_TELLING_WORDS = {
-    "insufficient_quota": 429,
-    "rate_limit": 429,
-    "resource_exhausted": 429,
-    "too_many_requests": 429,
-    "slow_down": 429,
-    "throttling": 429,
-    "modelnotready": 429,
-    "servicequotaexceeded": 400,
-    "overloaded_error": 529,
-    "overloaded": 503,
-    "unavailable": 503,
-    "insufficient_system_resource": 503,
-    "billing": 402,
-    "usage_not_included": 402,
-    "permission": 403,
-    "accessdenied": 403,
-    "authenticat": 401,
-    "api_key": 401,
-    "timeout": 504,
-    "deadline_exceeded": 504,
-    "not_found": 404,
-    "notfound": 404,
-    "too_large": 413,
-}
-# These count only without a status: servers put `invalid_request_error` on almost anything.
-_REQUEST_WORDS = (
-    *("invalid", "bad_request", "badrequest", "validation", "precondi", "unsupported"),
-    *("context_length", "policy", "content_filter", "data_residency", "image_"),
-)
-
-_OVERFLOW_CODE = "context_length_exceeded"
-_NO_CREDIT_CODES = ("insufficient_quota", "usage_not_included")
-# Only OpenAI has a code for a prompt that does not fit. The others are known by their wording.
-_OVERFLOW_WORDING = re.compile(
-    "prompt is too long"  # Anthropic
-    "|exceeds the maximum number of tokens allowed"  # Gemini
-    "|input is too long"  # Bedrock
-    "|maximum (context|prompt) length"  # vLLM, OpenRouter, DeepSeek, xAI
-    "|exceeds the (context window|available context size)"  # OpenAI, llama.cpp
-    "|context.length.exceeded",  # gateways that quote OpenAI's code
-    re.IGNORECASE,
-)
+_LABEL_KEYS = ("code", "type", "status", "status_code", "error_type", "__type")
+_MESSAGE_KEYS = ("message", "Message", "detail", "msg")
+_DEEPEST_CAUSE = 3
 _LONGEST_QUOTE = 500
 
 ErrorClass = Literal[
@@ -156,6 +137,20 @@ ErrorClass = Literal[
     "overflow",
 ]
 
+# The usual status first. A 429 for a spent quota would be retried, and a 424 or a 520 would not.
+_STATUSES: dict[ErrorClass, tuple[int, ...]] = {
+    "rate_limit": (429,),
+    "overloaded": (503,),
+    "server": (500, 502),
+    "timeout": (504, 408),
+    "no_credit": (402,),
+    "unauthenticated": (401,),
+    "forbidden": (403,),
+    "bad_request": (400, 422),
+    "not_found": (404,),
+    "too_large": (413,),
+    "overflow": (400,),
+}
 # The type and the code. Codex sorts failures by the code, and retries any that it does not know.
 _OPENAI_NAMES: dict[ErrorClass, tuple[str, str]] = {
     "rate_limit": ("rate_limit_error", "rate_limit_exceeded"),
@@ -168,7 +163,7 @@ _OPENAI_NAMES: dict[ErrorClass, tuple[str, str]] = {
     "bad_request": ("invalid_request_error", "invalid_prompt"),
     "not_found": ("invalid_request_error", "invalid_prompt"),
     "too_large": ("invalid_request_error", "invalid_prompt"),
-    "overflow": ("invalid_request_error", _OVERFLOW_CODE),
+    "overflow": ("invalid_request_error", OVERFLOW_CODE),
 }
 
 
@@ -207,8 +202,9 @@ def _error_in(event: Json, name: str) -> Any:
     for choice in objects(event.get("choices")):
         if error := choice.get("error"):
             return error
-        if (reason := string(choice.get("finish_reason"))) in FAILING_REASONS:
-            return {"message": f"the finish reason is '{reason}'", "code": reason}
+        for key in ("finish_reason", "native_finish_reason"):  # OpenRouter may say `stop` first
+            if (reason := string(choice.get(key))) in FAILING_REASONS:
+                return {"message": f"the finish reason is '{reason}'", "code": reason}
     return None
 
 
@@ -228,27 +224,70 @@ def may_report(frame: bytes) -> bool:
     return any(sign in frame for sign in _SIGNS)
 
 
-def classify(error: Any, raw: Any, status: int = 0) -> Failure:
+def classify(error: Any, raw: Any, status: int = 0, headers: Json | None = None) -> Failure:
     """A failure whose kind and status agree. `status` is the HTTP response's, if it failed."""
-    fields = mapping(error)
-    keys = ("code", "type", "status", "status_code", "error_type", "__type")
-    labels = [*map(fields.get, keys), at(fields, "metadata", "error_type")]
-    texts = (error, *map(fields.get, ("message", "Message", "detail")))
-    message = next(filter(None, map(string, texts)), "")
-    message = without_halves(message) or dump(cleaned(error)).decode()
+    around = mapping(raw)  # Codex's events have the status and the headers beside the error
+    headers = headers or _by_name(mapping(around.get("headers")))
+    errors = _with_causes(error)
+    labels = [each.get(key) for each in errors for key in _LABEL_KEYS]
+    labels.append(at(error, "metadata", "error_type"))
+    labels.append(string(headers.get("x-amzn-errortype")).partition(":")[0])
+    said = dict.fromkeys(filter(None, map(_message_of, errors)))
+    message = without_halves(": ".join(said)) or dump(cleaned(error)).decode()
     code = _code(labels)
-    status = _fitting_status(status or next(filter(None, map(_http_status, labels)), 0), labels)
-    if kind_of_status(status) in ("server", "invalid_request") and _is_overflow(code, message):
+
+    statuses = map(_http_status, (status, *labels, around.get("status_code"), around.get("status")))
+    status = _fitting_status(next(filter(None, statuses), 0), labels)
+    kind = kind_of_status(status)
+    if kind in ("server", "invalid_request") and words.is_overflow(code, message):
         status = 400
-    return Failure(message, kind_of_status(status), code, status, cleaned(raw))
+    elif kind == "server" and words.has_no_credit(code, message):
+        status = 402
+
+    delays = [words.delay_in_error(each, message) for each in (*errors, around)]
+    delay = next((d for d in (words.delay_in_headers(headers), *delays) if d is not None), None)
+    return Failure(message, kind_of_status(status), code, status, cleaned(raw), delay)
+
+
+def _with_causes(error: Any) -> list[Json]:
+    """The error as an object, then each that a gateway has wrapped in it.
+
+    OpenRouter says "Provider returned error", and has the provider's body in `metadata.raw`.
+    """
+    errors = [error if type(error) is dict else {"message": error}]
+    for _ in range(_DEEPEST_CAUSE):
+        nested = objects([*map(errors[-1].get, ("error", *_MESSAGE_KEYS))])
+        cause = at(errors[-1], "metadata", "raw") or next(iter(nested), None)
+        if type(cause) is str:
+            cause = _value_of(cause)
+        if type(cause) is list and len(cause) == 1:
+            cause = cause[0]
+        if not cause:
+            break
+        if type(cause) is not dict:
+            cause = {"message": _quoted(cause)}
+        inner = mapping(cause.get("error")) or cause
+        errors.append(inner if inner.keys() & {*_MESSAGE_KEYS} else inner | {"msg": _quoted(cause)})
+    return errors
+
+
+def _message_of(error: Json) -> str:
+    return next(filter(None, (string(error.get(key)) for key in _MESSAGE_KEYS)), "")
+
+
+def _quoted(value: Any) -> str:
+    """The start of a body that is in no shape that we know, on one line."""
+    text = value if type(value) is str else dump(cleaned(value)).decode() if value else ""
+    return " ".join(text[:_LONGEST_QUOTE].split())
 
 
 def _code(labels: list[Any]) -> str | None:
     """The provider's code: the first usable label, but prefer one that clients act on."""
-    acted_on = [label for label in labels if label in (_OVERFLOW_CODE, *_NO_CREDIT_CODES)]
-    for label in acted_on or labels:
-        if type(label) in (str, int) and label not in ("", "error", "response.error"):
-            return without_halves(str(label))
+    codes = [str(label) for label in labels if type(label) in (str, int)]
+    acted_on = [c for c in codes if words.is_overflow(c, "") or words.has_no_credit(c, "")]
+    for code in acted_on or codes:
+        if code not in ("", "error", "response.error"):
+            return without_halves(code)
     return None
 
 
@@ -259,11 +298,10 @@ def _fitting_status(status: int, labels: list[Any]) -> int:
     """
     if status and kind_of_status(status) != "server":
         return status
-    words = " ".join(label.lower() for label in labels if type(label) is str)
-    for word, usual_status in _TELLING_WORDS.items():
-        if word in words:
-            return usual_status
-    return status or (400 if any(word in words for word in _REQUEST_WORDS) else 500)
+    text = " ".join(label.lower() for label in labels if type(label) is str)
+    if told := words.told_status(text):
+        return told
+    return status or (400 if words.blames_the_request(text) else 500)
 
 
 def _http_status(label: Any) -> int:
@@ -272,8 +310,14 @@ def _http_status(label: Any) -> int:
     return label if type(label) is int and 400 <= label < 600 else 0
 
 
-def _is_overflow(code: str | None, message: str) -> bool:
-    return code == _OVERFLOW_CODE or bool(_OVERFLOW_WORDING.search(message))
+def _by_name(headers: Headers | None) -> Json:
+    """Any HTTP library's headers, or ASGI's pairs of bytes, by their names in lower case."""
+    pairs = headers.items() if hasattr(headers, "items") else headers or ()  # type: ignore[union-attr]
+    return {_text(name).lower(): _text(value) for name, value in pairs}
+
+
+def _text(value: object) -> str:
+    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
 
 
 def _value_of(body: object) -> Any:
@@ -305,9 +349,9 @@ def as_failure(cause: str | Failure, kind: str = "server") -> Failure:
 def error_class(failure: Failure) -> ErrorClass:
     """What a client should do about a failure. Each dialect has a table of its names for these."""
     status, kind = failure.http_status, failure.kind
-    if failure.code in _NO_CREDIT_CODES or status == 402:
+    if status == 402 or words.has_no_credit(failure.code, failure.message):
         return "no_credit"
-    if failure.code == _OVERFLOW_CODE:
+    if failure.code == OVERFLOW_CODE:
         return "overflow"
     if kind not in ("rate_limit", "overloaded", "timeout", "auth", "invalid_request"):
         kind = kind_of_status(status)
@@ -316,12 +360,18 @@ def error_class(failure: Failure) -> ErrorClass:
             return kind
         case "auth":
             return "forbidden" if status == 403 else "unauthenticated"
-        case "invalid_request" if _is_overflow(failure.code, failure.message):
+        case "invalid_request" if words.is_overflow(failure.code, failure.message):
             return "overflow"
         case "invalid_request":
             return "not_found" if status == 404 else "too_large" if status == 413 else "bad_request"
         case _:
             return "server"
+
+
+def status_for(failure: Failure) -> int:
+    """A status that tells the failure's class to any client: upstream's own, if it does."""
+    usual, *others = _STATUSES[error_class(failure)]
+    return failure.http_status if failure.http_status in others else usual
 
 
 def worded(failure: Failure, overflow_sign: str) -> str:
@@ -334,6 +384,6 @@ def worded(failure: Failure, overflow_sign: str) -> str:
 def openai_error(failure: Failure) -> Json:
     """The error object that chat and Responses share."""
     kind, code = _OPENAI_NAMES[error_class(failure)]
-    if failure.code in _NO_CREDIT_CODES:
+    if failure.code == "usage_not_included":  # Codex has its own advice for it
         code = failure.code
     return {"message": failure.message, "type": kind, "param": None, "code": code}

@@ -35,6 +35,14 @@ _NAMES: dict[ErrorClass, str] = {
     "too_large": "ValidationException",
     "overflow": "ValidationException",
 }
+# Bedrock's own statuses for its names, but boto3 does not retry the 408 of a timeout.
+_STATUSES: dict[ErrorClass, int] = {
+    "timeout": 504,
+    "no_credit": 400,
+    "unauthenticated": 403,
+    "bad_request": 400,
+    "too_large": 400,
+}
 _REQUEST_TIMEOUT = 408
 
 
@@ -90,6 +98,9 @@ class BedrockWire(Wire, ABC):
         """boto3 picks the class of its exception by `__type`."""
         message = worded(failure, self.overflow_sign)
         return {"__type": _NAMES[error_class(failure)], "message": message}
+
+    def error_status(self, failure: Failure) -> int:
+        return _STATUSES.get(error_class(failure)) or super().error_status(failure)
 
     def is_noticed(self, report: Json, name: str) -> bool:
         """boto3 does not raise on an exception sent as an event, or on an `error` in a chunk."""

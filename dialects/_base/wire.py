@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, Final, Literal
 
 import sse
+from dialects._failure import status_for
 from dialects._json.values import Json, Path, dump
 from dialects._result import Failure
 
@@ -58,6 +59,10 @@ class Wire(ABC):
     @abstractmethod
     def model_path(self, event: Json) -> Path:
         """Where the event would name the model."""
+
+    def error_status(self, failure: Failure) -> int:
+        """The HTTP status on which this dialect's clients retry, compact or give up as is due."""
+        return status_for(failure)
 
     def is_error_body(self, body: Json) -> bool:
         """Whether it is an HTTP error's body, in a shape that only this dialect gives away."""

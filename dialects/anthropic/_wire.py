@@ -142,6 +142,9 @@ class AnthropicWire(Wire):
         kind, message = _ERROR_TYPES[error_class(failure)], worded(failure, "prompt is too long")
         return {"type": "error", "error": {"type": kind, "message": message}}
 
+    def error_status(self, failure: Failure) -> int:
+        return 529 if error_class(failure) == "overloaded" else super().error_status(failure)
+
     def is_noticed(self, report: Json, name: str) -> bool:
         return name == "error"
 

@@ -48,8 +48,8 @@ class Reply:
 
 
 def refusal(failure: dialects.Failure, dialect: dialects.Dialect | None) -> Reply:
-    body = (dialect or dialects.get("chat")).error_body(failure)
-    return Reply([json.dumps(body).encode()], failure.http_status)
+    dialect = dialect or dialects.get("chat")
+    return Reply([json.dumps(dialect.error_body(failure)).encode()], dialect.error_status(failure))
 
 
 def not_found(request: Request) -> Reply:

@@ -37,20 +37,19 @@ FINISH_REASONS = {
     **dict.fromkeys(_BAD_OUTPUT, "malformed"),
     **dict.fromkeys(("", "FINISH_REASON_UNSPECIFIED")),  # protobuf's way to say "not yet"
 }
-_ERRORS: dict[ErrorClass, tuple[int, str]] = {
-    "rate_limit": (429, "RESOURCE_EXHAUSTED"),
-    "overloaded": (503, "UNAVAILABLE"),
-    "server": (500, "INTERNAL"),
-    "timeout": (504, "DEADLINE_EXCEEDED"),
-    "no_credit": (402, "FAILED_PRECONDITION"),  # a 429 would be retried
-    "unauthenticated": (401, "UNAUTHENTICATED"),
-    "forbidden": (403, "PERMISSION_DENIED"),
-    "bad_request": (400, "INVALID_ARGUMENT"),
-    "not_found": (404, "NOT_FOUND"),
-    "too_large": (413, "INVALID_ARGUMENT"),
-    "overflow": (400, "INVALID_ARGUMENT"),
+_ERRORS: dict[ErrorClass, str] = {
+    "rate_limit": "RESOURCE_EXHAUSTED",
+    "overloaded": "UNAVAILABLE",
+    "server": "INTERNAL",
+    "timeout": "DEADLINE_EXCEEDED",
+    "no_credit": "FAILED_PRECONDITION",
+    "unauthenticated": "UNAUTHENTICATED",
+    "forbidden": "PERMISSION_DENIED",
+    "bad_request": "INVALID_ARGUMENT",
+    "not_found": "NOT_FOUND",
+    "too_large": "INVALID_ARGUMENT",
+    "overflow": "INVALID_ARGUMENT",
 }
-_NARROWER_CODES = ((400, 422), (500, 502), (504, 408))
 _OVERFLOW_SIGN = "exceeds the maximum number of tokens allowed"
 
 
@@ -131,9 +130,7 @@ class GeminiWire(Wire):
         return unquote(route).rstrip("/").endswith(":streamGenerateContent") and asks_for_events
 
     def error_body(self, failure: Failure) -> Json:
-        code, status = _ERRORS[error_class(failure)]
-        if (code, failure.http_status) in _NARROWER_CODES:
-            code = failure.http_status
+        code, status = self.error_status(failure), _ERRORS[error_class(failure)]
         message = worded(failure, _OVERFLOW_SIGN)
         return {"error": {"code": code, "message": message, "status": status}}
 
