@@ -12,11 +12,32 @@ from dialects._json.budget import MAX_RESPONSE_SIZE
 from dialects._json.values import Json
 
 
+class Vocabulary:
+    """The keys of a dialect's strings that are no text, and so are not offered to editors.
+
+    They count only in an event itself and in its `objects`. Each list is keys between spaces.
+    """
+
+    __slots__ = ("ids", "media", "objects", "words")
+
+    def __init__(self, *, objects: str, words: str, ids: str, media: str) -> None:
+        self.objects = frozenset(objects.split())
+        """The protocol's own objects, and lists of them."""
+        self.words = frozenset(words.split())
+        """The protocol's own words. A value that is no single word is offered all the same."""
+        self.ids = frozenset(ids.split())
+        """Ids and signatures, which upstream wants back as they are."""
+        self.media = frozenset(media.split())
+        """Base64. Any other value is offered."""
+
+
 class DialectWriter(ABC):
     """Serves one stream. It starts from a step's native, or from a blank where there is none.
 
     Closing events are built from the text that it has written, so they can hold no older text.
     """
+
+    vocabulary: ClassVar[Vocabulary]
 
     # What the dialect has a place for. A translation goes by these.
     takes_reasons: ClassVar[Collection[str]]

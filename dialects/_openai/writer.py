@@ -6,12 +6,23 @@ from typing import ClassVar
 from dialects._base.envelopes import carried_over
 from dialects._base.steps import Block, End, Start
 from dialects._base.wire import DONE, made_up_id
-from dialects._base.writer import DialectWriter
+from dialects._base.writer import DialectWriter, Vocabulary
 from dialects._json.values import Json, dump, without
 from dialects._openai.chunks import usage_json
 
+_VOCABULARY = Vocabulary(
+    objects="""
+        choices delta tool_calls function custom reasoning_details thinking_blocks
+        extra_content google annotations audio images executed_tools usage x_groq
+    """,
+    words="object role type finish_reason native_finish_reason service_tier channel",
+    ids="id model system_fingerprint format signature thought_signature",
+    media="data",
+)
+
 
 class ChunkWriter(DialectWriter, ABC):
+    vocabulary = _VOCABULARY
     takes_reasons = ("stop", "length", "tool_calls", "content_filter")
     takes_choices = True
     chunk_type: ClassVar[str]

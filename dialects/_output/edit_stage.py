@@ -27,6 +27,7 @@ from dialects._base.steps import (
 from dialects._deltas import END_OF_CALL, Delta, Prose, ToolCallArguments, ToolCallStart
 from dialects._json.arguments import Arguments
 from dialects._json.budget import RECORD, surely_light, too_heavy
+from dialects._json.values import Json
 from dialects._output.alignment import Queue
 from dialects._output.reading import delta_of
 
@@ -41,6 +42,8 @@ class _Passage:
     sent: Arguments = field(default_factory=Arguments)
     close: Close | None = None
     """Upstream's, once it has come."""
+    natives: deque[tuple[int, Json | None]] = field(default_factory=deque)
+    """Those of its pieces, such as Anthropic's `replayed`, each with where in `came` it ends."""
     is_out: bool = False
     is_weighed: bool = False
     has_come_back: bool = False
@@ -145,7 +148,13 @@ class EditStage:
             yield from choice.queue.kept()
             for passage in {*choice.came.values(), *choice.out}:
                 came, call = passage.came and passage.came.utf8, passage.call
-                yield from (RECORD, call.native, came, passage.sent.utf8, call.arguments.utf8)
+                yield from (
+                    RECORD * (1 + len(passage.natives)),
+                    call.native,
+                    came,
+                    passage.sent.utf8,
+                    call.arguments.utf8,
+                )
 
     def _offer_of_call(self, choice: _Choice, call: Call, step: Step) -> Delta | None:
         if isinstance(step, Open):
@@ -174,6 +183,9 @@ class EditStage:
     def _offer_arguments(self, passage: _Passage, came: Arguments, piece: Piece) -> Delta | None:
         """Editors parse a call as soon as it is whole, so it must be weighed just before."""
         came.add(piece.text)
+        if passage.natives and passage.natives[-1][1] == piece.native:
+            passage.natives.pop()
+        passage.natives.append((len(came.utf8), piece.native))
         if len(came.utf8) > surely_light(self.limit) and not passage.is_weighed and came.closed():
             passage.is_weighed = True
             if too_heavy([came.utf8], self.limit):
@@ -231,9 +243,26 @@ def _arguments(choice: _Choice, delta: ToolCallArguments) -> Iterator[Step]:
     elif delta.text is END_OF_CALL:
         passage.has_come_back = True
     elif delta.text:
-        passage.sent.add(delta.text)
-        yield Piece(passage.call, delta.text)
+        yield from _pieces(passage, delta.text)
         yield from _end_calls(choice)
+
+
+def _pieces(passage: _Passage, text: str) -> Iterator[Step]:
+    """Text that comes back as it went in is cut where the natives of its pieces change."""
+    sent, natives = passage.sent, passage.natives
+    while passage.came and len(natives) > 1:
+        end, native = natives[0]
+        head = passage.came.utf8[len(sent.utf8) : end].decode(errors="ignore")
+        if not text.startswith(head):
+            break
+        natives.popleft()
+        if head:
+            sent.add(head)
+            yield Piece(passage.call, head, native)
+        text = text[len(head) :]
+    if text:
+        sent.add(text)
+        yield Piece(passage.call, text, natives[0][1] if natives else None)
 
 
 def _end_calls(choice: _Choice, *, regardless: bool = False) -> Iterator[Step]:

@@ -25,7 +25,7 @@ from dialects._base.steps import (
 from dialects._base.writer import DialectWriter
 from dialects._json.budget import RECORD
 from dialects._json.values import Json
-from dialects._output import asides
+from dialects._output.asides import Asides, EditAside
 from dialects._result import Result, Usage
 
 # These open with their first text, since editors may leave none and APIs refuse a blank block.
@@ -35,13 +35,16 @@ _NOT_EDITABLE = ("dropped-logprobs", "dropped-media")
 
 
 class SameDialect:
-    def __init__(self, writer: DialectWriter, edit_aside: asides.EditAside | None = None) -> None:
+    def __init__(self, writer: DialectWriter, edit_aside: EditAside | None = None) -> None:
         self.writer = writer
-        self._edit_aside = edit_aside
+        self._asides = Asides(edit_aside, writer.vocabulary) if edit_aside else None
         self._answers: dict[int, Block] = {}
         self._unopened: dict[Block, None] = {}
         self._open: dict[Block, None] = {}
         self._notes: dict[Block, list[Note]] = {}  # that wait for their block's close
+        self._speaker: Block | None = None  # the last to get a piece
+        self._ranks: dict[Block, int] = {}  # of prose, in the order in which it opened
+        self._last_ranks: dict[str, int] = {}  # by kind: that of the last to get a piece
         self._made_up: Block | None = None  # the open block of text that an editor has added
 
     def write(self, step: Step) -> bytes:
@@ -51,6 +54,8 @@ class SameDialect:
             block, data = step.block, b""
             if block not in self._open:
                 block, data = self._home_for(block)
+            if block is not self._speaker and self._is_out_of_turn(block):
+                return writer.give_up(f"two blocks of {block.kind} came interleaved")
             if step.native or block is not step.block:
                 native = step.native and self._edited(step.native) if block is step.block else None
                 step = Piece(block, step.text, native)
@@ -111,7 +116,7 @@ class SameDialect:
         return opening + writer.drop("dropped-id", writer.response()["id"])
 
     def kept(self) -> Iterator[Any]:
-        yield RECORD * (len(self._unopened) + len(self._open))
+        yield RECORD * (len(self._unopened) + len(self._open) + len(self._ranks))
         for notes in self._notes.values():
             for note in notes:
                 yield from (RECORD, note.native)
@@ -120,7 +125,14 @@ class SameDialect:
         return self.writer.end(End(dict.fromkeys(sorted(self._answers), "content_filter"), usage))
 
     def _edited(self, native: Json, repeats: Collection[str] = ()) -> Json:
-        return asides.edited(native, self._edit_aside, repeats) if self._edit_aside else native
+        return self._asides.edited(native, repeats) if self._asides else native
+
+    def _is_out_of_turn(self, block: Block) -> bool:
+        """Clients join blocks in their order, and so would read a text that no policy has seen."""
+        self._speaker, rank = block, self._ranks.get(block, 0)
+        is_behind = rank < self._last_ranks.get(block.kind, 0)
+        self._last_ranks[block.kind] = rank
+        return is_behind
 
     # Opening
 
@@ -163,6 +175,8 @@ class SameDialect:
     def _open_now(self, block: Block) -> bytes:
         self._unopened.pop(block, None)
         self._open[block] = None
+        if self._asides and self.writer.one_block_at_a_time and block.kind in PROSE:
+            self._ranks[block] = len(self._ranks)
         block.native = block.native and self._edited(block.native)
         for note in block.signatures if isinstance(block, Call) else ():
             note.native = note.native and self._edited(note.native)
@@ -210,7 +224,7 @@ class SameDialect:
     def _note(self, note: Note) -> bytes:
         """Most come before the text that they point into, so they wait for the block's close."""
         block = note.block
-        is_due = note.is_late or (block.kind == "opaque" and not self._edit_aside)
+        is_due = note.is_late or (block.kind == "opaque" and not self._asides)
         if not is_due and (block in self._open or block in self._unopened):
             self._notes.setdefault(block, []).append(note)
             return b""
@@ -218,10 +232,10 @@ class SameDialect:
         return before + self._release(block, [note])
 
     def _release(self, block: Block, notes: list[Note]) -> bytes:
-        edit, write = self._edit_aside, self.writer.note
+        asides, write = self._asides, self.writer.note
         if block.kind == "opaque":
             natives = [note.native for note in notes if note.native]
-            natives = asides.edited_together(natives, edit) if edit else natives
+            natives = asides.edited_together(natives) if asides else natives
             return b"".join([write(block, native) for native in natives])
         natives = [note.native and self._edited(note.native, note.repeats) for note in notes]  # type: ignore[misc]
         void = self._void_losses(block, notes, natives)
@@ -232,7 +246,7 @@ class SameDialect:
 
     def _void_losses(self, block: Block, notes: list[Note], natives: list[Json]) -> list[str]:
         """The kinds of note that no longer hold, each named by its loss."""
-        void, edit = [], self._edit_aside or str
+        void, edit = [], self._asides.edit if self._asides else str
         for loss in dict.fromkeys(note.loss for note in notes):
             alike = [pair for pair in zip(notes, natives, strict=True) if pair[0].loss == loss]
             said = "".join([note.says for note, _ in alike])

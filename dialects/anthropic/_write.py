@@ -5,7 +5,7 @@ from collections import deque
 from dialects._base.counts import reported_only, within
 from dialects._base.steps import Block, Call, End, Start
 from dialects._base.wire import made_up_id
-from dialects._base.writer import DialectWriter
+from dialects._base.writer import DialectWriter, Vocabulary
 from dialects._json.values import Json, dump
 from dialects._result import Usage
 from dialects.anthropic._wire import block_delta, block_start, block_stop, message_start
@@ -19,9 +19,25 @@ _STOP_REASONS = {
     "paused": "pause_turn",
     "malformed": "schema_enforcement_failed",
 }
+_VOCABULARY = Vocabulary(
+    objects="""
+        message content_block delta content citation citations source caller container
+        usage iterations stop_details resumption from to tool_references
+    """,
+    words="""
+        type role name stop_reason service_tier inference_geo error_code media_type
+        file_type
+    """,
+    ids="""
+        id tool_use_id tool_id file_id model signature encrypted_content encrypted_index
+        token
+    """,
+    media="data",
+)
 
 
 class AnthropicWriter(DialectWriter):
+    vocabulary = _VOCABULARY
     takes_reasons = _STOP_REASONS
     takes_blank_blocks = False  # the API refuses one when the client sends it back
     one_block_at_a_time = stops_whole_calls = True

@@ -3,7 +3,7 @@
 from dialects._base.counts import reported_only, within
 from dialects._base.steps import Block, Call, End, Start
 from dialects._base.wire import made_up_id
-from dialects._base.writer import DialectWriter
+from dialects._base.writer import DialectWriter, Vocabulary
 from dialects._json.values import Json, at, mapping
 from dialects._result import Usage
 from dialects.bedrock._events import INDEX, block_delta, block_start, block_stop, message_start
@@ -15,11 +15,21 @@ _STOP_REASONS = {
     "content_filter": "content_filtered",
     "malformed": "malformed_model_output",
 }
+_VOCABULARY = Vocabulary(
+    objects="""
+        messageStart contentBlockStart contentBlockDelta messageStop metadata start
+        delta toolUse toolResult reasoningContent image source
+    """,
+    words="role type name status format stopReason",
+    ids="toolUseId signature redactedContent p",
+    media="bytes",
+)
 
 
 class ConverseWriter(DialectWriter):
     """A block's native is its `contentBlockStart`, or `{}` for prose, which has none."""
 
+    vocabulary = _VOCABULARY
     takes_reasons = _STOP_REASONS
     takes_blank_blocks = False  # the API refuses one when the client sends it back
     one_block_at_a_time = stops_whole_calls = True

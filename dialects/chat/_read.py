@@ -76,6 +76,8 @@ class ChatReader(Reader[ChatState]):
             yield start_of(event)
         if event.get("citations") or event.get("search_results"):
             yield Lost("dropped-citation")
+        if event.get("moderation"):
+            yield Lost("dropped-item", "a moderation verdict")
         for entry in entries:
             index, delta = entry["index"], entry["delta"]
             if (answer := self._answers.get(index)) is None:

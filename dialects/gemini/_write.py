@@ -9,7 +9,7 @@ from dialects._base.counts import reported_only, within
 from dialects._base.envelopes import carried_over
 from dialects._base.steps import Block, Call, End, Start
 from dialects._base.wire import made_up_id
-from dialects._base.writer import DialectWriter
+from dialects._base.writer import DialectWriter, Vocabulary
 from dialects._json.values import Json, dump, mapping, whole
 from dialects._result import Usage
 from dialects.gemini._wire import EMPTY_PART, SIGNATURE, on_one_line
@@ -25,6 +25,20 @@ _FINISH_REASONS = {
 }
 _MOST_CANDIDATES = 8  # that Gemini itself gives
 _HEAD = b'data: {"candidates":['
+_VOCABULARY = Vocabulary(
+    objects="""
+        candidates content parts functionCall inlineData fileData executableCode
+        codeExecutionResult toolCall toolResponse safetyRatings promptFeedback
+        usageMetadata promptTokensDetails candidatesTokensDetails cacheTokensDetails
+        toolUsePromptTokensDetails urlContextMetadata urlMetadata
+    """,
+    words="""
+        role finishReason blockReason category probability severity language outcome
+        toolType modality trafficType serviceTier urlRetrievalStatus mimeType
+    """,
+    ids="id responseId modelVersion createTime thoughtSignature",
+    media="data",
+)
 
 
 @dataclass(slots=True)
@@ -42,6 +56,7 @@ class _Candidate:
 
 
 class GeminiWriter(DialectWriter):
+    vocabulary = _VOCABULARY
     takes_reasons = _FINISH_REASONS
     takes_choices = takes_signed_calls = True
 

@@ -21,7 +21,8 @@ from dialects._base.steps import (
     Step,
     signed,
 )
-from dialects._json.values import Json, count, objects, string
+from dialects._json.values import Json, at, count, dump, leaves, objects, string
+from dialects.responses._actions import ACTION, ActionFinder, actions_in, input_of, with_input
 from dialects.responses._events import opened, opening_of
 from dialects.responses._read_item import ItemReader, parts_in, respelled, texts_in
 from dialects.responses._state import ResponsesState
@@ -55,12 +56,19 @@ class ResponsesReader(Reader[ResponsesState]):
         self._opaque: dict[int, Block] = {}  # open items, such as the provider's own tools
         self._streaming: set[int] = set()  # those of them that have had a delta
         self._done: dict[int, Json] = {}
+        self._finder = ActionFinder()
+        self._actions: list[Json] = []
         self._call_count = 0
         self._speaker: dict[str, int] = {}  # the last message, and reasoning, to give text
         self._has_signed = False
         self._terminal: Json = {}
 
     def read(self, event: Json) -> Iterator[Step]:
+        if not self.keeps_natives or event["type"] in DELTA_EVENTS:
+            return self._read(event)
+        return (step for ready in self._finder.sort(event) for step in self._read(ready))
+
+    def _read(self, event: Json) -> Iterator[Step]:
         kind, index = event["type"], event.get("output_index", -1)
         item = self._items.get(index) if type(index) is int else None
         if item and (channel := DELTA_EVENTS.get(kind)):
@@ -77,6 +85,8 @@ class ResponsesReader(Reader[ResponsesState]):
         elif kind in ENDINGS:
             self._terminal = event
             if kind in CLEAN_ENDS:
+                if event["response"].get("moderation"):
+                    yield Lost("dropped-item", "a moderation verdict")
                 yield from self._late_fields(objects(event["response"].get("output")))
                 yield Finish(0, neutral_reason(event["response"]))
         elif kind.startswith("response.audio."):
@@ -85,6 +95,8 @@ class ResponsesReader(Reader[ResponsesState]):
             yield Note(self._answer, event, "dropped-media", says=said)
         elif type(index) is int and index in self._opaque:
             yield from self._opaque_event(index, event)
+        elif kind == ACTION:
+            yield from self._action(event["item"])
         elif kind == "keepalive":
             yield Other(event)
 
@@ -101,9 +113,12 @@ class ResponsesReader(Reader[ResponsesState]):
             known = self.state.items.all[index]
             yield Close(block, {"item": by_id.get(known.id) or known.so_far()})
         # The terminal event may say more of an item, or divide the same text otherwise.
-        if _said_in(output) == _said_in([self._done[index] for index in sorted(self._done)]):
+        streamed = [self._done[index] for index in sorted(self._done)]
+        actions = actions_in(output)
+        if _said_in(output, actions) == _said_in(streamed, self._actions):
             fields = {key: response[key] for key in ("output", "output_text") if key in response}
             texts = {text for item in output for text in _all_texts_in(item)}
+            texts |= {string(leaf) for item in actions for _, leaf in leaves(input_of(item))}
             yield Note(self._answer, fields, repeats=texts)
         blank: Json = {"output": []}
         if response.get("output_text"):
@@ -133,6 +148,7 @@ class ResponsesReader(Reader[ResponsesState]):
                 yield Close(item, {"item": fields})
 
     def kept(self) -> Iterator[Any]:
+        yield from self._finder.held.values()
         for item in self._items.values():
             yield from item.kept()
 
@@ -182,6 +198,14 @@ class ResponsesReader(Reader[ResponsesState]):
             namespace=string(fields.get("namespace")) or None,
         )
 
+    def _action(self, item: Json) -> Iterator[Step]:
+        self._actions.append(item)
+        id, kind = string(item.get("call_id") or item.get("id")) or None, item["type"]
+        call = Call(parent=self._answer, number=self._call_count, id=id, name=kind, form=kind)
+        call.native = {"type": ACTION, "item": with_input(item, {})}
+        self._call_count += 1
+        yield from (Open(call), Piece(call, dump(input_of(item)).decode()), Close(call))
+
     def _inner_event(self, item: ItemReader, event: Json) -> Iterator[Step]:
         kind = event["type"]
         if kind == DONE:
@@ -196,6 +220,11 @@ class ResponsesReader(Reader[ResponsesState]):
                 yield signed(item.block, encrypted, native, is_encrypted=True)
             if fields.get("namespace"):
                 yield Lost("dropped-namespace")
+            # Without these marks, a remark on the way or a sub-agent's notes pass for the answer.
+            if fields.get("phase") not in (None, "final_answer"):
+                yield Lost("dropped-item", "a message's phase")
+            if at(fields, "agent", "agent_name") not in (None, "/root"):
+                yield Lost("dropped-item", "which sub-agent spoke")
             yield close
         elif kind in PART_EVENTS:
             home = self.state.items.all[event["output_index"]].kind
@@ -241,12 +270,17 @@ def _encrypted_reasoning(item: Json) -> str:
 
 
 def _all_texts_in(item: Json) -> set[str]:
-    return {string(item.get(CALLS[item["type"]]))} if is_client_call(item) else texts_in(item)
+    if is_client_call(item):
+        return {string(item.get(key)) for key in ("name", CALLS[item["type"]])}
+    return texts_in(item)
 
 
-def _said_in(output: list[Json]) -> dict[object, list[Any]]:
+def _said_in(output: list[Json], actions: list[Json]) -> dict[object, list[Any]]:
     """All that editors can change, however it is divided or spelled."""
     said: defaultdict[object, list[Any]] = defaultdict(list)
+    said[ACTION] = sorted(
+        respelled(dump([each["type"], input_of(each)]).decode()) for each in actions
+    )
     for fields in output:
         if is_client_call(fields):
             arguments = respelled(string(fields.get(CALLS[fields["type"]])))

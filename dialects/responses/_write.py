@@ -12,11 +12,12 @@ from typing import Any
 from dialects._base.building import built
 from dialects._base.steps import Block, Call, End, Start
 from dialects._base.wire import made_up_id
-from dialects._base.writer import DialectWriter
+from dialects._base.writer import DialectWriter, Vocabulary
 from dialects._json.budget import RECORD
 from dialects._json.values import Json, dump, objects, string
 from dialects._result import Usage
-from dialects.responses._events import address, text_delta, text_done
+from dialects.responses._actions import ACTION, with_input
+from dialects.responses._events import address, opened, text_delta, text_done
 from dialects.responses._wire import (
     ADDED,
     ANNOTATION,
@@ -39,6 +40,22 @@ from dialects.responses._wire import (
 _CHANNELS = {"text": TEXT, "refusal": REFUSAL, "reasoning": SUMMARY}
 _IN_PROGRESS = "response.in_progress"
 _INCOMPLETE_REASONS = {"length": "max_output_tokens", "content_filter": "content_filter"}
+_VOCABULARY = Vocabulary(
+    objects="""
+        response output item part content summary annotation annotations outputs action
+        sources environment caller incomplete_details conversation reasoning text format
+        tool_choice tools
+    """,
+    words="""
+        type object role status phase execution reason service_tier truncation
+        tool_choice effort summary verbosity output_format
+    """,
+    ids="""
+        id item_id call_id caller_id approval_request_id previous_response_id file_id
+        container_id model encrypted_content fingerprint obfuscation
+    """,
+    media="result partial_image_b64",
+)
 
 
 @dataclass(slots=True)
@@ -57,6 +74,7 @@ class _Text:
 
 
 class ResponsesWriter(DialectWriter):
+    vocabulary = _VOCABULARY
     takes_reasons = ("stop", "tool_calls", *_INCOMPLETE_REASONS)
     takes_custom_calls = takes_refusals = one_block_at_a_time = True
     counts_only_events = True  # Codex's idle timer
@@ -86,6 +104,8 @@ class ResponsesWriter(DialectWriter):
         event = block.native
         if event is None:
             return self._open_blank(block)
+        if event["type"] == ACTION:
+            return b""  # clients need it whole from its first event on
         if "item" in event:
             return self._open_item(block, event)
         assert block.parent
@@ -95,7 +115,8 @@ class ResponsesWriter(DialectWriter):
         return self._open_part(block, channel, event)
 
     def piece(self, block: Block, text: str, native: Json | None = None) -> bytes:
-        target = self._texts[block]
+        if (target := self._texts.get(block)) is None:  # of an action
+            return b""
         target.utf8 += text.encode()
         if not (target.head and native is None):
             return self._unusual_piece(target, text, native)
@@ -121,6 +142,8 @@ class ResponsesWriter(DialectWriter):
                 else b""
             )
             return part + self._close_item(block, {})
+        if isinstance(block, Call) and block.native["type"] == ACTION:
+            return self._action(block, block.native["item"])
         close = self._close_item if "item" in block.native else self._close_part
         return close(block, native or {})
 
@@ -144,6 +167,19 @@ class ResponsesWriter(DialectWriter):
     def kept(self) -> Iterator[Any]:
         yield from (self._output, *self._restated.values(), *self._noted.values())
         yield RECORD * len(self._texts)
+
+    def _action(self, call: Call, blank: Json) -> bytes:
+        if call.cut:
+            return b""
+        if (input := call.input(self.limit)) is None or call.name != call.form:
+            return self.give_up(f"an editor has changed a {call.form!a:.40} into what it cannot be")
+        item = with_input(blank, input)
+        if call.id:
+            item["call_id" if "call_id" in item else "id"] = call.id
+        place = {"output_index": len(self._output)}
+        self._output.append(item)
+        added = self._event({"type": ADDED, **place, "item": opened(item)})
+        return added + self._event({"type": DONE, **place, "item": item})
 
     def _open_blank(self, block: Block) -> bytes:
         item: Json
