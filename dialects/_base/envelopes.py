@@ -1,13 +1,14 @@
 """For the dialects whose every chunk is an *envelope* around a list of entries, one per choice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dialects._base.steps import End, Other, Start, Step
-from dialects._json.values import Json, without
+from dialects._json.values import Json, leaves, without
 
 # A failure is written anew. Padding hides a token's length, and no longer fits an edited one.
 _LEFT_OUT = ("error", "obfuscation", "p")
+_NAMES = ("id", "object", "model", "responseId", "modelVersion", "usage", "usageMetadata")
 
 
 class Envelopes:
@@ -39,7 +40,9 @@ class Envelopes:
             envelope = self._with_usage(envelope, earlier_usage)
         if envelope != self._latest:
             self._latest = envelope
-            yield Start(native=envelope)
+            others = [key for key in envelope if key not in _NAMES]
+            repeats = repeats_in(envelope, others, chunk[self._entries_key])
+            yield Start(native=without(envelope, *repeats))
 
     def end(self) -> End:
         """Text may have followed a finish reason, with later counts. Those must stand."""
@@ -54,6 +57,19 @@ class Envelopes:
         if (chunk.get(self._usage_key) or None) == usage:
             return chunk
         return chunk | {self._usage_key: usage} if usage else without(chunk, self._usage_key)
+
+
+def repeats_in(fields: Json, keys: Iterable[str], content: Any) -> list[str]:
+    """The keys whose value repeats a token, and so would spell the unedited text."""
+    found = [
+        (key, leaf)
+        for key in keys
+        if type(fields[key]) in (str, dict, list)
+        for _, leaf in leaves([fields[key]])
+        if leaf and type(leaf) is str
+    ]
+    tokens = {leaf for _, leaf in leaves([content]) if type(leaf) is str} if found else set()
+    return [key for key, leaf in found if leaf in tokens]
 
 
 def news_in(fields: Json, known: Json) -> Json:

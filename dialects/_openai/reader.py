@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dialects._base.envelopes import news_in
+from dialects._base.envelopes import news_in, repeats_in
 from dialects._base.steps import Block, Finish, Lost, Note, Other, Start, Step
 from dialects._json.values import Json, count, mapping, objects, string, without
 from dialects._openai.chunks import neutral_reason
@@ -12,6 +12,7 @@ from dialects._openai.chunks import neutral_reason
 _PER_TOKEN = ("logprobs", "token_ids")
 # Together repeats each token in both of the first two.
 _CONTENT = ("delta", "text", "message")
+_USUAL = frozenset(("index", "finish_reason", "native_finish_reason", *_CONTENT, *_PER_TOKEN))
 
 
 @dataclass(slots=True)
@@ -26,6 +27,8 @@ class ChoiceFields:
         for key in _PER_TOKEN:
             if value := entry.get(key):
                 yield Note(self.answer, {key: value}, "dropped-logprobs", says=_tokens_in(value))
+        for key in _repeats(entry):
+            yield Note(self.answer, {key: entry[key]})
         if not is_last(entry) and (news := news_in(own_fields(entry), self.known)):
             yield Other(news, self.answer)
 
@@ -37,11 +40,17 @@ def start_of(chunk: Json) -> Start:
 
 def own_fields(entry: Json) -> Json:
     """An entry without its content, and without what spells that out again."""
-    fields = without(entry, *_CONTENT)
+    fields = without(entry, *_CONTENT, *_repeats(entry))
     for key in _PER_TOKEN:
         if fields.get(key):
             fields[key] = None
     return fields
+
+
+def _repeats(entry: Json) -> list[str]:
+    if _USUAL.issuperset(entry):
+        return []
+    return repeats_in(entry, entry.keys() - _USUAL, [entry.get(key) for key in _CONTENT])
 
 
 def is_last(entry: Json) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dialects._base.envelopes import Envelopes, news_in
+from dialects._base.envelopes import Envelopes, news_in, repeats_in
 from dialects._base.reader import Reader
 from dialects._base.steps import (
     Block,
@@ -33,6 +33,7 @@ from dialects.chat._wire import CALL_KEYS, LABELS, PLAIN_THOUGHTS, THOUGHT_LISTS
 
 _PLAIN = frozenset(("role", "content", "refusal"))
 _ABOUT_THOUGHTS = frozenset((*PLAIN_THOUGHTS, *THOUGHT_LISTS, "extra_content"))
+_TOKENS = ("content", "refusal", *PLAIN_THOUGHTS)
 _IN_STEPS = frozenset((*_PLAIN, *PLAIN_THOUGHTS, *THOUGHT_LISTS, "tool_calls", "function_call"))
 _LOSSES = {
     "annotations": "dropped-citation",
@@ -185,7 +186,7 @@ def _other_fields(answer: _Answer, delta: Json) -> Iterator[Step]:
             yield Note(answer.root, {"delta": {key: value}}, "dropped-media", says=said)
         elif type(value) not in (str, list, dict):
             answer.numbers[key] = value
-        elif any(value == delta.get(name) for name in _IN_STEPS):  # it repeats the token
+        elif repeats_in(delta, [key], [delta.get(name) for name in _TOKENS]):
             yield Note(answer.root, {"delta": {key: value}}, repeats=[string(value)])
         else:
             yield Note(answer.unknown, {"delta": {key: value}})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dialects._base.envelopes import Envelopes, news_in
+from dialects._base.envelopes import Envelopes, news_in, repeats_in
 from dialects._base.reader import Reader
 from dialects._base.state import State
 from dialects._base.steps import (
@@ -180,15 +180,21 @@ def _shell_of(entry: Json) -> Json:
     return {"content": without(mapping(entry.get("content")), "parts")} | shell
 
 
+def _note_keys(entry: Json) -> list[str]:
+    others = entry.keys() - {"content", "finishReason", *_NOTES}
+    repeats = repeats_in(entry, others, at(entry, "content", "parts"))
+    return [key for key in entry if key in repeats or (key in _NOTES and entry[key])]
+
+
 def _finish_of(entry: Json) -> Json:
-    fields = without(entry, *(key for key in _NOTES if entry.get(key)))
+    fields = without(entry, *_note_keys(entry))
     if not at(entry, "content", "parts"):
         return fields
     return fields | {"content": entry["content"] | {"parts": [EMPTY_PART]}}
 
 
 def _other_fields(answer: _Answer, entry: Json) -> Iterator[Step]:
-    notes = [key for key in _NOTES if entry.get(key)]
+    notes = _note_keys(entry)
     for key in notes:
         block = answer.text if _LOSSES.get(key) == "dropped-citation" else answer.root
         tokens = objects(at(entry, key, "chosenCandidates"))
