@@ -130,7 +130,7 @@ class BedrockWire(Wire, ABC):
         return event_frame("keepalive", b"{}")
 
     def from_sdk(self, value: Json) -> Json:
-        return {key: _with_base64(child) for key, child in value.items()}
+        return {key: _with_base64(child) for key, child in super().from_sdk(value).items()}
 
     def encode(self, event: Json) -> bytes:
         """`{name: payload}`, as boto3 has an event or an exception."""

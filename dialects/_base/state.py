@@ -56,6 +56,7 @@ class State(ABC):
     __slots__ = (
         *("changed", "clean", "content", "doubtful", "ended", "failure", "faults", "finished"),
         *("has_output", "implied_finish", "is_cut", "is_large", "limit", "parsed_by_mends"),
+        "is_repaired",
         *("placeholders", "retraction", "sequence", "strict", "_holds"),
     )
 
@@ -93,6 +94,8 @@ class State(ABC):
         """The response has grown enough for the engine to check it against `limit`."""
         self.parsed_by_mends = 0
         """The memory taken by arguments that a mend has parsed from text into objects."""
+        self.is_repaired = False
+        """`clean` goes to the client as it is, and not through a writer that orders it anew."""
         self.sequence = -1
         """The last event's number, in a dialect that numbers them."""
 

@@ -6,11 +6,19 @@ from typing import ClassVar, Final, Literal
 
 import sse
 from dialects._failure import status_for
-from dialects._json.values import Json, Path, dump
+from dialects._json.values import Json, Path, dump, without
 from dialects._result import Failure
 
 DONE: Final = sse.encode("[DONE]")
 KEEPALIVE: Final = sse.comment("keepalive")
+# Where SDKs keep upstream's headers, cookies included, and its URL.
+_HTTP_EXCHANGE = frozenset(
+    (
+        *("sdkHttpResponse", "sdk_http_response"),  # google-genai
+        "ResponseMetadata",  # boto3
+        *("_request_id", "_hidden_params", "_response_headers"),  # openai, anthropic, LiteLLM
+    )
+)
 
 
 def made_up_id(prefix: str) -> str:
@@ -69,8 +77,8 @@ class Wire(ABC):
         return False
 
     def from_sdk(self, value: Json) -> Json:
-        """An event or a response as the vendor's SDK gives it, as JSON."""
-        return value
+        """An event or a response as an SDK gives it, as JSON, and less the HTTP exchange."""
+        return value if _HTTP_EXCHANGE.isdisjoint(value) else without(value, *_HTTP_EXCHANGE)
 
     def is_piece(self, event: Json, path: Path) -> bool:
         """Whether a later event continues the string at this path. The event may be any JSON."""
