@@ -4,158 +4,215 @@ A position is *open* while an attempt to match there runs into the end of the te
 comes before the first open position is decided, whatever follows, and so it can go out.
 """
 
-import re
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
-import regex
+from dialects.edit._patterns import PATIENCE, Match, Pattern
 
 Replace = Callable[[Any], str]
 
-# Partial matching does not always notice that the next character would matter: not in a test such
-# as `\b`, nor where a lazy repeat or a repeated group stops at the end. A lookahead makes it.
-_ONE_MORE = r"(?=[\s\S])"
-_PAST_A_LINE_BREAK = r"(?=[^\n]|\n[\s\S])"  # `$` also holds before a last one
-_SYNTAX = r"""
-    (?P<test> \\[bBmMZz] ) | (?P<dollar> \$ ) | (?P<refused> \\[KG] )
-  | (?P<repeat> (?: [*+?] | \{\d*,\d*\} ) \?
-              | (?: \) | \\[1-9RX] ) (?: [*+?] | \{\d*,\d*\} ) [?+]? )
-  # Where those signs mean something else: an escape, a set, a comment, a group's opening.
-  | \\. | \[\^?\]? (?: \\. | \[:\^?\w+:\] | [^]] )* \] | \(\?\#[^)]*\) | \([?*]
-"""
+_LONG = 512  # up to this many held characters are searched again with every piece
+_SAMPLE = 96
+_MOST_READINGS = 16  # of a long held text, beyond those that its growth pays for
 
 
 @dataclass(frozen=True, slots=True)
-class Patterns:
-    whole: "regex.Pattern[str]"
-    """The caller's."""
-    wary: "regex.Pattern[str]"
-    """The same, but partial wherever the next character would matter."""
-    open: "regex.Pattern[str]"
-    """Never matches. It is partial where an attempt reaches the end before it succeeds."""
-    open_on_retry: "regex.Pattern[str]"
-    """The same for every way to match, since `sub` tries again where a match was empty."""
+class Rule:
+    pattern: Pattern
+    replace: Replace
+    window: int | None
 
 
-@lru_cache(maxsize=256)  # each stream makes its own editor, and compiling takes milliseconds
-def compiled(pattern: "str | re.Pattern[str] | regex.Pattern[str]") -> Patterns:
-    source: str = getattr(pattern, "pattern", pattern)  # type: ignore[arg-type]
-    if not isinstance(source, str):
-        raise TypeError(f"pattern must be text, or compiled from text, not {type(source).__name__}")
-    if isinstance(pattern, re.Pattern):  # the two modules number their flags differently
-        flags = sum(regex.RegexFlag[name] for name in "AIMSX" if pattern.flags & re.RegexFlag[name])
-        pattern = regex.compile(source, flags)
-    whole = regex.compile(pattern)
-    if whole.flags & regex.REVERSE:
-        raise ValueError("a stream cannot be searched in reverse")
-    syntax, line_end = (_SYNTAX + r"|\#[^\n]*", "\n") if whole.flags & regex.X else (_SYNTAX, "")
-    wary = re.sub(syntax, _with_look_ahead, source, flags=re.DOTALL | re.VERBOSE) + line_end
-    sources = (wary, f"(?>{wary})(*FAIL)", f"(?:{wary})(*FAIL)")
-    lists: dict[str, Any] = dict(whole.named_lists)
-    return Patterns(whole, *(regex.compile(each, whole.flags, **lists) for each in sources))
+@dataclass(slots=True)
+class Remainder:
+    """What becomes of the text that was held when something else came between its pieces."""
 
-
-def _with_look_ahead(syntax: re.Match[str]) -> str:
-    match syntax.lastgroup:
-        case "test":
-            return f"(?:{_ONE_MORE}{syntax[0]})"
-        case "dollar":
-            return f"(?:{_PAST_A_LINE_BREAK}$)"
-        case "repeat":
-            return syntax[0] + _ONE_MORE
-        case "refused":
-            raise ValueError(f"{syntax[0]} cannot be used on a stream: write a lookbehind instead")
-    return syntax[0]
+    end: int
+    """Its place in the whole text."""
+    text: str = ""
+    """Decided, and ready to be taken."""
+    is_complete: bool = False
 
 
 class Substitution:
-    __slots__ = ("_held", "_past", "_patterns", "_replace", "_search", "_unread", "_window")
+    def __init__(self, rule: Rule, *, past: str = "", only_across_pauses: bool = False) -> None:
+        self._rule = rule
+        self._only_across_pauses = only_across_pauses
+        self._search = rule.pattern.wary.search
+        self._text = past  # what lookbehinds and anchors may need, and then what is held
+        self._start = len(past)  # of what is held
+        self._offset = 0  # of `_text` in the whole text
+        self._quick_limit = 0  # the length of `_text` up to which `feed` may take its short cut
+        self._backlog: _Backlog | None = None
+        self._remainders: deque[Remainder] = deque()
+        self._flushed = -1  # how far `flush` has sent the whole text
+        self._flushed_match = -1  # the start of the last match that it replaced
 
-    def __init__(self, patterns: Patterns, replace: Replace, window: int) -> None:
-        self._patterns = patterns
-        self._search = patterns.wary.search
-        self._replace = replace
-        self._window = window
-        self._past = ""  # the end of what is decided, for lookbehinds and word boundaries
-        self._held = ""
-        self._unread = bytearray()  # behind a match that has outgrown the window
+    @property
+    def past(self) -> str:
+        return self._text[: self._start]
 
     def feed(self, piece: str) -> str:
-        """What can go out now."""
-        past, held = self._past, self._held
-        if len(held) + len(piece) > self._window:
-            return self._feed_long(piece)
-        # Nearly every token completes no match, and then one search shows what is still open.
-        text, start = past + held + piece, len(past)
-        found = self._search(text, start, None, False, True)  # `partial=True` by name is slower
-        if found and not found.partial:
-            return self._decide(piece)
-        end = found.start() if found else len(text)
-        self._past, self._held = text[:end][-self._window :], text[end:]
-        return text[start:end]
+        """What can go out now, of the text since the last pause."""
+        if self._quick_limit and len(text := self._text + piece) <= self._quick_limit:
+            # Nearly every token completes no match, and then one search shows what is still open.
+            start = self._start
+            try:
+                found = self._search(text, start, None, False, False, PATIENCE)
+            except TimeoutError:
+                return self._feed_in_full(piece)
+            if found is None or found["open"] is not None:
+                self._text = text
+                self._start = stop = found.start() if found else len(text)
+                return text[start:stop]
+        return self._feed_in_full(piece)
 
-    def _feed_long(self, piece: str) -> str:
-        window = self._window
-        if len(piece) > window:  # a search may take the square of its text's length
-            slices = (piece[at : at + window] for at in range(0, len(piece), window))
-            return "".join(map(self.feed, slices))
-        if len(self._held) > window:
-            # To keep time linear, read a long match again only once it has grown by an eighth.
-            self._unread += piece.encode("utf-8", "surrogatepass")
-            if 8 * len(self._unread) < len(self._held):
-                return ""
-            piece = self._take_unread()
-        return self._decide(piece)
+    def pause(self) -> Remainder | None:
+        """Something else comes next. What is held goes to the remainder once it is decided."""
+        if not self._held():
+            return None
+        self._quick_limit = 0
+        self._remainders.append(Remainder(self._offset + self._start + self._held()))
+        return self._remainders[-1]
+
+    def flush(self) -> str:
+        """What is held, as if the text ended here. If it goes on, a match loses only its rest."""
+        if not self._held() or (self._backlog and not self._backlog.can_afford_reading()):
+            return ""
+        text = self._read("")
+        matches = self._rule.pattern.matches(text, self._start)
+        sent = self._replaced(matches, len(text))
+        self._flushed, self._quick_limit = self._offset + len(text), 0
+        self._flushed_match = self._offset + matches[-1].start() if matches else -1
+        return sent
 
     def close(self) -> str:
-        text = self._past + self._held + self._take_unread()
-        return self._patterns.whole.sub(self._replace, text, pos=len(self._past))[len(self._past) :]
+        text = self._read("")
+        sent = self._replaced(self._rule.pattern.matches(text, self._start), len(text))
+        self._flushed = self._offset + len(text)  # so that a second call gives nothing
+        return sent
 
-    def _take_unread(self) -> str:
-        unread, self._unread = self._unread, bytearray()
-        return unread.decode("utf-8", "surrogatepass")
+    def _held(self) -> int:
+        return self._backlog.held if self._backlog else len(self._text) - self._start
 
-    def _decide(self, piece: str) -> str:
-        text = self._past + self._held + piece
+    def _feed_in_full(self, piece: str) -> str:
+        window = self._rule.window
+        if window and len(piece) > window:  # or each open position would be read to the very end
+            slices = (piece[at : at + window] for at in range(0, len(piece), window))
+            return "".join(map(self.feed, slices))
+        if backlog := self._backlog:
+            outgrows_window = window and backlog.held <= window < backlog.held + len(piece)
+            if not backlog.add(piece) and not outgrows_window:
+                return ""
+            piece = ""
+        text = self._read(piece)
+        decided = self._decided(text)
+        matches, stop = decided or ([], self._start)
+        sent = self._replaced(matches, stop)
+        unneeded = self._rule.pattern.context_start(text, stop)
+        self._text, self._start = text[unneeded:], stop - unneeded
+        self._offset += unneeded
+        self._backlog, self._quick_limit = None, 0
+        if not decided or len(text) - stop > _LONG:
+            spent = backlog.spent if backlog else 0
+            self._backlog = _Backlog(self._rule.pattern, self._text, self._start, spent)
+            self._backlog.waits_for_end = not decided
+        elif not self._remainders and self._flushed < self._offset + self._start:
+            self._quick_limit = self._start + min(_LONG, window or _LONG)
+        return sent
+
+    def _read(self, piece: str) -> str:
+        self._text += self._backlog.take() if self._backlog else piece
+        return self._text
+
+    def _decided(self, text: str) -> tuple[list[Match], int] | None:
+        """With a window, an attempt that has been open for longer is judged on the text so far."""
+        pattern, window = self._rule.pattern, self._rule.window
+        matches, start = [], self._start
+        while decided := pattern.decided(text, start):
+            matches += decided[0]
+            stop = decided[1]
+            if not window or len(text) - stop <= window:
+                return matches, stop
+            start = stop + 1
+            if match := pattern.match(text, stop):
+                if len(text) - match.end() <= window:  # cutting it here would let its tail out
+                    return matches, stop
+                matches.append(match)
+                start = max(start, match.end())
+        return None
+
+    def _replaced(self, matches: list[Match], stop: int) -> str:
+        """The held text up to `stop`, less what belongs to remainders, which get it instead."""
+        text, offset, remainders = self._text, self._offset, self._remainders
+        flushed = self._flushed - offset
+        copied = max(self._start, flushed)
         pieces: list[str] = []
-        copied = position = len(self._past)
-        while position < len(text):
-            matches, after = self._step(text, position)
-            if after == position:
-                break
-            for match in matches:
-                pieces += text[copied : match.start()], self._replace(match)
-                copied = match.end()
-            position = after
-        self._past, self._held = text[max(position - self._window, 0) : position], text[position:]
-        return "".join(pieces) + text[copied:position]
 
-    def _step(self, text: str, position: int) -> "tuple[list[regex.Match[str]], int]":
-        """The next matches that are certain, and how far the text is then decided."""
-        patterns, window = self._patterns, self._window
-        # `match` first, since `search` would try every later position before it tries a partial.
-        if patterns.open.match(text, position, None, False, True):
-            if len(text) - position <= window:
-                return [], position
-            match = patterns.whole.match(text, position)
-            if match is None:
-                return [], position + 1
-            if len(text) - match.end() <= window:  # cutting it here would let its tail out
-                return [], position
-        else:
-            partial = patterns.open.search(text, position, None, False, True)
-            first_open = partial.start() if partial else len(text)
-            match = patterns.whole.search(text, position)
-            if match is None or match.start() >= first_open:
-                return [], first_open
-        if match[0]:
-            return [match], match.end()
-        at = match.start()
-        if len(text) - at <= window and patterns.open_on_retry.match(text, at, partial=True):
-            return [], at
-        retries = patterns.whole.finditer(text, at)
-        next(retries)
-        retry = next(retries, None)
-        return ([match, retry], retry.end()) if retry and retry.start() == at else ([match], at + 1)
+        def copy_to(end: int) -> None:
+            nonlocal copied
+            while remainders and (pause := remainders[0].end - offset) <= end:
+                remainder = remainders.popleft()
+                remainder.text += "".join(pieces) + text[copied:pause]
+                remainder.is_complete, copied = True, max(copied, pause)
+                pieces.clear()
+            pieces.append(text[copied:end])
+            copied = max(copied, end)
+
+        for match in matches:
+            start, end = match.span()
+            if end <= flushed:
+                continue
+            copy_to(start)
+            if self._only_across_pauses and not (remainders and remainders[0].end - offset < end):
+                continue
+            if offset + start != self._flushed_match or start == flushed:
+                pieces.append(self._rule.replace(match))
+            copied = end
+        copy_to(stop)
+        if remainders:
+            remainders[0].text += "".join(pieces)
+            return ""
+        return "".join(pieces)
+
+
+class _Backlog:
+    """The pieces behind a long held text. To search it all with each would take quadratic time.
+
+    It is searched when it has grown by half, or when a sample of its two ends is no longer open,
+    as when a PEM block's last line has come. A sample can mislead, but only about when to search.
+    """
+
+    waits_for_end = False
+
+    def __init__(self, pattern: Pattern, text: str, start: int, spent: int) -> None:
+        self._pattern = pattern
+        self._start = min(start, _SAMPLE)
+        self._head = text[start - self._start : start + _SAMPLE]
+        self._tail = text[-_SAMPLE:]
+        self._unread = bytearray()
+        self.held = self._first_held = len(text) - start
+        self.spent = spent  # the characters searched since the held text became long
+
+    def add(self, piece: str) -> bool:
+        """Whether it is time to search."""
+        self._unread += piece.encode("utf-8", "surrogatepass")
+        self.held += len(piece)
+        tail = self._tail + piece
+        self._tail = tail[-_SAMPLE:]
+        if self.waits_for_end:
+            return False
+        if 2 * self.held >= 3 * self._first_held:
+            return True
+        sample = self._head + tail
+        return self.can_afford_reading() and not self._pattern.is_open(sample, self._start)
+
+    def can_afford_reading(self) -> bool:
+        return self.spent <= _MOST_READINGS * self.held
+
+    def take(self) -> str:
+        unread, self._unread = self._unread, bytearray()
+        self.spent += self.held
+        return unread.decode("utf-8", "surrogatepass")

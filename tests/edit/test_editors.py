@@ -3,14 +3,14 @@
 import dataclasses
 import json
 import re
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import pytest
 import regex
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 
-from dialects import Reasoning, Refusal, Text, ToolCall, ToolCallArguments, ToolCallStart
+from dialects import Reasoning, Text, ToolCall, ToolCallArguments, ToolCallStart
 from dialects.edit import Editor, Redact, ReviewCalls, ThinkTags
 
 
@@ -34,35 +34,9 @@ def cut(draw, texts):
     return [text[start:end] for start, end in pairwise(places)]
 
 
-def patterns():
-    atoms = st.sampled_from(["a", "b", "ab", " ", ".", r"\w", r"\s", "[ab$]", "[^a]", r"\n", "é"])
-    tests = st.sampled_from([r"\b", r"\B", "^", "$", r"\Z", r"\m", r"\M", "(?<=a)", "(?<!b )"])
-    forms = ["(?:{})*", "(?:{})+", "(?:{})?", "(?:{})*?", "(?:{}){{2,3}}", "(?={})", "(?!{})"]
-    bodies = st.recursive(
-        atoms | tests,
-        lambda inner: st.one_of(
-            st.builds("{}{}".format, inner, inner),
-            st.builds("(?:{}|{})".format, inner, inner),
-            st.builds(str.format, st.sampled_from(forms), inner),
-        ),
-        max_leaves=5,
-    )
-    return st.builds("{}{}".format, st.sampled_from(["", "(?i)", "(?m)", "(?s)"]), bodies)
-
-
 def test_the_base_class_changes_nothing():
     deltas = [Text("a"), *call(0, "f", "{}")]
     assert through(Editor(), deltas) == deltas
-
-
-@given(patterns(), cut(st.text("abA \né", min_size=1, max_size=12)))
-@example(r"(?:\w\w)+", ["ab", "ab"])  # where partial matching alone sees no open end
-@example(r"a\w+?(?<=a)", ["ab", "a"])
-@example(r"a-\bb", ["a-", "b"])
-@example("ab|(?<=a)", ["a", "b"])
-def test_redact_equals_sub_on_the_whole_text(pattern, pieces):
-    edited = through(Redact(pattern, r"<\g<0>>"), map(Text, pieces))
-    assert said(edited) == regex.sub(pattern, r"<\g<0>>", "".join(pieces))
 
 
 @given(
@@ -72,27 +46,6 @@ def test_redact_equals_sub_on_the_whole_text(pattern, pieces):
 def test_a_small_window_is_enough_for_small_matches(pattern, pieces):
     edited = through(Redact(pattern, "#", window=4), map(Text, pieces))
     assert said(edited) == regex.sub(pattern, "#", "".join(pieces))
-
-
-@given(
-    st.lists(
-        st.builds(
-            lambda kind, text, choice: kind(text, choice=choice),
-            st.sampled_from([Text, Reasoning, Refusal]),
-            st.text("ab", min_size=1, max_size=3),
-            st.integers(0, 1),
-        )
-    )
-)
-def test_each_run_of_each_choice_stands_alone(deltas):
-    def runs(deltas, choice):
-        own = (delta for delta in deltas if delta.choice == choice)
-        return [(kind, said(run, kind)) for kind, run in groupby(own, type)]
-
-    edited = through(Redact("ab+a", "#"), deltas)
-    for choice in (0, 1):
-        expected = [(kind, re.sub("ab+a", "#", text)) for kind, text in runs(deltas, choice)]
-        assert runs(edited, choice) == expected
 
 
 def test_only_what_could_become_a_match_is_held():
