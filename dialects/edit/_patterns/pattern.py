@@ -1,6 +1,11 @@
-"""The searches that redaction makes, each with a limit on its time."""
+"""The searches that redaction makes, each with a limit on its time.
+
+`regex` counts the whole process's CPU time. So searches keep the GIL (`concurrent` is false), or
+other threads would use up their time. Arguments go by position, which halves the cost of a call.
+"""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeAlias
@@ -35,18 +40,18 @@ class Pattern:
         self.needs_text_before = any(look.sign == "=" for look in speller.lookbehinds)
 
     def search(self, text: str, start: int = 0) -> "Match | None":
-        if len(text) <= _SHORT:  # arguments by name would double the time
+        if len(text) <= _SHORT:
             return self._whole.search(text, start, None, False, False, _RUNAWAY)
-        found = self._for_long_text.search(text, start, timeout=self._time(text, start))
+        found = self._for_long_text.search(text, start, None, False, False, self._time(text))
         return found and self._as_callers(found)
 
     def match(self, text: str, start: int) -> "Match | None":
-        return self._whole.match(text, start, timeout=self._time(text, start))
+        return self._whole.match(text, start, None, False, False, self._time(text))
 
     def matches(self, text: str, start: int = 0) -> list[Match]:
         """Those that `regex.sub` would replace if the text ended here."""
         finder = self._whole if len(text) <= _SHORT else self._for_long_text
-        found = list(finder.finditer(text, start, timeout=self._time(text, start)))
+        found = list(self._scan(finder, text, start))
         return [self._as_callers(each) for each in found]
 
     def decided(self, text: str, start: int) -> tuple[list[Match], int] | None:
@@ -57,7 +62,7 @@ class Pattern:
         """
         certain, stop = [], len(text)
         try:
-            for found in self.wary.finditer(text, start, timeout=self._time(text, start, PATIENCE)):
+            for found in self._scan(self.wary, text, start, PATIENCE):
                 if found["open"] is not None:
                     stop = found.start()
                     break
@@ -80,15 +85,22 @@ class Pattern:
         found = self._context.match(text, 0, start)
         return found.start() if found else 0
 
-    def _time(self, text: str, start: int, least: float = _RUNAWAY) -> float:
-        return least + (len(text) - start) * self._seconds_per_character
+    def _scan(
+        self, finder: "regex.Pattern[str]", text: str, start: int, least: float = _RUNAWAY
+    ) -> Iterator[Match]:
+        return finder.finditer(text, start, concurrent=False, timeout=self._time(text, least))
+
+    def _time(self, text: str, least: float = _RUNAWAY) -> float:
+        return least + len(text) * self._seconds_per_character
 
     def _as_callers(self, found: Match) -> Match:
         """The same match with the caller's groups. It is the second there if the first is empty."""
         if found.re is self._whole:
             return found
         text, start = found.string, found.start()
-        for match in islice(self._whole.finditer(text, start, timeout=self._time(text, start)), 2):
+        if (first := self.match(text, start)) and first.end() == found.end():
+            return first
+        for match in islice(self._scan(self._whole, text, start), 1, 2):
             if match.span() == found.span():
                 return match
         raise RuntimeError("regex gives two answers for this pattern, so the text is withheld")
