@@ -1,5 +1,6 @@
 """Pass a stream on while assembling it, and hold its ending until the turn is recorded."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -25,7 +26,8 @@ from dialects.edit._editor import Editor, Stop
 from dialects.edit._whole_calls import LateArguments
 from sse._chunks import MAX_EVENT_SIZE, Buffer, checked_limit
 
-_STOPPED = Failure("the relay was stopped", "interrupted")
+_STOPPED = Failure("the relay was stopped", "interrupted", "stopped")
+_CUT_IN_EDIT = Failure("the stream ended while it was being edited", "interrupted")
 
 
 class Relay:
@@ -51,6 +53,7 @@ class Relay:
     __slots__ = (
         *("_chain", "_closed", "_failure", "_fault", "_halt", "_on_stop", "_outbox", "_released"),
         *("_sender", "_stopped_ending", "_stream", "_translation", "_open_early"),
+        *("_drains", "_interruption_for_client"),
     )
     _stopped_ending: bytes
 
@@ -109,6 +112,8 @@ class Relay:
         self._halt: Exception | None = None  # a `Stop`, or what else an editor has raised
         self._closed = self._released = False
         self._on_stop: Callable[[], object] | None = None  # wakes `aio.relay` from its read
+        self._drains = False  # `aio.relay` reads on after a stop
+        self._interruption_for_client: Failure | None = None
 
     def feed(self, chunk: Buffer) -> bytes:
         """Return what to send now: whole frames and comment lines, or `b""`."""
@@ -151,20 +156,9 @@ class Relay:
 
     def close(self) -> Result:
         """End the input. Record the result, which describes upstream, then send `release()`."""
+        self._close_editors()
         result = self._stream.close()
-        if not self._closed:
-            self._closed = True
-            if not (self._halt or (self._chain and self._chain.halt)):
-                self._fault = self._failure_for_client(result)
-            if self._chain:
-                self._heed_editors()
-            if isinstance(self._halt, Stop):
-                withheld = b"".join(self._outbox.withheld)
-                ending = self._sender.stopped_ending(self._halt.text, withheld, result)
-                if isinstance(ending, Failure):
-                    self._fault = ending
-                else:
-                    self._stopped_ending = ending
+        self._decide_ending(result)
         return result
 
     def stop(self, text: str = "") -> None:
@@ -181,6 +175,8 @@ class Relay:
         self._halt = stop
         if self._chain:
             self._chain.halt = stop
+        elif self._drains:
+            self._detach()
         else:
             stream.cut_off()
         if self._on_stop:
@@ -193,8 +189,9 @@ class Relay:
         """
         if self._released:
             raise RuntimeError("fail() was called after release(): the ending is already out")
-        self._failure = as_failure(error, "interrupted")
-        self._interrupt(self._failure)
+        failure = as_failure(error, "interrupted")
+        self._interrupt(failure)
+        self._failure = self._edited(failure)
 
     def release(self) -> bytes:
         """The withheld ending, or a failure on which the client raises. Later calls give `b""`."""
@@ -228,19 +225,74 @@ class Relay:
         """What the client's stream has had no place for."""
         return self._sender.dropped()
 
-    def _interrupt(self, cause: Failure) -> None:
-        """Say why the input stops, in case the model has not finished."""
+    def _interrupt(self, cause: Failure, for_client: Failure | None = None) -> None:
+        """Say why the input stops, in case the model has not finished. The first cause counts."""
         ending = self._stream.ending
-        if not ending.reached:
-            ending.interruption = ending.interruption or cause
+        if not (ending.reached or ending.interruption):
+            ending.interruption, self._interruption_for_client = cause, for_client
+
+    def _close_editors(self) -> None:
+        """The part of `close` in which editors may start to wait. Call it again after each wait."""
+        result, chain = self._stream.close(), self._chain
+        if chain and not (chain.wait or result.error or self._closed):
+            assert isinstance(self._sender, Written)
+            if held := self._sender.close_editors():
+                self._outbox.withheld.append(held)
+
+    def _resume(self) -> bytes:
+        """What to send, now that an editor's wait is over. `_heed_editors` must follow."""
+        assert isinstance(self._sender, Written)
+        self._stream.settle()
+        data, outbox = self._sender.resume(), self._outbox
+        if data and (outbox.withheld or self._stream.ending.is_closed):
+            outbox.withheld.append(data)
+            return b""
+        return data
+
+    def _detach(self) -> None:
+        """Make no more output. What is fed from now on goes only into the result."""
+        assembly = self._stream.assembly
+        self._stream.settle()
+        if assembly.outbox and assembly.state:
+            assembly.state.stop_holding()
+            assembly.outbox.end()
+            assembly.state.clean = deque(maxlen=0)
+        assembly.outbox = None
+        self._outbox.follower = lambda frame, token: b""
+
+    def _decide_ending(self, result: Result) -> None:
+        if self._closed:
+            return
+        self._closed, chain = True, self._chain
+        if chain and chain.wait:  # what it holds has not been passed, and now never will be
+            chain.stop_waiting()
+            if not chain.halt:
+                self._fault = self._interruption_for_client or _CUT_IN_EDIT
+        elif not (self._halt or (chain and chain.halt)):
+            self._fault = self._failure_for_client(result)
+        self._heed_editors()
+        if isinstance(self._halt, Stop):
+            withheld = b"".join(self._outbox.withheld)
+            ending = self._sender.stopped_ending(self._halt.text, withheld, result)
+            if isinstance(ending, Failure):
+                self._fault = ending
+            else:
+                self._stopped_ending = ending
 
     def _failure_for_client(self, result: Result) -> Failure | None:
         stream, sender = self._stream, self._sender
         if sender.outlasts_assembly:
-            return failure_as_forwarded(stream.ending, stream.state, stream.faults, result)
-        if result.error and self._chain:  # upstream's message may quote the text
-            return replace(result.error, message=self._chain.edit_aside(result.error.message))
-        return result.error or sender.finish(result)
+            failure = failure_as_forwarded(stream.ending, stream.state, stream.faults, result)
+        elif not (failure := result.error):
+            return sender.finish(result)
+        if failure is stream.ending.interruption:
+            failure = failure and (self._interruption_for_client or failure)
+        return failure and self._edited(failure)
+
+    def _edited(self, failure: Failure) -> Failure:
+        """Upstream's message may quote the text."""
+        chain = self._chain
+        return replace(failure, message=chain.edit_aside(failure.message)) if chain else failure
 
     def _heed_editors(self) -> None:
         """The loop lets nothing raise, so the chain has kept what an editor did raise."""
@@ -252,5 +304,11 @@ class Relay:
         elif isinstance(halt, LateArguments):
             self.fail(Failure(f"cannot edit the stream: {halt}", "malformed"))
         else:
-            self.fail("the answer could not be edited")  # the exception may quote it
+            self._failure = Failure("the answer could not be edited", "interrupted")
+            self._interrupt(as_failure(f"{self._failure}: {described(halt)}", "interrupted"))
             raise halt
+
+
+def described(error: BaseException) -> str:
+    """For the `Result` alone. The text may quote the answer, or a URL with the proxy's key."""
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

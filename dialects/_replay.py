@@ -45,20 +45,30 @@ def translate(
     dialect: str | Dialect,
     *,
     to: str | Dialect,
+    edit: Iterable[Editor] | None = None,
     model: str | None = None,
     carry_signatures: bool = False,
 ) -> dict[str, Any]:
-    """A complete response in another dialect: what its translated stream would assemble to.
+    """A complete response in another dialect, or edited: what its stream would assemble to.
 
     The options are `Relay`'s. Raises `ValueError` for a response that is cut, failed or in another
     dialect, and for one that would look better than it is in the target.
     """
     to = get(to)
-    relay = Relay(dialect, to=to, model=model, carry_signatures=carry_signatures, **_NO_LIMITS)
+    relay = Relay(
+        dialect, to=to, edit=edit, model=model, carry_signatures=carry_signatures, **_NO_LIMITS
+    )
+    return translated(response, dialect, to, relay)
+
+
+def translated(
+    response: dict[str, Any], dialect: str | Dialect, to: str | Dialect, relay: Relay
+) -> dict[str, Any]:
+    """The response that a client of the dialect `to` assembles from this relay."""
     stream = _streamed(response, dialect, relay, "translated")
-    translated = assemble(stream, to, **_NO_LIMITS).response
-    assert translated is not None
-    return translated
+    assembled = assemble(stream, to, **_NO_LIMITS).response
+    assert assembled is not None
+    return assembled
 
 
 def _streamed(response: dict[str, Any], dialect: str | Dialect, relay: Relay, verb: str) -> bytes:

@@ -1,9 +1,10 @@
 """Run a relay's editors in order. Whatever one raises is caught here, and halts them all."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
-from itertools import chain
+from types import GeneratorType
+from typing import Any
 
 from dialects._deltas import (
     Delta,
@@ -16,13 +17,20 @@ from dialects._deltas import (
 )
 from dialects._json.values import without_halves
 from dialects.edit._editor import Editor
+from dialects.edit._wait import NEEDS_AIO, Wait, deltas_in
 
 _PROSE = (Text, Reasoning, Refusal)
+_NOT_ASYNC = (tuple, list, GeneratorType)
 
 
 class Chain:
     halt: Exception | None = None
     """What an editor has raised, or the `Stop` of `Relay.stop`. From then on nothing comes out."""
+    can_wait = False
+    """`aio.relay` runs it."""
+    wait: Wait | None = None
+    """What an editor is waiting for. Give the chain nothing more until `resume` has cleared it."""
+    _rest: Iterator[Delta]  # the deltas behind `wait`
 
     def __init__(self, editors: list[Editor]) -> None:
         for editor in editors:
@@ -32,7 +40,7 @@ class Chain:
             raise ValueError("an editor serves one stream: make new ones for each relay")
         for editor in editors:
             vars(editor)["_is_taken"] = True  # even in a frozen dataclass
-        self._first, *self._others = editors
+        self._editors = editors
         self._for_asides = [e for e in editors if type(e).edit_aside is not Editor.edit_aside]
         self.edits_asides = bool(self._for_asides)
         self.may_change_text = any(editor._may_change_text for editor in editors)
@@ -42,22 +50,26 @@ class Chain:
     def feed(self, deltas: Iterable[Delta], choices: Container[int]) -> list[Delta]:
         """`choices` are those that editors may speak in."""
         self._choices = choices
-        edited: list[Delta] = []
-        try:
-            for delta in deltas if self.halt is None else ():
-                answers = self._first.feed(delta)
-                for answer in _through(self._others, answers) if self._others else answers:
-                    edited.append(self._checked(answer))
-        except Exception as error:
-            self.halt = error
-        return edited
+        for editor in self._editors:  # `_through`, inlined for speed
+            deltas = _fed(editor, deltas)
+        return self._take(deltas)
+
+    def resume(self) -> list[Delta]:
+        """The wait is over. Go on with the `feed` or `close` that it interrupted."""
+        self.wait = None
+        return self._take(self._rest)
+
+    def stop_waiting(self) -> None:
+        if self.wait:
+            self.wait.discard()
+        self.wait, self.can_wait = None, False
 
     def continuing(self, kind: ProseType, choice: int) -> Callable[[str], str] | None:
         """For the fast path: all the editors as one function of text, if each has one.
 
         That halves a token's cost. The caller must catch what it raises.
         """
-        steps = [_continuing(editor, kind, choice) for editor in (self._first, *self._others)]
+        steps = [_continuing(editor, kind, choice) for editor in self._editors]
         edits = [step for step in steps if step and step is not str]
         if None in steps:
             return None
@@ -66,15 +78,11 @@ class Chain:
         return lambda text: reduce(lambda text, edit: text and edit(text), edits, text)
 
     def close(self) -> list[Delta]:
-        edited: list[Delta] = []
-        editors = [self._first, *self._others]
-        try:
-            for stage, editor in enumerate(editors if self.halt is None else (), 1):
-                for answer in _through(editors[stage:], editor.close()):
-                    edited.append(self._checked(answer))
-        except Exception as error:
-            self.halt = error
-        return edited
+        return self._take(
+            delta
+            for stage, editor in enumerate(self._editors, 1)
+            for delta in _through(self._editors[stage:], deltas_in(editor.close()))
+        )
 
     def edit_aside(self, text: str) -> str:
         try:
@@ -85,11 +93,28 @@ class Chain:
             self.halt = self.halt or error
             return ""
 
+    def _take(self, deltas: Iterable[Delta]) -> list[Delta]:
+        """Run the editors, up to the end of their deltas, a wait or an exception."""
+        edited: list[Delta] = []
+        try:
+            for delta in deltas if self.halt is None else ():
+                is_prose = type(delta) is Text or type(delta) is Reasoning
+                if is_prose and delta.choice == 0 and str.isascii(delta.text):  # type: ignore[attr-defined]
+                    edited.append(delta)
+                elif type(delta) is not Wait:
+                    edited.append(self._checked(delta))
+                elif self.can_wait:
+                    self.wait, self._rest = delta, iter(deltas)
+                    break
+                else:
+                    delta.discard()
+                    raise TypeError(NEEDS_AIO)
+        except Exception as error:
+            self.halt = error
+        return edited
+
     def _checked(self, delta: Delta) -> Delta:
         """A mistake must show as the editor's, and not later as a bug of ours."""
-        is_prose = type(delta) is Text or type(delta) is Reasoning
-        if is_prose and delta.choice == 0 and str.isascii(delta.text):  # type: ignore[attr-defined]
-            return delta
         if not isinstance(delta, Delta):
             raise TypeError(f"an editor must give deltas, not {type(delta).__name__}")
         if (choice := delta.choice) not in self._choices:
@@ -112,8 +137,17 @@ class Chain:
 def _through(editors: list[Editor], deltas: Iterable[Delta]) -> Iterable[Delta]:
     """Lazily, so that what an editor yields before it raises `Stop` still goes out."""
     for editor in editors:
-        deltas = chain.from_iterable(map(editor.feed, deltas))
+        deltas = _fed(editor, deltas)
     return deltas
+
+
+def _fed(editor: Editor, deltas: Iterable[Delta]) -> Iterator[Delta]:
+    for delta in deltas:
+        if type(delta) is Wait:  # an earlier editor's
+            yield delta
+        else:
+            answers: Any = editor.feed(delta)
+            yield from answers if type(answers) in _NOT_ASYNC else deltas_in(answers)
 
 
 def _continuing(editor: Editor, kind: ProseType, choice: int) -> Callable[[str], str] | None:

@@ -1,10 +1,12 @@
 """Take steps through the editors' stage and the editors, to the client."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from dialects._base.steps import Piece, Step
 from dialects._deltas import Delta
-from dialects._json.budget import OutputRoom
+from dialects._json.budget import HELD_TOKEN, OutputRoom
 from dialects._output.chain import Chain
 from dialects._output.edit_stage import EditStage
 from dialects._output.same_dialect import SameDialect
@@ -14,13 +16,15 @@ Client = Translation | SameDialect
 
 
 class Editing:
-    __slots__ = ("chain", "client", "piece_size", "room", "stage")
+    __slots__ = ("backlog", "chain", "client", "piece_size", "room", "stage")
 
     def __init__(self, chain: Chain, client: Client, limit: int) -> None:
         self.chain, self.client = chain, client
         self.stage, self.room = EditStage(limit), OutputRoom(limit)
         self.piece_size = 0
         """What the last piece took from `room`."""
+        self.backlog: deque[Step] = deque()
+        """Steps that came while an editor was waiting."""
 
     @property
     def has_halted(self) -> bool:
@@ -31,9 +35,24 @@ class Editing:
         for step in steps:
             if self.has_halted:
                 break
-            deltas = stage.offer(step)
-            data += self.place(chain.feed(deltas, stage.choices) if deltas else deltas)
+            if chain.wait:
+                self.backlog.append(step)
+            else:
+                deltas = stage.offer(step)
+                data += self.place(chain.feed(deltas, stage.choices) if deltas else deltas)
         return bytes(data)
+
+    def resume(self) -> bytes:
+        """An editor's wait is over. Go on until the next one."""
+        out = [self.place(self.chain.resume())]
+        while self.backlog and not self.chain.wait:
+            out.append(self.send([self.backlog.popleft()]))
+        return b"".join(out)
+
+    def kept(self) -> Iterator[Any]:
+        yield from self.stage.kept()
+        for step in self.backlog:
+            yield from (HELD_TOKEN, getattr(step, "text", None), getattr(step, "native", None))
 
     def place(self, edited: list[Delta]) -> bytes:
         """Write what editors have given, and the steps that waited only for that."""

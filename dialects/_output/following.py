@@ -59,8 +59,8 @@ class EditedRun:
         self._bypass_stage()
 
     def follow(self, frame: bytes, token: bytes) -> bytes:
-        if self._chain.halt:
-            return b""
+        if self._chain.halt or self._chain.wait:
+            return self._editing.send([replace(self._piece, text=text_of(token))])
         is_plain = BACKSLASH not in token
         text = token.decode() if is_plain else text_of(token)
         try:

@@ -34,7 +34,7 @@ class Written:
     _editing: Editing | None = None
     _run: EditedRun | None = None
     _has_kept_alive = False  # which opens the stream, in a dialect that numbers its events
-    _last_words = b""  # what editors held to the end
+    _has_closed_editors = False
     _ending = b""
 
     def __init__(
@@ -92,6 +92,8 @@ class Written:
             return None
         if editing is None:
             return plain_follower(piece, self._client)
+        if editing.chain.wait:
+            return None
         if piece.block.kind == "call":
             return edited_arguments(piece, editing)
         self._end_run()
@@ -111,14 +113,25 @@ class Written:
     def kept(self) -> Iterator[Any]:
         self._end_run()
         yield from self._client.kept()
-        yield from self._editing.stage.kept() if self._editing else ()
+        yield from self._editing.kept() if self._editing else ()
         yield from self._reading.reader.kept() if self._reading else ()
         yield from self._client.writer.kept() if self._client.writer.has_started else ()
 
+    def resume(self) -> bytes:
+        """An editor's wait is over."""
+        assert self._editing
+        self._end_run()
+        return self._editing.resume()
+
+    def close_editors(self) -> bytes:
+        """Upstream is complete. Write what editors still hold. Later calls give `b""`."""
+        if self._editing is None or self._editing.has_halted or self._has_closed_editors:
+            return b""
+        self._has_closed_editors = True
+        return self._editing.close()
+
     def finish(self, result: Result) -> Failure | None:
         client, editing = self._client, self._editing
-        if editing and not editing.has_halted:
-            self._last_words = editing.close()
         sequence = client.writer.sequence
         if editing and self._reading and not editing.has_halted:
             self._ending = editing.end(
@@ -130,16 +143,16 @@ class Written:
         return self._failure()
 
     def clean_ending(self, withheld: bytes) -> bytes:
-        return withheld + self._last_words + self._ending
+        return withheld + self._ending
 
     def stopped_ending(self, text: str, withheld: bytes, result: Result) -> bytes | Failure:
         ending = b"" if self._failure() else self._client.stop(text, result)
-        return self._failure() or withheld + self._last_words + ending
+        return self._failure() or withheld + ending
 
     def failed_ending(self, failure: Failure, withheld: bytes, *, is_upstreams: bool) -> bytes:
         """Never in upstream's own words, which may repeat the text."""
         ending = self._client.writer.fail(failure, with_content=is_upstreams)
-        return withheld + self._last_words + ending if is_upstreams else ending
+        return withheld + ending if is_upstreams else ending
 
     def keepalive(self, *, opened: bool, withholding: bool, may_open: bool) -> bytes:
         if not withholding and (may_open or self._client.writer.has_started):

@@ -12,16 +12,18 @@ import inspect
 import math
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from dialects._failure import as_failure
-from dialects._relay import Relay
+from dialects._json.values import without_halves
+from dialects._relay import Relay, described
 from dialects._result import Failure, Result
+from dialects.aio._editors import AwaitedEditors
 from dialects.aio._upstream import Upstream
+from dialects.edit._editor import Stop
 
 OnResult = Callable[[Result], object]
 
-DISCONNECTED = "the client disconnected"
 _STOPPED = "the relay was stopped"
 
 _MOST_BEFORE_OUTPUT = 1024 * 1024  # bytes that may be buffered in the search for a first token
@@ -41,9 +43,14 @@ class Pump:
         keepalive: float,
         idle_timeout: float,
         first_output_timeout: float,
+        drain: float,
     ) -> None:
         self.outbox: list[bytes] = []
         self.finished = False
+        """The outbox has the last of the client's bytes."""
+        self.is_draining = False
+        """The client's stream has ended before upstream's, which is still read for its usage."""
+        self.first_output_after: float | None = None
         self.loop: asyncio.AbstractEventLoop
         self.waiter: asyncio.Future[None] | None = None
         """The client's task awaits this until there are bytes to send, or the stream ends."""
@@ -61,15 +68,20 @@ class Pump:
         # Until the first token, read without waiting for the client. Otherwise a slow client
         # could cause a first-output timeout.
         self._reads_ahead = first_output_timeout < math.inf
+        self._drain = drain
+        self._drain_due = math.inf
         self._context = contextvars.copy_context()  # the request's, whoever stops the stream
         self._reader: asyncio.Task[None] | None = None
         self._recorder: asyncio.Task[None] | None = None
+        self._editors = AwaitedEditors(relay._chain)
         self._timer: asyncio.TimerHandle | None = None
         self._error: Exception | None = None  # from the caller's code; raised after the ending
         self._created: float | None = None
+        self._ended: float | None = None
         self._last_in = 0.0
         self._room = _MOST_BEFORE_OUTPUT
         self._starting = self._reading = self._stopped = self._surfaced = False
+        self._is_decided = False  # how the client's stream ends
         with suppress(RuntimeError):  # a synchronous handler has no loop
             self.loop = asyncio.get_running_loop()
             self._created = self.loop.time()
@@ -84,12 +96,12 @@ class Pump:
                 self._created = self._last_in
             self._first_output_due = self._last_in + self._first_output_timeout
             self._set_timer()
-            self._relay._on_stop = lambda: self.loop.call_soon(self.stop, _STOPPED)
+            self._relay._on_stop = lambda: self.loop.call_soon(self._cut_short, _STOPPED)
             self._reader = self._spawn(self._run())
 
     async def start(self, timeout: float | None) -> Failure | None:
         relay = self._relay
-        if not (relay.has_output or self._stopped or self._room <= 0):
+        if not (relay.has_output or self._is_decided or self._room <= 0):
             self._starting = True
             self.launch()
             self.resume()
@@ -97,11 +109,11 @@ class Pump:
             try:
                 await asyncio.wait([self.waiter], timeout=timeout)
             except asyncio.CancelledError:
-                self.stop(DISCONNECTED)
+                self.disconnect()
                 raise
             finally:
                 self._starting, self.waiter = False, None
-        return relay.failure if self._stopped and not relay.has_output else None
+        return relay.failure if self._is_decided and not relay.has_output else None
 
     def serve_current_task(self) -> asyncio.Task[Any]:
         """Stop the stream if the calling task is cancelled while outside our code.
@@ -111,7 +123,7 @@ class Pump:
 
         def on_done(client: asyncio.Task[Any]) -> None:
             if client.cancelled():  # `wait_for` runs each read in a task that ends normally
-                self.stop(DISCONNECTED)
+                self.disconnect()
 
         self.launch()
         client = asyncio.current_task()
@@ -126,40 +138,19 @@ class Pump:
             self._last_in = self.loop.time()  # time spent paused does not count as idle
             pause.set_result(None)
 
-    def stop(self, cause: str | BaseException, kind: str = "interrupted") -> None:
-        """Stop reading, and record the turn. If it is unfinished, the first cause is its error."""
-        if self._stopped:
-            return
-        self.launch()
-        self._stopped = True
-        self._relay._on_stop = None
-        assert self._created is not None
-        now = self.loop.time()
-        if isinstance(cause, BaseException):
-            cause = f"{type(cause).__name__}: {cause}".removesuffix(": ")
-        message = f"the stream was interrupted after {now - self._created:.1f} seconds: {cause}"
-        self._relay._interrupt(as_failure(message, kind))
-        try:
-            result = self._relay.close()
-        except Exception as error:  # an editor's; the relay has failed, and still has its result
-            self._error = self._error or error
-            result = self._relay.close()
-        if self._relay.has_output or not self._relay.failure:
-            self._end_start()
-        if self.outbox and not self._starting:
-            self._wake()
-        if self._reading and self._reader and self._reader is not asyncio.current_task():
-            self._reader.cancel()
-        self._last_in, self._patience = now, _CLOSE_TIMEOUT
-        self._first_output_due = math.inf
-        self._set_timer()
-        self._recorder = self._spawn(self._record(result))
+    def disconnect(self, cause: str | BaseException = "the client disconnected") -> None:
+        self._cut_short(cause, "disconnected")
+
+    def elapsed(self) -> float:
+        if self._created is None:
+            return 0.0
+        return (self.loop.time() if self._ended is None else self._ended) - self._created
 
     def abandon(self) -> None:
         """Called by the garbage collector, so perhaps in another thread, or with no loop left."""
-        if self._created is not None and not self._stopped:
+        if self._created is not None and not self._is_decided:
             with suppress(RuntimeError):
-                self.loop.call_soon_threadsafe(self.stop, DISCONNECTED)
+                self.loop.call_soon_threadsafe(self.disconnect)
 
     async def join(self, *, surface: bool = True, timeout: float | None = None) -> None:
         """Wait for the tasks without exposing them to our cancellation, and raise an error once."""
@@ -171,6 +162,61 @@ class Pump:
         if surface and not self._surfaced:
             self._surfaced = True
             self._reader.result()
+
+    # Stopping
+
+    def _cut_short(self, cause: str | BaseException, code: str = "stopped") -> None:
+        """End the client's stream now, whatever upstream and the editors are doing."""
+        relay = self._relay
+        if self._is_decided:
+            return
+        self.launch()
+        self._editors.cancel()
+        failure = self._interrupt(cause, code=code)
+        # A request that has not been sent yet is not sent just to learn its usage.
+        if not (self._drain and self._reading) or self._stopped or relay._stream.ending.reached:
+            self._stop(cause)
+            return
+        if not relay._halt:
+            relay.fail(failure)
+        self._attempt(relay._detach)
+        self._attempt(lambda: relay._decide_ending(replace(relay.snapshot(), error=failure)))
+        self._is_decided = self.is_draining = True
+        self._drain_due = self.loop.time() + self._drain
+        self._release()
+        self._finish()
+        self.resume()
+
+    def _stop(self, cause: str | BaseException, kind: str = "interrupted") -> None:
+        """Stop reading, and record the turn."""
+        if self._stopped:
+            return
+        self._stopped = True
+        self._interrupt(cause, kind)
+        if self._reading and self._reader and self._reader is not asyncio.current_task():
+            self._reader.cancel()
+        self._last_in, self._patience = self.loop.time(), _CLOSE_TIMEOUT
+        self._first_output_due = self._drain_due = math.inf
+        self._set_timer()
+        self._recorder = self._spawn(self._conclude())
+
+    def _interrupt(
+        self, cause: str | BaseException, kind: str = "interrupted", code: str | None = None
+    ) -> Failure:
+        """If the turn is unfinished, the first cause is its error. Return the client's version."""
+        when = f"the stream was interrupted after {self.elapsed():.1f} seconds"
+        told = cause if isinstance(cause, str) else type(cause).__name__
+        recorded = cause if isinstance(cause, str) else without_halves(described(cause))
+        for_client = Failure(f"{when}: {told}", kind, code)
+        self._relay._interrupt(Failure(f"{when}: {recorded}", kind, code), for_client)
+        return for_client
+
+    def _attempt(self, step: Callable[[], object]) -> None:
+        """If an editor raises, the relay has failed, and still has its result."""
+        try:
+            step()
+        except Exception as error:
+            self._error = self._error or error
 
     # The tasks
 
@@ -190,32 +236,31 @@ class Pump:
             assert self._recorder
             await self._recorder
         finally:
-            self.finished = True
-            self._keepalive = math.inf
-            self._set_timer()
-            self._wake()
+            self._finish()
         if self._error:
             raise self._error
 
     async def _read_until_stopped(self) -> None:
-        self._reading = True
+        self._reading, self._relay._drains = True, self._drain > 0
         try:
             cause = await self._read()
         except asyncio.CancelledError:
-            self.stop("the relay was cancelled")
+            if not self._stopped:
+                self._editors.cancel()
+                self._stop("the relay was cancelled")
             if uncancel := getattr(self._reader, "uncancel", None):  # from Python 3.11
                 uncancel()
         except Exception as error:
             # By name, since httpx's timeouts do not subclass `TimeoutError`.
             is_timeout = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
-            self.stop(error, "timeout" if is_timeout else "interrupted")
+            self._stop(error, "timeout" if is_timeout else "interrupted")
         else:
-            self.stop(cause)
+            self._stop(cause)
         self._reading = False
 
-    async def _read(self) -> str:
+    async def _read(self) -> str | Exception:
         """Return why it stopped."""
-        relay, outbox = self._relay, self.outbox
+        relay, chain, outbox = self._relay, self._relay._chain, self.outbox
         if relay.ended:
             return _STOPPED
         watches_idleness = self._patience < math.inf
@@ -229,10 +274,16 @@ class Pump:
                 data = relay.feed(chunk)
             except Exception as error:  # an editor's, or a mistake such as text chunks
                 self._error = error
-                return f"the relay raised {type(error).__name__}"  # its text may hold a secret
+                return error
+            finally:
+                if self.first_output_after is None and relay.has_output:
+                    self.first_output_after = self.elapsed()
             if data:
                 outbox.append(data)
-            if relay.ended:
+            if chain and chain.wait:  # upstream is not read meanwhile, which bounds memory
+                await self._await_editors()
+                data = b"".join(outbox)
+            if relay.ended and not self._reads_on():
                 return _STOPPED
             if self._starting or self._reads_ahead:
                 self._room -= len(data)
@@ -241,7 +292,7 @@ class Pump:
                     self._end_start()
                 elif data and not self._starting:
                     self._wake()
-            if self._starting or self._reads_ahead or not data:
+            if self._starting or self._reads_ahead or not data or self.finished:
                 if (unsent := unsent + 1) % _CHUNKS_PER_TURN == 0:
                     await asyncio.sleep(0)
             elif (waiter := self.waiter) and not waiter.done():  # `_wake`, inlined for speed
@@ -252,13 +303,55 @@ class Pump:
                 await self.pause
         return "upstream closed the stream"
 
-    async def _record(self, result: Result) -> None:
+    def _reads_on(self) -> bool:
+        """The relay has ended. Whether that is by a stop, after which upstream is drained."""
+        if isinstance(self._relay._halt, Stop):
+            self._cut_short(_STOPPED)
+        return self.is_draining and not self._relay._stream.ending.reached
+
+    async def _await_editors(self) -> None:
+        """Until they wait no more, or the client's stream is cut short."""
+        if self._relay.has_output:
+            self._end_start()
+        if self.outbox and not self._starting:
+            self._wake()
+        await self._editors.serve(self._spawn, self._resume_editors)
+        self._last_in = self.loop.time()  # the wait does not count as idle
+
+    def _resume_editors(self) -> None:
+        self._attempt(lambda: self._send(self._relay._resume()))
+        self._attempt(self._relay._heed_editors)
+
+    async def _conclude(self) -> None:
+        relay = self._relay
+        self._attempt(relay._close_editors)
+        if self.first_output_after is None and relay.has_output:  # a whole body is read at its end
+            self.first_output_after = self.elapsed()
+        while self._editors.are_waiting:
+            with suppress(asyncio.CancelledError):  # the loop is closing, and the record is due
+                await self._await_editors()
+            self._attempt(relay._close_editors)
+        self._attempt(relay.close)
+        relay._on_stop, self._is_decided, self._ended = None, True, self.loop.time()
+        if relay.has_output or not relay.failure:
+            self._end_start()
+        if self.outbox and not self._starting:
+            self._wake()
         try:
-            if self._on_result and inspect.isawaitable(outcome := self._on_result(result)):
+            if self._on_result and inspect.isawaitable(outcome := self._on_result(relay.close())):
                 await outcome
         finally:
-            self._keepalive = math.inf
-            self._send(self._relay.release())
+            self._release()
+
+    def _release(self) -> None:
+        self._keepalive = math.inf
+        self._send(self._relay.release())
+
+    def _finish(self) -> None:
+        self.finished = True
+        self._keepalive = math.inf
+        self._set_timer()
+        self._wake()
 
     def _end_start(self) -> None:
         if self._starting:
@@ -284,9 +377,8 @@ class Pump:
     def _set_timer(self) -> None:
         if self._timer:
             self._timer.cancel()
-        due = min(
-            self._first_output_due, self._last_in + self._patience, self.last_out + self._keepalive
-        )
+        due = min(self._last_in + self._patience, self.last_out + self._keepalive)
+        due = min(due, self._first_output_due, self._drain_due)
         self._timer = self.loop.call_at(due, self._tick, due) if due < math.inf else None
 
     def _tick(self, due: float) -> None:
@@ -294,14 +386,16 @@ class Pump:
         if now >= self._first_output_due:
             self._first_output_due = math.inf
             if not self._relay.has_output:
-                self.stop(f"no output came in {self._first_output_timeout:g} seconds", "timeout")
+                self._stop(f"no output came in {self._first_output_timeout:g} seconds", "timeout")
+        if now >= self._drain_due:
+            self._stop(_STOPPED)
         if now >= self._last_in + self._patience:
             self._last_in = now
             if self._stopped:
                 assert self._reader
                 self._reader.cancel()
-            elif not self.pause:
-                self.stop(f"upstream was idle for {self._patience:g} seconds", "timeout")
+            elif not (self.pause or self._editors.are_waiting):
+                self._stop(f"upstream was idle for {self._patience:g} seconds", "timeout")
         if now >= self.last_out + self._keepalive:
             self.last_out = now
             if not self.outbox:

@@ -8,7 +8,7 @@ from typing import Any
 
 from dialects._relay import Relay
 from dialects._result import Failure
-from dialects.aio._pump import DISCONNECTED, OnResult, Pump
+from dialects.aio._pump import OnResult, Pump
 from dialects.aio._upstream import Source, Upstream
 
 # A cancelled caller waits this many seconds for the record. A quick `on_result` is then done
@@ -31,6 +31,16 @@ class Stream:
         """
         return await self._pump.start(timeout)
 
+    @property
+    def first_output_after(self) -> float | None:
+        """Seconds from the call of `relay` to upstream's first real token, if one has come."""
+        return self._pump.first_output_after
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds from the call of `relay` until the result was final, or until now."""
+        return self._pump.elapsed()
+
     def __aiter__(self) -> "Stream":
         return self
 
@@ -42,7 +52,8 @@ class Stream:
         while not outbox:
             if pump.finished:
                 await asyncio.sleep(0)  # so that the last bytes are flushed
-                await pump.join()
+                if not pump.is_draining:
+                    await pump.join()
                 raise StopAsyncIteration
             if pump.waiter:
                 raise RuntimeError("another task is already waiting on this stream")
@@ -51,7 +62,7 @@ class Stream:
                 await pump.waiter
             except asyncio.CancelledError:  # how Starlette tells of a disconnect
                 pump.waiter = None
-                pump.stop(DISCONNECTED)
+                pump.disconnect()
                 raise
         data = b"".join(outbox)
         outbox.clear()
@@ -77,7 +88,7 @@ class Stream:
         await self._close(error)
 
     async def _close(self, error: BaseException | None) -> None:
-        self._pump.stop(error if error is not None else "the client stopped reading")
+        self._pump.disconnect(error if error is not None else "the client stopped reading")
         # An error in `on_result` must not replace a cancellation. The loop logs it instead.
         await self._pump.join(
             surface=error is None or isinstance(error, Exception),
@@ -101,6 +112,7 @@ def relay(
     keepalive: float | None = 10.0,
     idle_timeout: float | None = None,
     first_output_timeout: float | None = None,
+    drain: float | None = None,
 ) -> Stream:
     """Relay `upstream`: an async iterable of bytes, or an awaitable of one or of a whole body.
 
@@ -108,6 +120,9 @@ def relay(
     sees the ending. `keepalive` counts seconds from the last byte out, `idle_timeout` from the
     last byte in, and `first_output_timeout` from the first read until a real token, whatever
     pings come. `None` turns each off.
+
+    After a stop or a disconnect, `drain` reads on for at most so many seconds, so that the result
+    has usage. The client's ending then goes first, and `on_result` runs afterwards.
     """
     if not isinstance(relay, Relay):
         raise TypeError(
@@ -122,6 +137,7 @@ def relay(
         _seconds("keepalive", keepalive),
         _seconds("idle_timeout", idle_timeout),
         _seconds("first_output_timeout", first_output_timeout),
+        _seconds("drain", drain) if drain not in (None, 0) else 0,
     )
     return Stream(pump)
 

@@ -1,22 +1,26 @@
 """What an editor is, and how it ends a stream."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from dialects._deltas import Delta, ProseType
 from dialects._json.values import without_halves
+from dialects.edit._wait import Answers
 
 
 class Editor:
-    """Changes nothing. A subclass overrides what it needs, and an instance serves one stream."""
+    """Changes nothing. A subclass overrides what it needs, and an instance serves one stream.
+
+    Under `aio.relay`, `feed` and `close` may be `async def`, and either return or yield deltas.
+    """
 
     _is_taken = False  # by a relay
     _may_change_text = True  # and not only where it is cut into deltas
 
-    def feed(self, delta: Delta) -> Iterable[Delta]:
+    def feed(self, delta: Delta) -> Answers:
         """What goes on in this delta's place: nothing to hold or drop it, several to add some."""
         return (delta,)
 
-    def close(self) -> Iterable[Delta]:
+    def close(self) -> Answers:
         """What it still holds. It is called only if upstream is complete."""
         return ()
 

@@ -2,22 +2,26 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import replace
 
-from dialects._deltas import Delta, ProseType, ToolCallArguments, ToolCallStart
+from dialects._deltas import Delta, ProseType, Text, ToolCallArguments, ToolCallStart
 from dialects._result import ToolCall
 from dialects.edit._editor import Editor
+from dialects.edit._wait import awaited
 from dialects.edit._whole_calls import WholeCall, WholeCalls, input_of
+
+Decision = ToolCall | Text | None
 
 
 class ReviewCalls(Editor):
     """Holds each call until it is whole. Text does not wait for it.
 
-    `decide` returns the call, a changed one, or `None` to remove it. It may change either
-    `arguments` or `input`. If it changes both, `arguments` counts.
+    `decide` returns the call, a changed one, `None` to remove it, or a `Text` to say in its place,
+    and may be async. It may change `arguments` or `input`. If it changes both, `arguments` counts.
     """
 
-    def __init__(self, decide: Callable[[ToolCall], ToolCall | None]) -> None:
+    def __init__(self, decide: Callable[[ToolCall], Decision | Awaitable[Decision]]) -> None:
         if not callable(decide):
             raise TypeError(f"decide must be a function, not {type(decide).__name__}")
         self._decide = decide
@@ -39,19 +43,30 @@ class ReviewCalls(Editor):
 
     def _review(self, held: WholeCall) -> Iterator[Delta]:
         call, choice = held.call, held.choice
-        arguments = call.arguments  # `decide` may change the call in place
-        decided = self._decide(call)
+        came = replace(call)  # `decide` may change the call in place
+        decided: Decision = yield from awaited(self._decide(call))
         if decided is None:
             return
+        if isinstance(decided, Text):
+            yield Text(decided.text, choice=choice)
+            return
         if not isinstance(decided, ToolCall):
-            raise TypeError(f"decide must return a ToolCall or None, not {type(decided).__name__}")
+            kind = type(decided).__name__
+            raise TypeError(f"decide must return a Text, a ToolCall or None, not {kind}")
+        arguments = came.arguments
         if decided.arguments != arguments:
             arguments = decided.arguments
         elif decided.input is not None:
             # As text, because `==` takes `True` for 1.
             if (rewritten := _dump(decided.input)) != _dump(input_of(arguments)):
                 arguments = rewritten
-        held.call, held.index = decided, self._passed[choice]
+        if came.kind not in ("function", "custom") and (
+            decided.name != came.name
+            or (arguments != came.arguments and type(input_of(arguments)) is not dict)
+        ):
+            raise ValueError(f"a {came.kind} must keep its name, and an object as its input")
+        held.call = replace(decided, kind=came.kind, namespace=came.namespace)
+        held.index = self._passed[choice]
         self._passed[choice] += 1
         yield from held.deltas(arguments)
 

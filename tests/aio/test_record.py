@@ -105,7 +105,8 @@ async def test_a_cut_gives_the_partial_result_its_cause_and_the_seconds(dialect,
     assert (result.status, result.text, result.error.kind) == ("truncated", "kept", "interrupted")
     assert result.error.message.endswith(f"after 2.5 seconds: {cause}")
     assert b"LOST" not in received
-    assert dialects.assemble(received, dialect, check=False).error.message == result.error.message
+    told = dialects.assemble(received, dialect, check=False).error.message
+    assert told == result.error.message.removesuffix(": reset by peer")
     assert upstream.closed_at == [2.5]
 
 
