@@ -8,9 +8,13 @@ from dialects._dialect import Dialect
 from dialects._engine.stream import Engine
 from dialects._json.budget import MAX_RESPONSE_SIZE
 from dialects._result import Result
-from sse._chunks import MAX_EVENT_SIZE, Buffer
+from sse._chunks import MAX_EVENT_SIZE, Buffer, as_bytes
 
 _READ_SIZE = 64 * 1024
+# Chunks wait until they take this much memory, or someone looks. Read as a batch, look-alike
+# frames take half the time.
+_BATCH_SIZE = 24 * 1024
+_PER_CHUNK = 41  # an object's header, and its place in the list
 
 
 class Assembler:
@@ -20,7 +24,7 @@ class Assembler:
     `content` it keeps no text, and gives only status, error, id, model, finish reason and usage.
     """
 
-    __slots__ = ("_stream",)
+    __slots__ = ("_room", "_stream", "_waiting")
 
     def __init__(
         self,
@@ -32,33 +36,55 @@ class Assembler:
         max_response_size: int = MAX_RESPONSE_SIZE,
     ) -> None:
         self._stream = Engine(dialect, strict, content, max_event_size, max_response_size)
+        self._waiting: list[bytes] | None = []  # `None` once each chunk must be read as it comes
+        self._room = _BATCH_SIZE
 
     def feed(self, chunk: Buffer) -> None:
-        run = self._stream.run
-        if run is None or type(chunk) is not bytes or run.take(chunk) is None:
+        if (waiting := self._waiting) is not None:
+            if type(chunk) is not bytes:
+                chunk = as_bytes(chunk)
+            waiting.append(chunk)
+            self._room = room = self._room - len(chunk) - _PER_CHUNK
+            if room < 0:
+                self._catch_up()
+        elif (run := self._stream.run) is None or type(chunk) is not bytes or not run.take(chunk):
             self._stream.feed(chunk)
 
     def feed_dict(self, event: dict[str, Any]) -> None:
         """Take a parsed event, with its wire names. `close()` then stands for `[DONE]`."""
+        self._catch_up()
         self._stream.feed_dict(event)
 
     def snapshot(self) -> Result:
         """The result so far. It changes nothing, and later input does not change it."""
+        self._catch_up()
         return self._stream.snapshot()
 
     def close(self) -> Result:
         """End the input. Check the result's `status`, or call its `raise_for_status()`."""
+        self._catch_up()
+        self._waiting = None
         return self._stream.close()
 
     @property
     def ended(self) -> bool:
         """No more input can change the result, so there is no need to wait for any."""
+        if self._waiting is not None:  # whoever asks will ask after each chunk
+            self._catch_up()
+            self._waiting = None
         return self._stream.ending.reached
 
     @property
     def has_output(self) -> bool:
         """A real token has come, not just a role or a ping."""
+        if not self._stream.has_output:
+            self._catch_up()
         return self._stream.has_output
+
+    def _catch_up(self) -> None:
+        if chunks := self._waiting:
+            self._waiting, self._room = [], _BATCH_SIZE
+            self._stream.feed_all(chunks)
 
 
 def assemble(
@@ -82,9 +108,10 @@ def assemble(
         max_event_size=max_event_size,
         max_response_size=max_response_size,
     )
+    may_block = not isinstance(source, (list, tuple))
     for chunk in _chunks_of(source):
         assembler.feed(chunk)
-        if assembler.ended:
+        if may_block and assembler.ended:
             break
     result = assembler.close()
     if check:

@@ -32,6 +32,7 @@ def no_plain_binary():
 
 def carried(reader):
     """How many events an open Assembler, Relay or DeltaReader has taken without parsing."""
+    reader.ended  # noqa: B018 - an Assembler then reads what it has put off
     reader._stream.settle()
     learner = reader._stream.assembly.learner
     return learner.carried if learner else 0

@@ -1,8 +1,9 @@
 """What a dialect tells the fast path about the events that append text."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from dialects._base.state import State
 from dialects._json.values import Json, Path
@@ -11,13 +12,23 @@ _State = TypeVar("_State", bound=State)
 
 
 @dataclass(slots=True)
+class Growing:
+    """A list with entries for the event's token, which the state appends to its own."""
+
+    path: Path
+    needs_mend: Callable[[list[Any]], bool] | None = None
+    """Whether a mend would change these entries. The fast path then leaves them to `apply`."""
+
+
+@dataclass(slots=True)
 class Token:
     """Where an event holds the one piece of text that it appends."""
 
-    keys: tuple[str, ...]
-    """The key of that string, or several keys if the event repeats it."""
+    paths: tuple[Path, ...]
+    """That string's, or several if the event repeats it."""
     is_arguments: bool = False
     """Then a piece that opens with `{` may need a mend, and the fast path leaves it to `apply`."""
+    lists: Sequence[Growing] = ()
 
 
 class TokenRules(ABC, Generic[_State]):
@@ -35,7 +46,7 @@ class TokenRules(ABC, Generic[_State]):
         """The token of the event just applied, if it did nothing but append it.
 
         `event` is as upstream sent it. Any number of further events that differ from it only in
-        the token must come to the same as one with their tokens joined.
+        the token and its lists must come to the same as one with all of them joined.
         """
 
     @abstractmethod

@@ -89,7 +89,10 @@ class Assembly:
         size = run.size()
         self.budget.room -= size
         self.faults.event += 1  # a fault in a run is reported at its first event
-        self.state.apply(self.read_plain(run.merged(), self.wire) or {})
+        event = self.read_plain(run.last, self.wire)
+        assert event
+        run.merge_into(event)
+        self.state.apply(event)
         self.faults.event += count - 1
         if self.outbox:
             self.outbox.output.catch_up(size)

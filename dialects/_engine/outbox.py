@@ -52,7 +52,9 @@ class Outbox(Generic[Out]):
 
     def follows(self, shape: Shape) -> bool:
         """Ask the output for a `follower` for frames of this shape. False if it has none."""
-        frames = LookAlikes(sum(map(len, shape.edges)), shape.loose, partial(follower_like, shape))
+        frames = LookAlikes(
+            shape.edges, shape.loose, bool(shape.lists), partial(follower_like, shape)
+        )
         if follower := self.output.follow(frames):
             self.follower = follower
         return follower is not None

@@ -9,7 +9,6 @@ is read in the cheapest of three ways that fits it:
 3. Anything else is read line by line and checked for faults (`_take_unusual`).
 """
 
-from itertools import chain
 from typing import Any
 
 from dialects._base.state import State
@@ -26,6 +25,7 @@ from dialects._framing.frame import Frame, Framing, Kind
 from dialects._framing.plain import is_comment
 from dialects._json.budget import LARGEST_SPLIT, Budget
 from dialects._json.values import Json
+from dialects._output.output import unchanged
 from dialects._registry import ALL, parts_of
 from dialects._result import Failure, Result
 from sse._chunks import Buffer, as_bytes, fed_after_close
@@ -33,7 +33,7 @@ from sse._chunks import Buffer, as_bytes, fed_after_close
 # A stream's first run is tried once more than this many events in a row have appended text, so
 # that the shortest streams never pay for the try.
 WARM_UP = 2
-_MANY_FRAMES = 1024  # bytes: a longer chunk's frames are given to the run in one call
+_FEW = 8  # pieces, which are not worth offering to a run together
 _DONE_FRAME = Frame(Kind.DONE, DONE)
 
 
@@ -99,6 +99,15 @@ class Engine:
             self._previous = self._previous or chunk
         else:
             self._cut(chunk)
+
+    def feed_all(self, chunks: list[bytes]) -> None:
+        """Feed each chunk. Only for a stream with no output."""
+        position, end = 0, len(chunks)
+        while position < end:
+            if self.run and (position := self.run.take_from(chunks, position)) == end:
+                break
+            self.feed(chunks[position])
+            position += 1
 
     def feed_dict(self, event: Json) -> None:
         """Encode the event and feed that frame, which copies it and holds it to the limits."""
@@ -171,13 +180,20 @@ class Engine:
                 self._cut(chunk[start : start + LARGEST_SPLIT])
             return
         framing = self._framing or self._start_framing(chunk)
-        pieces = iter(framing.pieces(chunk))
-        in_bulk = len(chunk) > _MANY_FRAMES and not outbox
-        for piece in pieces:
-            if in_bulk and (run := self._open_run):
-                if not (piece := run.take_from(chain((piece,), pieces))):
+        pieces = framing.pieces(chunk)
+        position, end = 0, len(pieces)
+        while position < end:
+            run = self._open_run
+            if run and end - position > _FEW and (not outbox or outbox.follower is unchanged):
+                start, position = position, run.take_from(pieces, position)
+                if outbox:
+                    outbox.ready += pieces[start:position]
+                if position == end:
                     break
-            if (run := self._open_run) and (token := run.take(piece)):
+                run = None
+            piece = pieces[position]
+            position += 1
+            if run and (token := run.take(piece)):
                 if outbox:
                     outbox.ready.append(outbox.follower(piece, token))
             elif ending.reached:

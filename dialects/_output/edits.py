@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dialects._base.wire import Wire
 from dialects._framing.fields import lines_in
 from dialects._json.values import Json, Path, at, dump
-from dialects._output.output import Follower, unchanged
+from dialects._output.output import Follower, LookAlikes, unchanged
 from sse._event import field
 
 _STRING_AFTER_KEY = re.compile(rb' *: *"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"')
@@ -42,11 +42,11 @@ class Edits:
         """`wire.encode`, with these edits."""
         return lambda event: self.apply(wire, wire.encode(event), event)
 
-    def follower(self) -> Follower[bytes] | None:
+    def follower(self, frames: LookAlikes) -> Follower[bytes] | None:
         """For the fast path: what edits frames like the last one, if that needs no parsing."""
         old, new = self._old, self._new
-        if not self._can_repeat:
-            return None
+        if not self._can_repeat or (old and frames.has_lists and old not in frames.edges[0]):
+            return None  # a list before the model could have that key too
         return (lambda frame, token: frame.replace(old, new, 1)) if old else unchanged
 
     def _find_model(self, frame: bytes, key: str, model: str) -> bool:

@@ -45,7 +45,7 @@ class Forward(NativeSender):
         return b""
 
     def follow(self, frames: LookAlikes) -> Follower[bytes] | None:
-        return self.edits.follower() if self.edits else unchanged
+        return self.edits.follower(frames) if self.edits else unchanged
 
     def catch_up(self, size: int) -> None:
         pass

@@ -24,13 +24,19 @@ Follower = Callable[[bytes, bytes], Out]
 class LookAlikes:
     """What an output is told of the frames that the fast path is about to take."""
 
-    fixed_size: int
-    """How many bytes are the same in each."""
+    edges: tuple[bytes, bytes]
+    """The bytes with which each starts and ends."""
     varying: Iterable[Path]
     """The values that may differ between them, besides the token."""
+    has_lists: bool
+    """Each has token ids or logprobs, which spell its token out again."""
     written_like: Callable[[bytes, tuple[Path, ...], Wire], Follower[bytes] | None]
     """Given the last frame's output, and the values that must stay as they are there: a follower
     that writes each further frame in the same way, if that can be done without parsing."""
+
+    @property
+    def fixed_size(self) -> int:
+        return len(self.edges[0]) + len(self.edges[1])
 
 
 class Output(Protocol[_Made]):

@@ -100,7 +100,7 @@ class Repair(NativeSender):
             return frames.written_like(sent, pinned, self.wire) if is_small else None
         if any(path in pinned for path in frames.varying):
             return None  # the next frame may need the mend that this one did not
-        return self.edits.follower() if self.edits else unchanged
+        return self.edits.follower(frames) if self.edits else unchanged
 
     def catch_up(self, size: int) -> None:
         assert self.state

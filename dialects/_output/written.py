@@ -92,7 +92,7 @@ class Written:
             return None
         if editing is None:
             return plain_follower(piece, self._client)
-        if editing.chain.wait:
+        if editing.chain.wait or frames.has_lists:  # each token's logprobs must stay beside it
             return None
         if piece.block.kind == "call":
             return edited_arguments(piece, editing)

@@ -13,10 +13,14 @@ class AnthropicTokens(TokenRules[AnthropicState]):
             return None
         key, kind = DELTAS[name]
         if kind != "tool":
-            return Token((key,))
+            return Token((("delta", key),))
         # Where stray input goes depends on what came before it.
         block = state.labelled.get(index if type(index) is int else state.label)
-        return Token((key,), True) if block and block.is_open and block.kind == kind else None
+        return (
+            Token((("delta", key),), True)
+            if block and block.is_open and block.kind == kind
+            else None
+        )
 
     def may_vary(self, state: AnthropicState, path: Path) -> bool:
         return path[0] not in ("type", "index", "delta") or path == ("delta", "estimated_tokens")

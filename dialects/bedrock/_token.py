@@ -6,6 +6,12 @@ from dialects.bedrock._events import PADDING
 from dialects.bedrock._state import ConverseState
 
 _PADDING_PATH = ("contentBlockDelta", PADDING)
+_DELTA = ("contentBlockDelta", "delta")
+_TOKENS = {
+    "text": Token(((*_DELTA, "text"),)),
+    "reasoningText": Token(((*_DELTA, "reasoningContent", "text"),)),
+    "toolUse": Token(((*_DELTA, "toolUse", "input"),), is_arguments=True),
+}
 
 
 class ConverseTokens(TokenRules[ConverseState]):
@@ -14,11 +20,7 @@ class ConverseTokens(TokenRules[ConverseState]):
     def token(self, state: ConverseState, event: Json) -> Token | None:
         """The event has appended some text, so it is a delta with one member, for `current`."""
         assert state.current
-        if state.current.kind != "toolUse":
-            return Token(("text",))
-        if type(event["contentBlockDelta"]["delta"]["toolUse"]["input"]) is not str:
-            return None
-        return Token(("input",), True)
+        return _TOKENS.get(state.current.kind)
 
     def may_vary(self, state: ConverseState, path: Path) -> bool:
         return path == _PADDING_PATH

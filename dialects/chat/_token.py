@@ -4,9 +4,13 @@ from typing import Any
 
 from dialects._base.tokens import Token, TokenRules
 from dialects._json.values import Json, Path, mapping
-from dialects._openai.tokens import may_vary_in
+from dialects._openai.tokens import lists_in, may_vary_in
+from dialects.chat._mends import _lacks_logprob
 from dialects.chat._state import ChatState
 from dialects.chat._wire import LABELS, TEXT_KEYS, THOUGHT_LISTS, thought_key
+
+_DELTA = ("choices", 0, "delta")
+_LOGPROBS = ("choices", 0, "logprobs", "content")
 
 
 class ChatTokens(TokenRules[ChatState]):
@@ -41,46 +45,50 @@ class ChatTokens(TokenRules[ChatState]):
 
 
 def _token_in(entry: Json, delta: Json) -> Token | None:
-    if entry.get("finish_reason") or entry.get("token_ids") or "message" in entry:
+    if entry.get("finish_reason") or "message" in entry:
         return None
-    if (logprobs := entry.get("logprobs")) and (
-        type(logprobs) is list or any(mapping(logprobs).values())
-    ):
-        return None
-    keys: tuple[str, ...] = ()
-    text = None
+    paths: tuple[Path, ...] = ()
+    text, is_arguments = None, False
     for key, value in delta.items():
         if value and key not in LABELS and (key != "token_id" or type(value) is not int):
+            path: Path = (key,)
             if key not in TEXT_KEYS or type(value) is not str:
-                key, value = _inner(key, value)
-            if type(value) is not str or (keys and value != text):
+                path, value = _inner(key, value)
+            if type(value) is not str or (paths and value != text):
                 return None
-            keys, text = (*keys, key), value
-    if not keys:
+            paths, text = (*paths, _DELTA + path), value
+            is_arguments |= path[-1] == "arguments"
+    if not paths:
         return None
     if entry.get("text") == text:  # Together repeats it there
-        keys += ("text",)
-    return Token(keys, "arguments" in keys)
+        paths += (("choices", 0, "text"),)
+    lists = lists_in(entry) if entry.get("logprobs") or entry.get("token_ids") else []
+    for growing in lists:
+        if growing.path == _LOGPROBS:
+            growing.needs_mend = _lacks_logprob
+    return Token(paths, is_arguments, lists)
 
 
-def _inner(key: str, value: Any) -> tuple[str, Any]:
-    """The key and value of the only thing that a field appends. Blanks if it does more."""
+def _inner(key: str, value: Any) -> tuple[Path, Any]:
+    """The path and value of the only thing that a field appends. Blanks if it does more."""
+    path: Path = (key,)
     if type(value) is list and len(value) == 1 and key in ("tool_calls", "content", *THOUGHT_LISTS):
-        value = value[0]
+        path, value = (key, 0), value[0]
     elif key != "function_call":
-        return "", None
+        return (), None
     holder, text_key = mapping(value), None
     if key == "tool_calls" and holder.keys() <= {"index", "id", "type", "function"}:
-        holder, text_key = mapping(holder.get("function")), "arguments"
+        path, holder, text_key = (*path, "function"), mapping(holder.get("function")), "arguments"
     elif key == "function_call":
         text_key = "arguments"
     elif key == "content":  # Mistral's parts: text, or thinking with one text inside
         if holder.get("type") == "thinking":
-            return _inner(key, holder.get("thinking"))
+            inner, value = _inner(key, holder.get("thinking"))
+            return (*path, "thinking", *inner[1:]), value
         text_key = "text" if holder.get("type") == "text" else None
     elif key in THOUGHT_LISTS and not holder.get("signature"):
         text_key = thought_key(holder)
     others = holder.keys() - LABELS - {"index", text_key}
     if text_key is None or any(map(holder.get, others)):
-        return "", None
-    return text_key, holder.get(text_key) or None
+        return (), None
+    return (*path, text_key), holder.get(text_key) or None

@@ -1,8 +1,8 @@
 """For the fast path: find the one piece of text that an event appends."""
 
 from dialects._base.tokens import Token, TokenRules
-from dialects._json.values import Json, Path, mapping, objects
-from dialects._openai.tokens import may_vary_in
+from dialects._json.values import Json, Path, objects
+from dialects._openai.tokens import lists_in, may_vary_in
 from dialects.completions._state import CompletionsState
 
 
@@ -16,9 +16,9 @@ class CompletionsTokens(TokenRules[CompletionsState]):
         if len(entries) != 1 or state.retries.is_suspicious:
             return None
         entry = entries[0]
-        adds_to_lists = entry.get("token_ids") or any(mapping(entry.get("logprobs")).values())
-        is_more = adds_to_lists or type(entry.get("logprobs")) is list or entry.get("finish_reason")
-        return None if is_more else Token(("text",))
+        if entry.get("finish_reason"):
+            return None
+        return Token((("choices", 0, "text"),), lists=lists_in(entry))
 
     def may_vary(self, state: CompletionsState, path: Path) -> bool:
         if path == ("id",):

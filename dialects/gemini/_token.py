@@ -6,7 +6,7 @@ from dialects.gemini._candidate import GROWING
 from dialects.gemini._state import GeminiState
 from dialects.gemini._wire import is_plain_text
 
-_TEXT = Token(("text",))
+_TEXT = Token((("candidates", 0, "content", "parts", 0, "text"),))
 
 
 class GeminiTokens(TokenRules[GeminiState]):

@@ -6,6 +6,7 @@ from typing import Any
 from dialects._base.state import State
 from dialects._base.tokens import Token, TokenRules
 from dialects._base.wire import Wire
+from dialects._engine.fast.lists import ListColumn
 from dialects._engine.fast.run import LARGEST_FRAME, Run
 from dialects._engine.fast.sealed import UNSEALED, SealedRun
 from dialects._engine.fast.shape import CLOCK, shape_of
@@ -45,6 +46,9 @@ class Learner:
             event = plain_reader(wire)(frame, wire) or {}
         if (token := self._rules.token(state, event)) is None:
             return None
+        for path in token.paths:
+            if type(at(event, *path)) is not str:  # a mend has made text of something else
+                return None
         run = self._run_that_fits(previous, frame, event, token, room)
         if run is None and self._learn(plain_reader(wire)(previous, wire), event, token):
             run = self._run_that_fits(previous, frame, event, token, room)
@@ -63,10 +67,16 @@ class Learner:
         for path in self._varying:
             if event.get(path[0]) is not None and _is_hole(at(event, *path)):
                 loose.append(path)
+        lists = []
+        for growing in token.lists:
+            # A key with an escape in it could not be found.
+            if not _is_plain_key(growing.path) or (first := at(event, *growing.path, 0)) is None:
+                return None
+            lists.append(ListColumn(growing, first, self._wire, self._state.content))
         if self._wire.binary:
-            shape = shape_of(frame[UNSEALED], token, loose, False)
+            shape = shape_of(frame[UNSEALED], token, loose, lists, False)
         else:
-            shape = shape_of(frame, token, loose, b" }" in frame[-6:] + previous[-6:])
+            shape = shape_of(frame, token, loose, lists, b" }" in frame[-6:] + previous[-6:])
         if shape is None:
             return None
         if self._has_time(event) and (CLOCK,) not in loose:
@@ -79,11 +89,11 @@ class Learner:
 
     def _learn(self, earlier: Json | None, event: Json, token: Token) -> bool:
         """Note where two events differ besides the token. Return whether any of it is news."""
+        known = [*token.paths, *self._varying, *(growing.path for growing in token.lists)]
         news = [
             path
-            for path in _differences(earlier, event, ())
-            if type(key := path[-1]) is str and key.isascii() and key.isidentifier()
-            if key not in token.keys and path not in self._varying
+            for path in _differences(earlier, event, (), known)
+            if _is_plain_key(path)
             if path[0] not in _STEERING_KEYS and self._rules.may_vary(self._state, path)
             if not (path == (CLOCK,) and self._has_time(event))
         ]
@@ -93,19 +103,25 @@ class Learner:
         return True
 
 
+def _is_plain_key(path: Path) -> bool:
+    return type(key := path[-1]) is str and key.isascii() and key.isidentifier()
+
+
 def _is_hole(value: Any) -> bool:
     """Whether a shape can have a hole for it."""
-    return type(value) is str or (type(value) is int and value > 0)
+    kind = type(value)
+    return kind is str or (kind is int and value > 0) or (kind is float and value != 0)
 
 
-def _differences(old: Any, new: Any, path: Path) -> Iterator[Path]:
+def _differences(old: Any, new: Any, path: Path, known: list[Path]) -> Iterator[Path]:
+    if old == new or path in known:
+        return
     if type(old) is type(new) is dict:
         for key, value in new.items():
             if value != old.get(key):
-                yield from _differences(old.get(key), value, (*path, key))
+                yield from _differences(old.get(key), value, (*path, key), known)
     elif type(old) is type(new) is list:
         for position, pair in enumerate(zip(old, new, strict=False)):
-            if pair[0] != pair[1]:
-                yield from _differences(*pair, (*path, position))
+            yield from _differences(*pair, (*path, position), known)
     elif _is_hole(new):
         yield path

@@ -1,21 +1,26 @@
 """Take the values that vary off a look-alike frame, from both ends, until its token is left."""
 
+import re
 from collections.abc import Callable
 from string import ascii_letters, digits
 from typing import Final
 
 from pydantic_core import from_json
 
+from dialects._engine.fast.lists import ListColumn
+
 # `body.translate(PLAIN) == body` says in 60 ns that a string body is ASCII with no escapes.
 PLAIN: Final = bytes(
     byte if 32 <= byte < 127 and byte not in b'"\\' else byte ^ 1 for byte in range(256)
 )
-TOKEN, STRING, NUMBER, BLANKS = range(4)
+TOKEN, STRING, COUNT, FRACTION, BLANKS = range(5)
 _MOST_DIGITS = 19
 _ID_BYTES = f"{digits}{ascii_letters}-_".encode()  # all that most ids and padding hold
+# Not zero, which mends take for a missing value.
+_is_fraction = re.compile(rb"(?=[-0.]*[1-9])-?(0|[1-9]\d{0,18})\.\d{1,30}(e[-+]?\d\d?)?").fullmatch
 
-Hole = tuple[int, int, int]
-"""Its start, end and kind."""
+Hole = tuple[int, int, int | ListColumn]
+"""Its start, its end, and its kind. A string's quotes and a list's brackets are outside it."""
 
 Peel = Callable[[bytes], bytes]
 """Takes a hole and the fixed bytes beside it off one end. Leaves nothing if they are not there."""
@@ -30,84 +35,69 @@ def string_of(body: bytes) -> str | None:
     return text
 
 
-def _is_string(body: bytes) -> bool:
-    return body.translate(PLAIN) == body or string_of(body) is not None
-
-
 def peel_for(frame: bytes, holes: list[Hole]) -> Peel:
     """What leaves the token of all that stands from the first hole to the last."""
     peels: list[Peel] = []
     first, last = 0, len(holes) - 1
     while (hole := holes[first])[2] != TOKEN:
         first += 1
-        peels.append(_from_left(hole[2], frame[hole[1] : holes[first][0]]))
+        peels.append(_peel(hole[2], frame[hole[1] : holes[first][0]], True))
     while (hole := holes[last])[2] != TOKEN:
         last -= 1
-        peels.append(_from_right(hole[2], frame[holes[last][1] : hole[0]]))
+        peels.append(_peel(hole[2], frame[holes[last][1] : hole[0]], False))
     if first < last:
         peels.append(_twins([frame[holes[n][1] : holes[n + 1][0]] for n in range(first, last)]))
-    return peels[0] if len(peels) == 1 else _in_turn(peels)
+    peel = peels.pop()
+    while peels:
+        peel = _in_turn(peels.pop(), peel)
+    return peel
 
 
-def _in_turn(peels: list[Peel]) -> Peel:
-    if len(peels) == 2:  # as in every Responses stream, where a loop would add 35 ns
-        first, second = peels
-        return lambda inside: second(first(inside))
-
-    def peel_all(inside: bytes) -> bytes:
-        for peel in peels:
-            inside = peel(inside)
-        return inside
-
-    return peel_all
+def _in_turn(first: Peel, second: Peel) -> Peel:
+    return lambda inside: second(first(inside))
 
 
-# Searching costs by the needle's length and comparing almost nothing, so a hole's end is first
-# sought in a cheaper way. Each kind has its own function, since a further call would add a tenth.
+def _peel(kind: int | ListColumn, fixed: bytes, from_left: bool) -> Peel:
+    """Searching costs by the needle's length and comparing almost nothing, so the usual kinds
+    first seek the hole's end in a cheaper way. A call to share their code would add a tenth."""
+    if from_left:
+        strip, remove, cut = bytes.lstrip, bytes.removeprefix, bytes.partition
+        edge, more, near, far = fixed[:1], fixed[1:], 0, 2
+    else:
+        strip, remove, cut = bytes.rstrip, bytes.removesuffix, bytes.rpartition
+        edge, more, near, far = fixed[-1:], fixed[:-1], 2, 0
 
+    if kind in (STRING, BLANKS):
+        usual = _ID_BYTES if kind == STRING else b" "
 
-def _from_left(kind: int, fixed: bytes) -> Peel:
-    edge, more = fixed[:1], fixed[1:]
-
-    def string(inside: bytes) -> bytes:
-        rest = inside.lstrip(_ID_BYTES)
-        if (inner := rest.removeprefix(fixed)) != rest:
-            return inner
-        value, _, inner = inside.partition(fixed)
-        return inner if inner and _is_string(value) else b""
-
-    def number(inside: bytes) -> bytes:
-        value, _, rest = inside.partition(edge)
-        if value.isdigit() and value >= b"1" and len(value) < _MOST_DIGITS:
-            if (inner := rest.removeprefix(more)) != rest:
+        def string(inside: bytes) -> bytes:
+            rest = strip(inside, usual)
+            if (inner := remove(rest, fixed)) != rest:
                 return inner
-        return b""
+            parts = cut(inside, fixed)
+            return parts[far] if kind == STRING and string_of(parts[near]) is not None else b""
 
-    return string if kind == STRING else number
+        return string
 
+    accepts = kind.take if isinstance(kind, ListColumn) else _is_fraction
 
-def _from_right(kind: int, fixed: bytes) -> Peel:
-    more, edge = fixed[:-1], fixed[-1:]
+    def any_value(inside: bytes) -> bytes:
+        parts = cut(inside, fixed)
+        return parts[far] if accepts(parts[near]) else b""
 
-    def string(inside: bytes) -> bytes:
-        rest = inside.rstrip(_ID_BYTES)
-        if (inner := rest.removesuffix(fixed)) != rest:
-            return inner
-        inner, _, value = inside.rpartition(fixed)
-        return inner if inner and _is_string(value) else b""
+    ids = kind.cells if isinstance(kind, ListColumn) else None
 
-    def number(inside: bytes) -> bytes:
-        rest, _, value = inside.rpartition(edge)
+    def count(inside: bytes) -> bytes:
+        parts = cut(inside, edge)
+        value, rest = parts[near], parts[far]
         if value.isdigit() and value >= b"1" and len(value) < _MOST_DIGITS:
-            if (inner := rest.removesuffix(more)) != rest:
+            if (inner := remove(rest, more)) != rest:
+                if ids is not None:
+                    ids.append(value)
                 return inner
-        return b""
+        return b"" if ids is None else any_value(inside)
 
-    def blanks(inside: bytes) -> bytes:
-        rest = inside.rstrip(b" ")
-        return inner if (inner := rest.removesuffix(fixed)) != rest else b""
-
-    return string if kind == STRING else blanks if kind == BLANKS else number
+    return count if kind == COUNT or (isinstance(kind, ListColumn) and kind.has_ids) else any_value
 
 
 def _twins(between: list[bytes]) -> Peel:

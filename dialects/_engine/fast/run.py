@@ -1,18 +1,23 @@
 """The fast path: take in a run of look-alike frames without parsing each.
 
-A run collects the tokens of the frames that fit its shape. When anything else comes it gives
-back their text, or one frame that stands for them all, for the ordinary path to read. So it needs
-to know nothing of any dialect's response. It takes an event in a sixth of the ordinary path's time.
+A run collects the tokens and lists of the frames that fit its shape. When anything else comes it
+gives back one event that stands for them all. So it needs to know nothing of any dialect's
+response. It takes a frame in a sixth of the ordinary path's time, and in a batch in a twelfth.
 """
 
-from collections.abc import Iterator
-from typing import Final
+from itertools import repeat, takewhile
+from operator import eq, indexOf, itemgetter
+from typing import Any, Final
 
 from dialects._engine.fast.peels import PLAIN, string_of
-from dialects._engine.fast.shape import Shape, find_value
+from dialects._engine.fast.shape import Shape
+from dialects._json.values import Json, Path
 
 LARGEST_FRAME: Final = 8 * 1024
 _WINDOW = 32 * 1024
+# A batch's own cost is that of this many frames, taken one by one.
+_SMALLEST_BATCH = 8
+_LARGEST_BATCH = 256
 
 _PLAIN_BUT_BRACE = PLAIN.replace(b"{", b"\0")
 
@@ -21,8 +26,8 @@ class Run:
     """The look-alike frames that have come since the last one that was parsed."""
 
     __slots__ = (
-        *("_earlier", "_edges", "_inside", "_joined", "_peel", "_plain", "_room", "_tokens"),
-        *("_used", "_window", "last", "shape"),
+        *("_batch_size", "_earlier", "_edges", "_inside", "_joined", "_peel", "_plain", "_room"),
+        *("_tokens", "_used", "_window", "last", "shape"),
     )
     last: bytes
     """The last frame that it took."""
@@ -38,6 +43,7 @@ class Run:
         self._tokens: list[bytes] = []
         self._joined = b""
         self._earlier = 0  # how many are joined
+        self._batch_size = 0
 
     def take(self, frame: bytes) -> bytes | None:
         """Take the frame if it fits, and return its token's escaped bytes."""
@@ -49,9 +55,11 @@ class Run:
             if peel := self._peel:
                 token = peel(token)
             if token and (token.translate(self._plain) == token or self._allows(token)):
-                self.last, self._window = frame, window
+                self.last = frame
+                self._window = window
                 self._tokens.append(token)
                 return token
+            self._drop_spare_cells()
         shape = self.shape
         is_long_enough = len(frame) > self._inside.start  # a comment or `[DONE]` seldom is
         if is_long_enough and shape.time not in frame and shape.follow_clock(frame):
@@ -59,32 +67,31 @@ class Run:
             return self.take(frame)
         return None
 
-    def take_from(self, frames: Iterator[bytes]) -> bytes:
-        """Take frames while they fit, and return the first that was not taken, if any.
+    def take_from(self, frames: list[bytes], position: int) -> int:
+        """Take frames from this position on while they fit. Return the first that does not.
 
-        Fast path: for a chunk of many frames, this takes a seventh less than a call for each.
+        What a batch has read past a misfit is wasted, so batches grow only while all frames fit.
         """
-        inside, edges, peel, plain = self._inside, self._edges, self._peel, self._plain
-        tokens, window = self._tokens, self._window
-        for frame in frames:
-            rest = window - len(frame)
-            if rest < 0 or (token := frame[inside]).join(edges) != frame:
-                break
-            if peel:
-                token = peel(token)
-            if not (token and (token.translate(plain) == token or self._allows(token))):
-                break
-            tokens.append(token)
-            self.last, window = frame, rest
-        else:
-            frame = b""
-        self._window = window
-        return frame
+        while position < len(frames):
+            if len(batch := frames[position : position + self._batch_size]) >= _SMALLEST_BATCH:
+                taken = self._take_batch(batch)
+                position += taken
+                if taken == len(batch):
+                    self._batch_size = min(self._batch_size + 2 * taken, _LARGEST_BATCH)
+                    continue
+                self._batch_size = taken
+            for frame in frames[position : position + _SMALLEST_BATCH]:
+                if not self.take(frame):
+                    return position
+                position += 1
+            self._batch_size = min(self._batch_size + 4 * _SMALLEST_BATCH, _LARGEST_BATCH)
+        return position
 
     def would_take(self, frame: bytes) -> bool:
         """Only for a run that has taken nothing."""
         fits = self.take(frame) is not None
         self._tokens.clear()
+        self._drop_spare_cells()
         self._window = self._used
         return fits
 
@@ -95,28 +102,54 @@ class Run:
         """Of the frames that it took."""
         return self._used - self._window
 
-    def text(self) -> str:
-        return string_of(self._joined + b"".join(self._tokens)) or ""
+    def merge_into(self, event: Json) -> None:
+        """Give the last frame's event the tokens and lists of all."""
+        text = string_of(self._joined + b"".join(self._tokens))
+        for path in self.shape.token.paths:
+            _put(event, path, text)
+        for column in self.shape.lists:
+            _put(event, column.path, column.fold())
 
-    def merged(self) -> bytes:
-        """One frame with all the tokens, and the last value of everything else."""
-        frame, tokens = self.last, self._joined + b"".join(self._tokens)
-        if not self._peel:
-            return frame[: self._inside.start] + tokens + frame[self._inside.stop :]
-        for key in self.shape.token.keys:
-            place = find_value(frame, key)
-            assert place
-            frame = frame[: place.start] + tokens + frame[place.stop :]
-        return frame
+    def _take_batch(self, frames: list[bytes]) -> int:
+        """Read the frames as a table, a column at a time. Return how many of the first fit."""
+        whole = b"".join(frames)
+        if len(whole) > self._window and not self._next_window(len(whole)):
+            return 0
+        head, tail = edges = self._edges
+        tokens = list(map(itemgetter(self._inside), frames))
+        if (tail + head).join(tokens).join(edges) != whole:
+            del tokens[indexOf(map(eq, map(bytes.join, tokens, repeat(edges)), frames), False) :]
+        if self._peel or not all(tokens):
+            tokens = list(takewhile(bool, map(self._peel or bytes, tokens)))
+        # No escape or character can go on across a space, so this checks each token by itself.
+        spaced = b" ".join(tokens)
+        if self._plain is not PLAIN and (b"{" in spaced or b"\\u007" in spaced):
+            lines = b"\n".join(tokens).replace(b"\\u007", b"{")
+            del tokens[lines.count(b"\n", 0, lines.index(b"{")) :]
+        if tokens and string_of(spaced) is not None:
+            self.last = frames[len(tokens) - 1]
+            self._window -= len(whole) - sum(map(len, frames[len(tokens) :]))
+            self._tokens += tokens
+        else:
+            tokens.clear()
+        self._drop_spare_cells()
+        return len(tokens)
+
+    def _drop_spare_cells(self) -> None:
+        """A list is taken as it is peeled off, before the rest of its frame is known to fit."""
+        for column in self.shape.lists:
+            del column.cells[len(self._tokens) :]
 
     def _next_window(self, size: int) -> bool:
         taken = self._used - self._window
-        window = min(self._room - taken, _WINDOW)
+        window = min(self._room - taken, max(size, _WINDOW))
         if size > window:
             return False
         self._joined += b"".join(self._tokens)
         self._earlier += len(self._tokens)
         self._tokens.clear()
+        for column in self.shape.lists:
+            column.fold()
         self._window, self._used = window, taken + window
         return True
 
@@ -124,3 +157,9 @@ class Run:
         """For a token that is not plain ASCII."""
         text = string_of(token)
         return text is not None and (self._plain is PLAIN or text.lstrip()[:1] != "{")
+
+
+def _put(holder: Any, path: Path, value: object) -> None:
+    for key in path[:-1]:
+        holder = holder[key]
+    holder[path[-1]] = value

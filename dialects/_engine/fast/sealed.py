@@ -1,17 +1,8 @@
 """The fast path for binary frames. Only what lies between the prelude and the last CRC is alike."""
 
-from collections.abc import Iterator
-from itertools import filterfalse
 from zlib import crc32
 
-from dialects._aws.event_stream import (
-    CRC_SIZE,
-    PRELUDE_SIZE,
-    frame_of,
-    headers_length_of,
-    pack_crc,
-    prelude,
-)
+from dialects._aws.event_stream import CRC_SIZE, PRELUDE_SIZE, headers_length_of, pack_crc, prelude
 from dialects._engine.fast.run import Run
 from dialects._engine.fast.shape import Shape
 
@@ -46,9 +37,8 @@ class SealedRun(Run):
             return token
         return None
 
-    def take_from(self, frames: Iterator[bytes]) -> bytes:
-        return next(filterfalse(self.take, frames), b"")
-
-    def merged(self) -> bytes:
-        unsealed = Run.merged(self)[UNSEALED]
-        return frame_of(unsealed[: self._headers_length], unsealed[self._headers_length :])
+    def _take_batch(self, frames: list[bytes]) -> int:
+        for taken, frame in enumerate(frames):
+            if not self.take(frame):
+                return taken
+        return len(frames)

@@ -6,11 +6,14 @@ holes off takes half the time of a pattern, needs no compiling, and gives upstre
 syntax to inject.
 """
 
+import json
 import re
+from collections.abc import Sequence
 from typing import Final
 
 from dialects._base.tokens import Token
-from dialects._engine.fast.peels import BLANKS, NUMBER, STRING, TOKEN, Hole, peel_for
+from dialects._engine.fast.lists import ListColumn
+from dialects._engine.fast.peels import BLANKS, COUNT, FRACTION, STRING, TOKEN, Hole, peel_for
 from dialects._json.values import Path
 
 CLOCK: Final = "created"
@@ -18,15 +21,24 @@ CLOCK: Final = "created"
 hole less saves a third of the time."""
 
 _QUOTE, _BACKSLASH = b'"\\'
-_value_after_key = re.compile(rb'\s*:\s*(?:"([^"\\]*(?:\\.[^"\\]*)*)"|([0-9]+)(?![.eE0-9]))').match
+_scalar_after_key = re.compile(rb'\s*:\s*(?:"([^"\\]*(?:\\.[^"\\]*)*)"|([-0-9][-+.eE0-9]*))').match
+_list_after_key = re.compile(rb"\s*:\s*(\[)").match
 # With `\u0074` for a `t`, a key could hide from the search for it.
 _escaped_letter = re.compile(rb"\\u00(?:3[0-9]|[4-7])").search
 
 
 class Shape:
-    __slots__ = ("_frame", "_holes", "edges", "inside", "loose", "peel", "time", "token")
+    __slots__ = ("_frame", "_holes", "edges", "inside", "lists", "loose", "peel", "time", "token")
 
-    def __init__(self, frame: bytes, holes: list[Hole], token: Token, loose: list[Path]) -> None:
+    def __init__(
+        self,
+        frame: bytes,
+        holes: list[Hole],
+        token: Token,
+        loose: list[Path],
+        lists: Sequence[ListColumn],
+    ) -> None:
+        self.lists = lists
         self.token = token
         self.loose = loose
         """The values besides the token that have holes."""
@@ -49,13 +61,13 @@ class Shape:
         if not (len(now) == len(self.time) and now.isdigit() and now >= b"1"):
             return False
         moved = self._frame[: here.start] + now + self._frame[here.stop :]
-        shape = Shape(moved, self._holes, self.token, self.loose)
+        shape = Shape(moved, self._holes, self.token, self.loose, self.lists)
         self.time, self.edges, self.peel = now, shape.edges, shape.peel
         return True
 
 
-def find_value(frame: bytes, key: str) -> slice | None:
-    """Where the string's inside or the digits at this key are, if only one key is like that.
+def find_value(frame: bytes, key: str | int, *, is_list: bool = False) -> slice | None:
+    """Where a string's inside, a number or else a list's `[` is, if only one has this key.
 
     A quoted word before a colon can only be a key, so text that quotes one does not count.
     """
@@ -63,7 +75,7 @@ def find_value(frame: bytes, key: str) -> slice | None:
     start = frame.find(quoted)
     while start >= 0:
         start += len(quoted)
-        if match := _value_after_key(frame, start):
+        if match := (_list_after_key if is_list else _scalar_after_key)(frame, start):
             if found:
                 return None
             found = slice(*match.span(match.lastindex or 0))
@@ -71,21 +83,30 @@ def find_value(frame: bytes, key: str) -> slice | None:
     return found
 
 
-def shape_of(frame: bytes, token: Token, loose: list[Path], is_padded: bool) -> Shape | None:
-    """The frame's event has the token, and a string or a positive integer at each loose path."""
+def shape_of(
+    frame: bytes, token: Token, loose: list[Path], lists: list[ListColumn], is_padded: bool
+) -> Shape | None:
+    """The frame's event has the token and the lists, and a string or number at each loose path."""
     if _BACKSLASH in frame and _escaped_letter(frame):
         return None
-    holes = []
-    for key in token.keys:
-        if (place := find_value(frame, key)) is None:
+    holes: list[Hole] = []
+    for path in token.paths:
+        if (place := find_value(frame, path[-1])) is None:
             return None
         holes.append((place.start, place.stop, TOKEN))
-    holes.sort()
-    first, last, found = holes[0][0], holes[-1][0], []
+    first, last, found = min(holes)[0], max(holes)[0], []
+    for column in lists:
+        place = find_value(frame, column.path[-1], is_list=True)
+        if place is None or first <= place.start <= last:
+            return None
+        _, end = json.JSONDecoder().raw_decode(frame.decode("latin-1"), place.start)
+        holes.append((place.stop, end - 1, column))
     for path in loose:
-        place = find_value(frame, str(path[-1]))
+        place = find_value(frame, path[-1])
         if place and not first <= (start := place.start) <= last:
-            holes.append((start, place.stop, STRING if frame[start - 1] == _QUOTE else NUMBER))
+            is_string = frame[start - 1] == _QUOTE
+            kind = STRING if is_string else COUNT if frame[place].isdigit() else FRACTION
+            holes.append((start, place.stop, kind))
             found.append(path)
     holes.sort()
     if is_padded:  # Anthropic puts spaces before the last brace
@@ -93,4 +114,4 @@ def shape_of(frame: bytes, token: Token, loose: list[Path], is_padded: bool) -> 
         start = len(frame[:end].rstrip(b" "))
         if holes[-1][1] < start:
             holes.append((start, end, BLANKS))
-    return Shape(frame, holes, token, found)
+    return Shape(frame, holes, token, found, lists)

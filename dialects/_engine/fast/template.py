@@ -10,7 +10,7 @@ from functools import partial
 from dialects._base.wire import Wire
 from dialects._engine.fast.peels import PLAIN, string_of
 from dialects._engine.fast.shape import CLOCK, Shape, find_value
-from dialects._json.values import Path
+from dialects._json.values import Path, dump
 from dialects._output.output import Follower
 
 
@@ -18,9 +18,11 @@ def follower_like(
     shape: Shape, sent: bytes, pinned: tuple[Path, ...], wire: Wire
 ) -> Follower[bytes] | None:
     """A follower that writes each frame as the last was `sent`, or `None` if it cannot be cut."""
-    if wire.binary:  # its length and CRCs would be wrong
+    if wire.binary or shape.lists:  # CRCs would be wrong, and lists would need respelling
         return None
-    readers: dict[str, Callable[[bytes], bytes] | None] = dict.fromkeys(shape.token.keys)
+    readers: dict[str, Callable[[bytes], bytes] | None] = {
+        str(path[-1]): None for path in shape.token.paths
+    }
     for path in shape.loose:
         key = str(path[-1])
         if path not in pinned and b'"%b"' % key.encode() in sent:
@@ -59,6 +61,8 @@ def _value(key: str, wire: Wire, frame: bytes) -> bytes:
     place = find_value(frame, key)
     assert place
     value = frame[place]
+    if b"." in value and frame[place.start - 1] not in b'"':
+        return dump(float(value))
     return value if value.translate(PLAIN) == value else _respelled(value, wire)
 
 
