@@ -12,6 +12,7 @@ from dialects._dialect import Dialect
 from dialects._registry import for_route, get
 from dialects._relay import Relay
 from dialects._replay import replay, translate
+from dialects._request_error import RequestError
 from dialects._result import (
     Failure,
     Fault,
@@ -35,6 +36,7 @@ __all__ = [
     "Reasoning",
     "Refusal",
     "Relay",
+    "RequestError",
     "Result",
     "Signature",
     "StreamError",
@@ -44,6 +46,7 @@ __all__ = [
     "ToolCall",
     "ToolCallArguments",
     "ToolCallStart",
+    "TranslatedRequest",
     "Usage",
     "Writer",
     "assemble",
@@ -52,14 +55,19 @@ __all__ = [
     "replay",
     "signatures_in",
     "translate",
+    "translate_request",
 ]
 
 if TYPE_CHECKING:
     from dialects import aio as aio
+    from dialects._request import TranslatedRequest, translate_request
 else:
 
     def __getattr__(name: str) -> object:
-        """`dialects.aio` loads on first use, so that synchronous programs never import asyncio."""
+        """These load on first use, so that programs with no need of them start sooner."""
         if name == "aio":
             return import_module("dialects.aio")
+        if name in ("translate_request", "TranslatedRequest"):
+            found = globals()[name] = getattr(import_module("dialects._request"), name)
+            return found
         raise AttributeError(f"module 'dialects' has no attribute {name!r}")

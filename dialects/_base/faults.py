@@ -63,7 +63,7 @@ CATALOGUE: Final = {
     "dropped-item": "the provider's own tools or other items are left out",
     "dropped-call": "the target takes only calls whose arguments are a whole JSON object",
     "dropped-finish-reason": "the target has no such finish reason",
-    "dropped-usage": "the target has no count of cache writes, or of reasoning tokens",
+    "dropped-usage": "the target cannot tell a count as upstream did",
     "dropped-id": "a keepalive opened the stream, so the client has another id than upstream's",
     "dropped-cost": "the cost that a gateway reports is not translated",
     "dropped-namespace": "a call's namespace or toolset is not translated, only its name",

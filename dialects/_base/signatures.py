@@ -29,25 +29,34 @@ class Signature:
     """The value is the reasoning itself, as in Anthropic's `redacted_thinking`."""
 
 
-def wrap(signature: Signature) -> str:
+def wrap(signature: Signature, *, text: str = "", origin: Json | None = None) -> str:
+    """`text` is the reasoning that it signs, and `origin` is as in `Note`."""
     fields: Json = {"dialect": signature.dialect, "value": signature.value}
     if signature.call_id is not None:
         fields["call_id"] = signature.call_id
     if signature.encrypted:
         fields["encrypted"] = True
+    if text:
+        fields["text"] = text
+    if origin:
+        fields["origin"] = origin
     payload = dump(fields)
     # Spaces fill the last group, so that there is no `=` for a client to drop or refuse.
     return MARK + b64encode(payload + b" " * (-len(payload) % 3)).decode()
 
 
-def unwrap(text: str) -> Signature | None:
-    """`None` unless `wrap` made the text. It may be in either of base64's alphabets."""
+def payload_of(text: str) -> Json:
+    """Empty unless `wrap` made the text. It may be in either of base64's alphabets."""
     if not text.startswith(MARK):
-        return None
+        return {}
     try:
-        fields = mapping(parse(b64decode(text[len(MARK) :], b"-_", validate=True)))
+        return mapping(parse(b64decode(text[len(MARK) :], b"-_", validate=True)))
     except ValueError:
-        return None
+        return {}
+
+
+def unwrap(text: str) -> Signature | None:
+    fields = payload_of(text)
     dialect, value, call_id = (string(fields.get(key)) for key in ("dialect", "value", "call_id"))
     if not (dialect and value):
         return None
@@ -59,8 +68,13 @@ def signed_id(id: str, wrapped: str) -> str:
     return f"{id}_{wrapped.replace('+', '-').replace('/', '_')}"  # some refuse these in an id
 
 
+def split_id(id: str) -> tuple[str, str]:
+    """The two things that `signed_id` joined. The second is empty for any other id."""
+    plain, mark, payload = id.rpartition(f"_{MARK}")
+    return (plain, MARK + payload) if mark else (id, "")
+
+
 def unwrap_id(id: str) -> Signature | None:
     """The signature that `signed_id` put in this id, if any."""
-    _, mark, payload = id.rpartition(f"_{MARK}")
-    found = unwrap(MARK + payload) if mark else None
+    found = unwrap(split_id(id)[1])
     return found and Signature(found.dialect, found.value, id, found.encrypted)

@@ -37,6 +37,8 @@ class Block:
     """Another dialect's signature, wrapped, for the client to send back."""
     is_hidden: bool = False
     """It has no text, and is only there to hold `signature`."""
+    origin: Json | None = None
+    """As in `Note`, for reasoning."""
     index: int = -1
     """Its place in the client's stream, which the writer gives it."""
 
@@ -135,6 +137,8 @@ class Note:
     """The value that a translation can carry."""
     is_encrypted: bool = False
     """That value is the reasoning itself, as Anthropic's `redacted_thinking` is."""
+    origin: Json | None = None
+    """What upstream needs with it on the next turn, such as the field or item that it came in."""
 
 
 def signed(block: Block, value: str, native: Json | None, *, is_encrypted: bool = False) -> Note:

@@ -1,7 +1,7 @@
 """When a translation's blocks open and close: each as it comes, or one at a time."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from dialects._base.steps import Block, Call, Kind
@@ -50,10 +50,14 @@ class AsTheyCome:
 class OneAtATime:
     """For a dialect with one open block. A call stays open until it is whole; later blocks wait."""
 
-    __slots__ = ("_call_has_begun", "_current", "_held", "_waiting", "_white_space", "_writer")
+    __slots__ = (
+        *("_call_has_begun", "_current", "_held", "_waiting", "_white_space", "_writer", "mark"),
+    )
 
     def __init__(self, writer: DialectWriter) -> None:
         self._writer = writer
+        self.mark: Callable[[], str] = str
+        """Gives what stands in for the signature of reasoning that has none."""
         self._current: Block | None = None
         self._waiting: deque[Block] = deque()
         self._held: dict[Block, bytearray] = {}  # the text of the prose that waits
@@ -149,6 +153,8 @@ class OneAtATime:
 
     def _close_current(self) -> bytes:
         writer, block, self._current = self._writer, self._current, None
+        if block and block.kind == "reasoning":
+            block.signature = block.signature or self.mark()
         if not isinstance(block, Call):
             return writer.close(block) if block else b""
         block.is_written = True

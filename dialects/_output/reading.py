@@ -5,12 +5,15 @@ from dialects._base.state import State
 from dialects._base.steps import PROSE, Call, Open, Piece, Retracted, Step
 from dialects._deltas import Delta, ToolCallArguments, ToolCallStart
 from dialects._json.values import parse
+from dialects._output.restoring import Restoring
 
 BACKSLASH = ord("\\")
 
 
 class Reading:
     """Takes a state's clean events through its dialect's reader."""
+
+    restoring: Restoring | None = None
 
     def __init__(self, parts: Parts, state: State, *, keeps_natives: bool) -> None:
         self._state = state
@@ -25,16 +28,21 @@ class Reading:
             clean, read = state.clean, self.reader.read
             while clean:
                 steps += read(clean.popleft())
+        if self.restoring:
+            steps = self.restoring.steps(steps, state.limit)
         self._last = steps
         return steps
 
     def last_piece(self) -> Piece | None:
         """The last event's text, if it had just one. A run of look-alike events continues it."""
         pieces = [step for step in self._last if type(step) is Piece]
+        if pieces and self.restoring and pieces[0].block in self.restoring.released:
+            return None  # it is not the event's own text
         return pieces[0] if len(pieces) == 1 else None
 
     def end(self) -> list[Step]:
-        return [*self.take(), *self.reader.last_pieces()]
+        steps, last = self.take(), list(self.reader.last_pieces())
+        return steps + (self.restoring.end(last, self._state.limit) if self.restoring else last)
 
 
 def delta_of(step: Step) -> Delta | None:

@@ -29,7 +29,10 @@ from dialects._base.steps import (
 from dialects._base.wire import made_up_id
 from dialects._base.writer import DialectWriter
 from dialects._json.budget import RECORD, surely_light, too_heavy
+from dialects._output.call_ids import fitted_id
+from dialects._output.carrying import Carrying
 from dialects._output.layout import AsTheyCome, OneAtATime
+from dialects._output.restoring import Declared, Restoring
 from dialects._result import Result, ToolCall, Usage
 
 # Every event repeats the id and the model, so long ones would multiply the stream.
@@ -51,6 +54,9 @@ class _Choice:
 class Translation:
     signer: str | None = None
     """The dialect whose signatures are carried. With `None`, they are dropped."""
+    restoring: Restoring | None = None
+    """For steps to pass before anything else sees them."""
+    _carrying: Carrying | None = None
 
     def __init__(
         self, writer: DialectWriter, *, model: str | None = None, drop_usage: bool = False
@@ -63,6 +69,13 @@ class Translation:
         self._drop_usage = drop_usage
         self._call_ids: set[str] = set()
 
+    def expect_next_turn(self, declared: dict[str, Declared]) -> None:
+        """The request was translated, as the next one will be. `declared` has its renamed tools."""
+        self.restoring = Restoring(declared) if declared else None
+        self._carrying = Carrying(keeps_text=isinstance(self.layout, AsTheyCome))
+        if isinstance(self.layout, OneAtATime):
+            self.layout.mark = self._mark
+
     def write(self, step: Step) -> bytes:
         writer = self.writer
         if writer.why_given_up:
@@ -72,6 +85,8 @@ class Translation:
             block = step.block
             if block.kind == "call":
                 return self._arguments(self.calls.get(block), step.text)
+            if self._carrying and block.kind == "reasoning":
+                self._carrying.add(block, step.text)
             if (choice := self.choices.get(block.choice)) and block.kind != "refusal":
                 return self.layout.prose(choice.index, block.kind, step.text)
             return self._write_to(block.choice, step)
@@ -102,6 +117,8 @@ class Translation:
         choice = self.choices.get(piece.block.choice)
         if choice is None or isinstance(piece.block, Call):
             return None
+        if self._carrying and self._carrying.keeps_text and piece.block.kind == "reasoning":
+            return None
         block = self.layout.open_prose(choice.index, self._kind_of(piece.block))
         return (block, partial(self.writer.piece, block)) if block else None
 
@@ -113,6 +130,8 @@ class Translation:
             usage = usage if writer.wire.needs_usage else None
         elif usage and any(usage.raw.get(key) is not None for key in _COST_KEYS):
             writer.drop("dropped-cost")
+        if self._tells_unknown_as_zero(usage):
+            writer.drop("dropped-usage", "a count that upstream did not report is told as 0")
         return self.end(usage)
 
     def stop(self, text: str, result: Result) -> bytes:
@@ -146,6 +165,15 @@ class Translation:
         for call in self.calls.values():
             yield from (call.id, call.name, call.signature, call.arguments.utf8)
         yield from self.layout.kept()
+        yield from self._carrying.unsigned.values() if self._carrying else ()
+        yield from (each.utf8 for each in self.restoring.held.values()) if self.restoring else ()
+
+    def _tells_unknown_as_zero(self, usage: Usage | None) -> bool:
+        needs_usage = self.writer.wire.needs_usage
+        if usage is None:
+            return needs_usage
+        has_estimate = needs_usage and self.writer.input_tokens is not None
+        return usage.output_tokens is None or (usage.input_tokens is None and not has_estimate)
 
     def _start(self, start: Start) -> bytes:
         if max(len(start.id), len(start.model)) > _LONGEST_LABEL:
@@ -189,12 +217,16 @@ class Translation:
             return writer.drop("dropped-call", why)
         id = came.id if came.id and came.id not in self._call_ids else made_up_id("call_")
         self._call_ids.add(id)
+        id = fitted_id(id, writer.wire.name)
         call = Call(choice=choice.index, id=id, name=came.name, form=came.form)
+        call.namespace = came.namespace
         self.calls[came] = call
         choice.calls.append(call)
         wrapped = [each for note in signatures if (each := self._wrapped(note, call))]
         if wrapped and writer.takes_signed_calls:
             call.signature = wrapped.pop()
+        elif writer.wire.name == "gemini" and len(choice.calls) == 1:
+            call.signature = self._mark()  # Gemini itself would refuse this call as it stands
         before = b"".join(self.layout.signature(choice.index, each) for each in wrapped)
         return before + self.layout.start_call(call)
 
@@ -213,6 +245,8 @@ class Translation:
     def _sign(self, choice: _Choice, note: Note) -> bytes:
         call = self.calls.get(note.block)
         if call is None and (note.block.changed or note.block.kind == "call"):
+            if self._carrying:
+                self._carrying.unsigned.pop(note.block.choice, None)
             return self.writer.drop("dropped-signature", "because of an edit" * note.block.changed)
         wrapped = self._wrapped(note, call)
         return self.layout.signature(choice.index, wrapped) if wrapped else b""
@@ -222,7 +256,13 @@ class Translation:
             self.writer.drop("dropped-signature")
             return ""
         call_id = call.id if call else None
-        return wrap(Signature(self.signer, note.signature, call_id, note.is_encrypted))
+        signature = Signature(self.signer, note.signature, call_id, note.is_encrypted)
+        if self._carrying:
+            return self._carrying.wrap(signature, note.block.choice, note.origin)
+        return wrap(signature)
+
+    def _mark(self) -> str:
+        return self._carrying.mark(self.signer) if self._carrying and self.signer else ""
 
     def _settle(self, choice: _Choice) -> str:
         """The finish reason that the client gets."""

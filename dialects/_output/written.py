@@ -62,6 +62,8 @@ class Written:
 
     def start(self, state: State) -> None:
         self._reading = Reading(self._source, state, keeps_natives=not self._is_translation)
+        if isinstance(self._client, Translation):
+            self._reading.restoring = self._client.restoring
         self._client.writer.limit = state.limit
         if self._chain:
             self._editing = Editing(self._chain, self._client, state.limit)

@@ -1,6 +1,7 @@
 """A choice's reasoning and signatures, as steps. Providers put them in any of six fields."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from dialects._base.building import built
@@ -36,15 +37,21 @@ class ReasoningReader:
         if thought := self._thoughts.add(delta):
             if self._is_signed:  # the next one covers only what follows
                 self.block, self._is_signed = self._answer.child("reasoning"), False
+            if "reasoning" in delta and "reasoning_content" not in delta:
+                self.block.origin = {"field": "reasoning"}
             yield Piece(self.block, thought.decode())
-        found = [(gemini_signature(delta), False)]
+        found = [(gemini_signature(delta), False, {"field": "extra_content"})]
         for key in THOUGHT_LISTS:
             for entry in objects(delta[key]) if key in delta else ():
-                found += (string(entry.get("signature")), False), (string(entry.get("data")), True)
-        for value, is_encrypted in found:
+                signature, data = string(entry.get("signature")), string(entry.get("data"))
+                origin = {name: entry[name] for name in ("id", "format") if string(entry.get(name))}
+                origin["field"] = key
+                found += (signature, False, origin), (data, True, origin)
+        for value, is_encrypted, origin in found:
             if value and value != self._signature:
                 self._signature, self._is_signed = value, True
-                yield signed(self.block, value, None, is_encrypted=is_encrypted)
+                note = signed(self.block, value, None, is_encrypted=is_encrypted)
+                yield replace(note, origin=origin)
 
     def _native_steps(self, delta: Json) -> Iterator[Step]:
         thought = self._thoughts.add(delta).decode()

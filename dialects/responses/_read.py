@@ -217,7 +217,7 @@ class ResponsesReader(Reader[ResponsesState]):
             if encrypted := _encrypted_reasoning(fields):
                 self._has_signed = True
                 native = {"encrypted_content": encrypted}
-                yield signed(item.block, encrypted, native, is_encrypted=True)
+                yield _sealed(item.block, fields, native)
             if fields.get("namespace"):
                 yield Lost("dropped-namespace")
             # Without these marks, a remark on the way or a sub-agent's notes pass for the answer.
@@ -253,8 +253,8 @@ class ResponsesReader(Reader[ResponsesState]):
         """What only the terminal event has. OpenAI encrypts again for it, which is no news."""
         block = self._thoughts
         for fields in () if self.keeps_natives else output:
-            if not self._has_signed and (encrypted := _encrypted_reasoning(fields)):
-                yield signed(block, encrypted, None, is_encrypted=True)
+            if not self._has_signed and _encrypted_reasoning(fields):
+                yield _sealed(block, fields, None)
             if fields.get("namespace"):
                 yield Lost("dropped-namespace")
             yield from ItemReader(block, keeps_text=False).losses(fields)
@@ -263,6 +263,12 @@ class ResponsesReader(Reader[ResponsesState]):
 def _blank(item: Json) -> Json:
     """As it is when added. It is not yet known whether its encrypted reasoning will fit."""
     return opened(item) | ({"encrypted_content": None} if item.get("encrypted_content") else {})
+
+
+def _sealed(block: Block, item: Json, native: Json | None) -> Step:
+    note = signed(block, _encrypted_reasoning(item), native, is_encrypted=True)
+    note.origin = {"id": string(item.get("id"))}
+    return note
 
 
 def _encrypted_reasoning(item: Json) -> str:

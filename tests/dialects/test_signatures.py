@@ -13,7 +13,7 @@ from dialects import Signature, signatures_in
 from fuzz import events as e
 from fuzz import grammar
 from tests.support import signed
-from tests.support.relaying import codes, relayed
+from tests.support.relaying import lost_content, relayed
 
 TARGETS = ("chat", "responses", "anthropic", "gemini", "bedrock", "bedrock-invoke")
 each_route = pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def content(result):
 def test_a_signature_is_carried_and_the_answer_is_the_same(name, target):
     case = signed.CASES[name]
     out, seen = carried(case.events, case.dialect, target)
-    assert (content(seen), out.relay.dropped) == (content(out.result), [])
+    assert (content(seen), lost_content(out)) == (content(out.result), [])
     signed.assert_found(signatures_in(seen.response), case, [call.id for call in seen.tool_calls])
 
 
@@ -49,7 +49,7 @@ def test_a_signature_is_carried_and_the_answer_is_the_same(name, target):
 def test_otherwise_it_is_listed_as_dropped(name, target):
     case = signed.CASES[name]
     out = relayed(e.frames(*case.events), case.dialect, to=target)
-    assert codes(out.relay.dropped) == ["dropped-signature"]
+    assert lost_content(out) == ["dropped-signature"]
     seen = json.dumps(dialects.assemble(out.data).response)
     assert "ssesig" not in seen and "c2ln" not in seen
 
@@ -149,4 +149,4 @@ def test_the_signature_of_a_call_that_is_dropped_is_listed():
     extra = {"google": {"thought_signature": "c2ln"}}
     call["choices"][0]["delta"]["tool_calls"][0]["extra_content"] = extra
     out = carried(e.chat(call, finish="length"), "chat", "gemini")[0]
-    assert sorted(codes(out.relay.dropped)) == ["dropped-call", "dropped-signature"]
+    assert sorted(lost_content(out)) == ["dropped-call", "dropped-signature"]

@@ -12,7 +12,7 @@ from dialects.testing.strategies import turn_streams
 from dialects.testing.turns import DIALECTS, Style, Turn, write
 from fuzz import cases, fast_path, grammar, reference
 from fuzz import events as e
-from tests.support.relaying import codes, counts, relayed, said
+from tests.support.relaying import codes, counts, lost_content, relayed, said
 from tests.support.sse_strategies import cuts
 
 each_pair = pytest.mark.parametrize(("source", "target"), list(itertools.permutations(DIALECTS, 2)))
@@ -41,7 +41,7 @@ def test_everything_survives_whatever_the_cuts(source, target, data, offsets):
     assert (seen.status, seen.id, seen.model) == ("complete", out.result.id, out.result.model)
     meant = list(said(out.result))
     if target == "anthropic" and any(text.isspace() for text in meant[:2]):
-        assert "dropped-white-space" in codes(out.relay.dropped)
+        assert "dropped-white-space" in lost_content(out)
         meant[:2] = ("" if text.isspace() else text for text in meant[:2])
     assert (list(said(seen)), counts(seen.usage)) == (meant, counts(out.result.usage))
     assert b"c2ln" not in out.data
@@ -210,7 +210,7 @@ CUSTOM = {"index": 0, "id": "c", "type": "custom", "custom": {"name": "sh", "inp
 )
 def test_what_has_no_place_is_listed(code, target, events):
     out, seen = translated(e.frames(*events), None, target)
-    assert (codes(out.relay.dropped), seen.status) == ([f"dropped-{code}"], "complete")
+    assert (lost_content(out), seen.status) == ([f"dropped-{code}"], "complete")
 
 
 def test_choices_and_custom_calls_cross_where_there_is_room():
@@ -323,7 +323,7 @@ def test_anthropic_gets_no_block_of_white_space_alone(deltas, blocks, is_dropped
     events = [e.delta(content=delta) if type(delta) is str else delta for delta in deltas]
     out, seen = translated(e.frames(*e.chat(*events)), "chat", "anthropic")
     assert [b.get("text", b.get("thinking")) for b in seen.response["content"]] == blocks
-    assert codes(out.relay.dropped) == ["dropped-white-space"] * is_dropped
+    assert lost_content(out) == ["dropped-white-space"] * is_dropped
 
 
 @pytest.mark.parametrize(("usage", "final"), [([e.USAGE], 5), ([], 900)])

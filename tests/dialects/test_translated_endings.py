@@ -9,7 +9,7 @@ from dialects.testing.turns import ALL_DIALECTS, Style, Turn, write
 from fuzz import events as e
 from fuzz import fast_path
 from tests.support.floods import MIB, flooded
-from tests.support.relaying import codes, relayed
+from tests.support.relaying import codes, lost_content, relayed
 
 each_target = pytest.mark.parametrize("target", ALL_DIALECTS)
 TEXT = [e.start(0), e.add(0, text="a"), e.stop(0)]
@@ -99,7 +99,7 @@ def test_unusable_output(source, reason, target):
     if target in ("chat", "responses", "completions"):
         assert seen.status == "error"
     else:
-        assert (seen.finish_reason, out.relay.dropped) == ("other", [])
+        assert (seen.finish_reason, lost_content(out)) == ("other", [])
 
 
 @each_target
@@ -108,7 +108,7 @@ def test_unusable_output(source, reason, target):
 )
 def test_a_turn_to_be_resumed(source, reason, target):
     out, seen = translated(ending_with(source, reason), target)
-    assert (seen.status, codes(out.relay.dropped)) == ("complete", ["dropped-finish-reason"])
+    assert (seen.status, lost_content(out)) == ("complete", ["dropped-finish-reason"])
     if target in ("anthropic", "bedrock-invoke"):
         assert seen.response["stop_reason"] == "pause_turn"
 
@@ -118,7 +118,7 @@ def test_a_turn_to_be_resumed(source, reason, target):
 def test_any_other_reason(source, reason, target):
     out, seen = translated(ending_with(source, reason), target)
     assert (out.result.finish_reason, seen.status) == ("other", "complete")
-    assert codes(out.relay.dropped) == ["dropped-finish-reason"]
+    assert lost_content(out) == ["dropped-finish-reason"]
 
 
 def only_at_the_end(item, **fields):
@@ -159,7 +159,7 @@ MATCHED["delta"]["stop_sequence"] = "END"
 def test_a_loss_is_listed(code, events, target):
     out, seen = translated(events, target)
     assert seen.status == "complete"
-    assert f"dropped-{code}" in codes(out.relay.dropped)
+    assert f"dropped-{code}" in lost_content(out)
 
 
 @pytest.mark.parametrize(
@@ -226,3 +226,20 @@ def test_what_a_writer_holds_counts_against_the_limit(name, target):
     assert peak < 10 * MIB
     if name.endswith("behind a call") and target != "gemini":
         assert result.error.kind == "limit"
+
+
+@pytest.mark.parametrize(
+    ("usage", "options", "listing"),
+    [
+        (None, {}, "anthropic bedrock bedrock-invoke"),
+        (None, {"drop_usage": True}, "anthropic bedrock bedrock-invoke"),
+        ({"prompt_tokens": 3}, {}, "anthropic bedrock bedrock-invoke responses gemini completions"),
+        ({"completion_tokens": 3}, {"input_tokens": 5}, "responses gemini completions"),
+        ({"prompt_tokens": 3, "completion_tokens": 0}, {}, ""),
+    ],
+)
+@each_target
+def test_an_unknown_count_that_is_told_as_zero_is_listed(target, usage, options, listing):
+    counts = [e.chunk([], usage=usage)] if usage else []
+    out = relayed(e.frames(e.ROLE, e.STOP, *counts, e.DONE), "chat", to=target, **options)
+    assert codes(out.relay.dropped) == ["dropped-usage"] * (target in listing.split())

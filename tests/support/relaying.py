@@ -35,3 +35,8 @@ def counts(usage):
 
 def codes(faults):
     return [fault.code for fault in faults]
+
+
+def lost_content(out):
+    """The codes in `dropped`, less the one for usage, which most short test streams lack."""
+    return [code for code in codes(out.relay.dropped) if code != "dropped-usage"]

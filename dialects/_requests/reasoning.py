@@ -1,0 +1,60 @@
+"""Reasoning that comes back from a client, and how much of it is asked for."""
+
+from typing import Final
+
+from dialects._base.signatures import MARK, payload_of, split_id
+from dialects._json.values import mapping, string
+from dialects._requests.conversation import Conversation, Losses, Thought
+
+# The largest is the most that every Gemini model takes.
+BUDGETS: Final = {
+    "none": 0,
+    "minimal": 1024,
+    "low": 2048,
+    "medium": 4096,
+    "high": 16384,
+    "xhigh": 24576,
+    "max": 24576,
+}
+
+
+def effort_of(conversation: Conversation) -> str:
+    budget = conversation.budget
+    if conversation.effort or budget is None:
+        return conversation.effort
+    if budget <= 0:
+        return "medium" if budget else "none"
+    return "low" if budget < BUDGETS["medium"] else "medium" if budget < BUDGETS["high"] else "high"
+
+
+def budget_of(conversation: Conversation) -> int | None:
+    budget = conversation.budget
+    return BUDGETS.get(conversation.effort, budget) if budget in (None, -1) else budget
+
+
+def thought(text: str, signature: str, client: str) -> Thought:
+    """A signature that we have not wrapped is from a provider of the client's own dialect."""
+    if not signature.startswith(MARK):
+        return Thought(text, client if signature else "", signature)
+    fields = payload_of(signature)
+    return Thought(
+        string(fields.get("text", text)),
+        string(fields.get("dialect")) or "unknown",
+        string(fields.get("value")),
+        fields.get("encrypted") is True,
+        string(fields.get("call_id")),
+        mapping(fields.get("origin")),
+    )
+
+
+def in_call_id(id: str) -> list[Thought]:
+    """The signature that a chat client's call id carries, if any."""
+    wrapped = split_id(id)[1]
+    return [thought("", wrapped, "")] if wrapped else []
+
+
+def leave_out(thought: Thought, losses: Losses) -> None:
+    if thought.text:
+        losses.add("dropped-reasoning")
+    if thought.signature:
+        losses.add("dropped-signature")

@@ -1,0 +1,132 @@
+"""A conversation, as an Anthropic request."""
+
+from collections.abc import Iterable
+
+from dialects._json.values import Json
+from dialects._output.call_ids import RULES
+from dialects._requests import claude, media
+from dialects._requests.conversation import (
+    Conversation,
+    Losses,
+    Media,
+    Part,
+    Thought,
+    ToolResult,
+    ToolUse,
+    Words,
+)
+from dialects._requests.reasoning import leave_out
+from dialects._requests.tools import PLAIN_NAME, arguments_object
+from dialects._requests.turns import FILLER, alternating, split_system
+from dialects.anthropic._request_read import is_result, is_thought
+
+HEADERS = {"anthropic-version": "2023-06-01"}
+TOOL_NAME = PLAIN_NAME
+IDS_MAY_RECUR = False
+takes_id = RULES["anthropic"].fullmatch
+
+_SETTINGS = {name: name for name in ("temperature", "top_p", "top_k")}
+
+
+def path(model: str, streaming: bool) -> str:
+    return "/v1/messages"
+
+
+def write(conversation: Conversation) -> Json:
+    losses, limit = conversation.losses, conversation.max_tokens or conversation.default_max_tokens
+    body: Json = {"model": conversation.model, "max_tokens": limit}
+    if schema := claude.output_schema(conversation):
+        body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+    claude.keep_last_cache_marks(conversation)
+    system, messages = split_system(conversation.messages)
+    if blocks := _blocks(system, losses):
+        body["system"] = blocks
+    written = ((message.role, _blocks(message.parts, losses)) for message in messages)
+    turns = alternating(written, {"type": "text", "text": FILLER})
+    role, blocks = turns[-1]
+    if role == "assistant" and "text" in blocks[-1]:  # a prefill may not end in white space
+        blocks[-1]["text"] = blocks[-1]["text"].rstrip()
+    body["messages"] = [{"role": role, "content": blocks} for role, blocks in turns]
+    if conversation.tools:
+        body |= _tools(conversation)
+    is_possible = claude.may_think(turns, is_thought, is_result)
+    if thinking := claude.thinking(conversation, limit, is_possible=is_possible):
+        body["thinking"] = thinking
+    claude.fit_sampling(conversation, thinking)
+    if conversation.stops:
+        body["stop_sequences"] = conversation.stops
+    if conversation.streaming:
+        body["stream"] = True
+    return body | conversation.settings_as(_SETTINGS)
+
+
+def _blocks(parts: Iterable[Part], losses: Losses, *, are_marked: bool = True) -> list[Json]:
+    blocks: list[Json] = []
+    for part in parts:
+        if type(part) is Words:
+            if part.text.strip():
+                blocks.append({"type": "text", "text": part.text})
+        elif type(part) is ToolUse:
+            input = arguments_object(part)
+            blocks.append({"type": "tool_use", "id": part.id, "name": part.name, "input": input})
+        elif type(part) is ToolResult:
+            blocks.append(_result(part, losses))
+        elif type(part) is Media:
+            blocks.append(_media(part))
+        elif type(part) is Thought:
+            blocks += _thought(part, losses)
+        if part.cache and are_marked:
+            if blocks and not is_thought(blocks[-1]):
+                blocks[-1]["cache_control"] = part.cache
+            else:
+                losses.add("dropped-cache-mark")
+    return blocks
+
+
+def _result(result: ToolResult, losses: Losses) -> Json:
+    block: Json = {"type": "tool_result", "tool_use_id": result.id}
+    if content := _blocks(result.parts, losses, are_marked=False):
+        block["content"] = content
+    if result.is_error:  # which the API refuses with no content
+        block |= {"content": content or "Error", "is_error": True}
+    return block
+
+
+def _thought(thought: Thought, losses: Losses) -> list[Json]:
+    if thought.issuer != "anthropic" or not thought.signature:
+        leave_out(thought, losses)
+        return []
+    if thought.is_encrypted:
+        return [{"type": "redacted_thinking", "data": thought.signature}]
+    return [{"type": "thinking", "thinking": thought.text, "signature": thought.signature}]
+
+
+def _media(part: Media) -> Json:
+    if media.is_text(part):
+        source = {"type": "text", "media_type": "text/plain", "data": media.text_in(part)}
+    elif part.mime not in (*media.IMAGES, media.PDF):
+        raise media.no_place(part, "anthropic")
+    elif part.url:
+        source = {"type": "url", "url": part.url}
+    else:
+        source = {"type": "base64", "media_type": part.mime, "data": part.data}
+    if part.mime in media.IMAGES:
+        return {"type": "image", "source": source}
+    return {"type": "document", "source": source} | ({"title": part.name} if part.name else {})
+
+
+def _tools(conversation: Conversation) -> Json:
+    tools = []
+    for tool, schema, is_strict in claude.tool_schemas(conversation):
+        extras = {"description": tool.description, "strict": is_strict, "cache_control": tool.cache}
+        given = {key: value for key, value in extras.items() if value}
+        tools.append({"name": tool.name, "input_schema": schema, **given})
+    choice, is_serial = conversation.choice, conversation.parallel_calls is False
+    if not (choice or is_serial):
+        return {"tools": tools}
+    fields: Json = {"type": choice.mode.replace("required", "any") if choice else "auto"}
+    if choice and choice.forced:
+        fields = {"type": "tool", "name": choice.forced}
+    if is_serial and fields["type"] != "none":
+        fields["disable_parallel_tool_use"] = True
+    return {"tools": tools, "tool_choice": fields}
