@@ -11,7 +11,7 @@ from dialects.cli._rig import Rig
 from dialects.cli._terminal import Colour, compact, complain, paint, write
 from dialects.cli._upstream import CannotRun, serving
 from dialects.testing import Finding, Report
-from dialects.testing._probe import Deliver, examine, shrunk
+from dialects.testing._probe import Deliver, examine, holding, shrunk
 from dialects.testing._scenarios import Scenario, scenarios
 
 _ATTEMPTS = 16  # to find a smaller failing input; each is a request
@@ -24,14 +24,16 @@ def probe(options: Namespace) -> int:
         with serving(options.host, options.port, rig.answer) as url:
             complain(f"upstream is on {url}; calling the proxy at {caller.address}", Colour.DIM)
             dialect = rig.greet(url)
-            return _run(partial(rig.deliver, dialect), dialect, caller.dialect, options.json)
+            chosen = holding(scenarios(dialect, caller.dialect), options.hold)
+            deliver = partial(rig.deliver, dialect)
+            return _run(deliver, chosen, dialect, caller.dialect, options.json)
     except CannotRun as error:
         complain(str(error))
         return 2
 
 
-def _run(deliver: Deliver, dialect: str, to: str, as_json: bool) -> int:
-    chosen, names, findings = scenarios(dialect, to), [], []
+def _run(deliver: Deliver, chosen: list[Scenario], dialect: str, to: str, as_json: bool) -> int:
+    names, findings = [], []
     try:
         for scenario, found in zip(chosen, _findings(deliver, chosen, dialect, to), strict=True):
             names.append(scenario.name)

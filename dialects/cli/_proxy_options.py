@@ -40,6 +40,7 @@ def add_commands(add_parser: Callable[..., ArgumentParser]) -> None:
     probe("--header", type=_header, action="append", default=[], help="'Name: value'; repeatable")
     probe("--upstream", choices=NAMES, help="upstream's dialect (default: by the route called)")
     probe("--timeout", type=_seconds, default=10, help="the longest wait, in seconds (default: 10)")
+    probe("--hold", type=_hold, default=0, help="characters that it may hold back (default: 0)")
     probe("--json", action="store_true", help="print JSON, and the table on standard error")
 
 
@@ -54,6 +55,12 @@ def run(options: Namespace) -> int:
 def _port(lowest: int, text: str) -> int:
     if not (re.fullmatch(r"[0-9]{1,5}", text) and lowest <= int(text) <= 65535):
         raise ArgumentTypeError(f"expected a port from {lowest} to 65535")
+    return int(text)
+
+
+def _hold(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", text):
+        raise ArgumentTypeError("expected a number of characters, from 0 to 99999")
     return int(text)
 
 

@@ -90,7 +90,8 @@ class Rig:
         # A proxy that buffers, or hangs, would otherwise cost the whole wait in every scenario.
         patience = backstop if scenario.live else _STEP_PATIENCE if self._streams else 0
         timeout = backstop if self._has_hung else self._timeout
-        exchange = _Exchange(scenario, chunks, client, patience, client.expect(chunks, dialect))
+        due = client.expect(chunks, dialect, scenario.hold)
+        exchange = _Exchange(scenario, chunks, client, patience, due)
         delivery = self._run(exchange, timeout + patience)
         self._has_hung |= delivery.is_endless
         if scenario.live:

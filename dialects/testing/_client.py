@@ -51,13 +51,13 @@ class Client:
             self._has_left = True
             self._change.notify_all()
 
-    def expect(self, chunks: list[bytes], upstream: str) -> list[int]:
+    def expect(self, chunks: list[bytes], upstream: str, hold: int) -> list[int]:
         """For each of upstream's chunks, how many characters the client should have after it."""
         reader, counts = dialects.DeltaReader(upstream, content=False), [0]
         for chunk in chunks:
             counts.append(counts[-1] + self._characters(reader.feed(chunk)))
         self.expected = counts[-1]
-        return counts[1:]
+        return [count - hold for count in counts[1:]]
 
     def sees(self, count: int, *, within: float) -> bool:
         """Wait, for so many seconds at most, until that many characters have come."""

@@ -50,7 +50,9 @@ class _Reading:
         return frames_in(self.body, sys.maxsize, Faults())
 
 
-def losses(chunks: list[bytes], dialect: str, delivery: Delivery, to: str) -> list[Loss]:
+def losses(
+    chunks: list[bytes], dialect: str, delivery: Delivery, to: str, hold: int = 0
+) -> list[Loss]:
     """The ways in which the client is worse off. Those that follow from another are left out."""
     if delivery.crash:
         return [Loss("crash", f"The client lost the rest of the stream: {delivery.crash}.")]
@@ -58,16 +60,20 @@ def losses(chunks: list[bytes], dialect: str, delivery: Delivery, to: str) -> li
         return [Loss("endless", "The client was left waiting: its stream never ended.")]
     direct = _read(b"".join(chunks), dialect)
     if delivery.status != 200:
-        return list(_of_refusal(direct.result, delivery))
+        return list(_of_refusal(direct.result, delivery, hold))
     proxied = _read(bytes(delivery.body), to)
     is_complete = direct.result.status == "complete"
     if is_complete and (proxied.result.error or delivery.is_broken_off):
         return [_failure(proxied, delivery)]
 
-    found = list(_of_prose(direct, proxied))
+    found = list(_of_prose(direct, proxied, 0 if is_complete else hold))
     if delivery.is_held_back and not found:
-        message = "The client did not get tokens as they came: the proxy held one back"
-        found.append(Loss("held", f"{message} until upstream sent more."))
+        held = f"more than {hold} characters" if hold else "one"
+        message = f"The client did not get tokens as they came: the proxy held {held} back"
+        hint = (
+            "" if hold else " If it must, as a guardrail does, say how much with hold= or --hold."
+        )
+        found.append(Loss("held", f"{message} until upstream sent more.{hint}"))
     if is_complete:
         found += _of_outcome(direct.result, proxied.result)
         if dialect == to:
@@ -88,13 +94,13 @@ def _read(body: bytes, dialect: str) -> _Reading:
     return _Reading(result, texts, has_terminal_event, body)
 
 
-def _of_refusal(direct: dialects.Result, delivery: Delivery) -> Iterator[Loss]:
+def _of_refusal(direct: dialects.Result, delivery: Delivery, hold: int) -> Iterator[Loss]:
     """An HTTP error is a fair way to pass on a failure that came before any token."""
     body = delivery.body.decode("utf-8", "replace")
     got = f"The client got HTTP status {delivery.status} ({quote(body, 160)})"
     if direct.status == "complete":
         yield Loss("failed", f"{got} in place of the answer.")
-    elif direct.text:
+    elif len(direct.text) > hold:
         yield Loss("text", f"{got}, and lost the text that had come.")
     elif direct.status == "error" and ERROR_MESSAGE not in body:
         yield Loss("message", f"{got}, and lost upstream's error message.")
@@ -113,7 +119,8 @@ def _failure(proxied: _Reading, delivery: Delivery) -> Loss:
     return Loss("failed", f"The client lost a complete answer: its stream {how} ({cause}).")
 
 
-def _of_prose(direct: _Reading, proxied: _Reading) -> Iterator[Loss]:
+def _of_prose(direct: _Reading, proxied: _Reading, may_lack: int) -> Iterator[Loss]:
+    """Each text may lack so many characters at its end."""
     sent, got = direct.result, proxied.result
     # A Responses client may read the deltas or the closing events, so both must be right.
     streamed = proxied.texts.get(0, "")
@@ -125,7 +132,7 @@ def _of_prose(direct: _Reading, proxied: _Reading) -> Iterator[Loss]:
     if got.dialect != "completions":
         pairs.append(("reasoning", sent.reasoning, got.reasoning))
     for what, before, after in pairs:
-        if before != after:
+        if not (before.startswith(after) and len(before) - len(after) <= may_lack):
             yield Loss(what, _difference(what, before, after))
 
 

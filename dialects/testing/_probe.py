@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from inspect import isasyncgenfunction, iscoroutinefunction
 
@@ -20,16 +21,22 @@ Deliver = Callable[[Scenario, list[bytes]], Delivery]
 _SLOW_KINDS = ("held", "endless")  # not shrunk, because each attempt could cost a timeout
 _THREAD_PATIENCE = 3  # seconds
 _TASK_LEAD = 3  # chunks
+_MOST_HELD = 99_999  # characters
 _MOST_PIECES = 10**5  # this many more outputs than input bytes means an endless stream
 
 
 def probe(
-    proxy: Proxy, dialect: str | dialects.Dialect, *, to: str | dialects.Dialect | None = None
+    proxy: Proxy,
+    dialect: str | dialects.Dialect,
+    *,
+    to: str | dialects.Dialect | None = None,
+    hold: int = 0,
 ) -> Report:
     """Run every scenario through `proxy`, which is called once for each stream.
 
     It takes an iterator of upstream's chunks in `dialect`, and returns an iterable of the client's
-    bytes, in the dialect `to` if it translates. What it raises is a finding.
+    bytes, in the dialect `to` if it translates. What it raises is a finding. `hold` is how many
+    characters of text it may hold back, as a guardrail must.
     """
     if not callable(proxy) or isasyncgenfunction(proxy) or iscoroutinefunction(proxy):
         raise TypeError(
@@ -40,6 +47,7 @@ def probe(
     target = upstream if to is None else dialects.get(to).name
     deliver = partial(_deliver, proxy, upstream, target)
     chosen = [scenario for scenario in scenarios(upstream, target) if not scenario.http]
+    chosen = holding(chosen, hold)
     findings = [
         shrunk(deliver, scenario, upstream, target, loss)
         for scenario in chosen
@@ -48,9 +56,25 @@ def probe(
     return Report(upstream, target, [scenario.name for scenario in chosen], findings)
 
 
+def holding(chosen: list[Scenario], hold: int) -> list[Scenario]:
+    """The scenarios for a proxy that may hold so many characters back.
+
+    Those that look for buffering grow to several times that, or they could not fail.
+    """
+    if type(hold) is not int or not 0 <= hold <= _MOST_HELD:
+        raise ValueError(f"hold must be a number of characters, from 0 to {_MOST_HELD}")
+
+    def allowing(scenario: Scenario) -> Scenario:
+        times = 1 + hold // 8 if scenario.live else 1
+        turn = replace(scenario.turn, text=[token * times for token in scenario.turn.text])
+        return replace(scenario, turn=turn, hold=hold)
+
+    return list(map(allowing, chosen))
+
+
 def examine(deliver: Deliver, scenario: Scenario, dialect: str, to: str) -> list[Loss]:
     chunks = scenario.chunks(dialect)
-    return losses(chunks, dialect, deliver(scenario, chunks), to)
+    return losses(chunks, dialect, deliver(scenario, chunks), to, scenario.hold)
 
 
 def shrunk(
@@ -61,7 +85,7 @@ def shrunk(
 
     def fails(chunks: list[bytes]) -> bool:
         if tuple(chunks) not in messages:
-            for again in losses(chunks, dialect, deliver(scenario, chunks), to):
+            for again in losses(chunks, dialect, deliver(scenario, chunks), to, scenario.hold):
                 if again.kind == loss.kind:
                     messages[tuple(chunks)] = again.message
         return tuple(chunks) in messages
@@ -75,7 +99,7 @@ def _deliver(
 ) -> Delivery:
     client, delivery = Client(to), Delivery()
     own_thread, own_loop = threading.current_thread(), _running_loop()
-    due = client.expect(chunks, dialect) if scenario.live else [0] * len(chunks)
+    due = client.expect(chunks, dialect, scenario.hold) if scenario.live else [0] * len(chunks)
 
     def keeps_up(number: int) -> bool:
         """Whether the client has this chunk's token by the time the proxy asks for the next."""

@@ -48,6 +48,8 @@ class Scenario:
     choices: int = 1
     live: bool = False
     """Upstream waits for the client to see each token before it sends the next."""
+    hold: int = 0
+    """How many characters the proxy may hold back, and so lose if the stream is cut."""
     http: Literal["drop", "refuse"] | None = None
     """Only over HTTP: upstream drops the connection after its chunks, or answers with a 400."""
 

@@ -189,3 +189,41 @@ def test_an_interrupt_is_no_finding():
 
     with pytest.raises(KeyboardInterrupt):
         probe(proxy, "chat")
+
+
+def guardrail(editor):
+    return relaying("chat", lambda: {"edit": [editor()]})
+
+
+@pytest.mark.parametrize(
+    ("editor", "hold"),
+    [
+        pytest.param(lambda: edit.Redact(r"[\w.]+@[\w.]+"), 40, marks=pytest.mark.slow),
+        (lambda: edit.Moderate(lambda text: None), 200),
+    ],
+)
+def test_a_guardrail_passes_once_it_is_allowed_to_hold_text(editor, hold):
+    assert probe(guardrail(editor), "chat", hold=hold).passed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("hold", "says"), [(0, "hold="), (200, "more than 200 characters")])
+def test_a_proxy_that_holds_the_whole_answer_fails_whatever_is_allowed(hold, says):
+    report = probe(guardrail(lambda: edit.Moderate(lambda _: None, every=10**6)), "chat", hold=hold)
+    assert says in findings_of(report, "buffering")[0].message
+
+
+@pytest.mark.slow
+def test_what_may_be_held_may_not_be_lost_from_a_complete_answer():
+    class Forgetful(edit.Moderate):
+        def close(self):
+            return ()
+
+    report = probe(guardrail(lambda: Forgetful(lambda text: None)), "chat", hold=200)
+    assert "lost all of the text" in findings_of(report, "plain")[0].message
+
+
+@pytest.mark.parametrize("hold", [-1, 1.5, "9", 10**6])
+def test_hold_is_a_number_of_characters(hold):
+    with pytest.raises(ValueError, match="hold must be"):
+        probe(proxies.pipe, "chat", hold=hold)

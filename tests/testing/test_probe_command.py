@@ -203,3 +203,13 @@ def test_wrong_usage(url, options, words, port):
         outcome = probed(url.format(address=proxy.url.removeprefix("http://")), port, *options)
     assert_cannot_run(outcome, words)
     assert proxy.requests == [] and "secret" not in outcome.err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("hold", "failing"), [("50", set()), ("5", {"buffering"})])
+def test_hold_says_how_much_a_guardrail_may_hold(port, only, hold, failing):
+    only("buffering")
+    editors = lambda: {"edit": [dialects.edit.Moderate(lambda _: None, every=50)]}  # noqa: E731
+    with behind_http(proxies.relaying("chat", editors), port) as url:
+        outcome = probed(url + CHAT, port, "--json", "--hold", hold, "--timeout", "6")
+    assert set(failed(outcome)) == failing
