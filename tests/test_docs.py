@@ -43,11 +43,22 @@ def test_examples_run(page):
 def test_the_readmes_relay_records_before_it_ends(capsys):
     proxy = run(ROOT / "README.md")["proxy"]
     capsys.readouterr()
-    for sent in proxy(write("chat", Turn(text=["sk-", "a" * 20])).frames):
-        print(sent)
+    proxy(write("chat", Turn(text=["sk-", "a" * 20])).frames, print)
     *early, record, ending = capsys.readouterr().out.splitlines()
-    assert record.startswith("complete Usage(") and "[DONE]" in ending
+    assert record.startswith("complete Usage(") and "message_stop" in ending
     assert "[redacted]" in ending and "sk-" not in "".join([*early, ending])
+
+
+def test_the_readmes_relay_tells_its_client_of_a_broken_upstream():
+    def upstream():
+        yield from write("chat", Turn(text=["Hi ", "you"])).frames[:2]
+        raise ConnectionResetError
+
+    sent = []
+    with pytest.raises(ConnectionResetError):
+        run(ROOT / "README.md")["proxy"](upstream(), sent.append)
+    result = dialects.assemble(sent, "anthropic", check=False)
+    assert (result.status, result.text) == ("error", "Hi ")
 
 
 def test_the_tracer_takes_the_sdks_chunks():

@@ -50,7 +50,8 @@ def make_app(
                 allow_redirects=False,
             )
         except aiohttp.ClientError as error:
-            raise web.HTTPBadGateway(text=f"upstream did not answer: {error}") from None
+            print(f"upstream did not answer: {error}", flush=True)  # it may quote a secret URL
+            raise web.HTTPBadGateway(text="upstream did not answer") from None
 
         async with upstream:
             chunks, dialect = upstream.content.iter_any(), dialects.for_route(path)
@@ -63,7 +64,7 @@ def make_app(
                 if failure := await out.start(timeout=status_timeout):
                     return web.Response(
                         body=json.dumps(dialect.error_body(failure)).encode(),
-                        status=failure.http_status,
+                        status=dialect.error_status(failure),
                         headers=forwarded(upstream.headers, {"content-type": "application/json"}),
                     )
                 ours = {"content-type": dialect.content_type} | UNBUFFERED

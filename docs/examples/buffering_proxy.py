@@ -66,7 +66,8 @@ def make_app(
             raise web.HTTPNotFound(text="this proxy serves streaming requests only")
         if unstreamed:
             path, body = without_streaming(path, body)
-        buffer, relay = dialects.Assembler(dialect), dialects.Relay(dialect)
+        # Upstream's first event comes last here, and Codex counts only events as signs of life.
+        buffer, relay = dialects.Assembler(dialect), dialects.Relay(dialect, open_early=True)
         theirs: Mapping[str, str] = {}  # upstream's headers, once they have come
 
         async def whole_reply() -> bytes:
@@ -76,7 +77,8 @@ def make_app(
             async with post as upstream:
                 theirs = upstream.headers
                 if upstream.status != 200:
-                    relay.fail(dialects.Failure.from_http(upstream.status, await upstream.read()))
+                    report = await upstream.read()
+                    relay.fail(dialects.Failure.from_http(upstream.status, report, theirs))
                     return b""
                 while not buffer.ended and (chunk := await upstream.content.readany()):
                     buffer.feed(chunk)
@@ -87,16 +89,16 @@ def make_app(
             # The place to inspect or edit the turn. The relay replays a JSON body as a stream.
             return json.dumps(result.response).encode()
 
-        def on_result(_: dialects.Result) -> object:
+        def on_result(relayed: dialects.Result) -> object:
             # The buffer has upstream's faults and what came before a cut; the relay has the cause.
-            return record(replace(buffer.close(), error=relay.failure))
+            return record(replace(buffer.close(), error=relayed.error))
 
         out = dialects.aio.relay(whole_reply(), relay, on_result=on_result, keepalive=keepalive)
         async with out:
             if failure := await out.start(timeout=status_timeout):
                 return web.Response(
                     body=json.dumps(dialect.error_body(failure)).encode(),
-                    status=failure.http_status,
+                    status=dialect.error_status(failure),
                     headers=forwarded(theirs, {"content-type": "application/json"}),
                 )
             ours = {"content-type": dialect.content_type} | UNBUFFERED

@@ -62,7 +62,8 @@ def make_app(
         try:
             upstream = await client.send(outgoing, stream=True)
         except httpx.TransportError as error:
-            return Response(f"upstream did not answer: {error}", 502)
+            print(f"upstream did not answer: {error}", flush=True)  # it may quote a secret URL
+            return Response("upstream did not answer", 502)
 
         dialect = dialects.for_route(path)
         if not (upstream.status_code == 200 and dialect and dialect.streaming(body, path)):
@@ -73,7 +74,7 @@ def make_app(
         out = dialects.aio.relay(chunks_of(upstream), relay, on_result=record, keepalive=keepalive)
         if failure := await out.start(timeout=status_timeout):
             await out.aclose()
-            error = JSONResponse(dialect.error_body(failure), failure.http_status)
+            error = JSONResponse(dialect.error_body(failure), dialect.error_status(failure))
             return with_headers(error, upstream)
         ours = {"content-type": dialect.content_type} | UNBUFFERED
         return with_headers(StreamingResponse(out, headers=ours), upstream)

@@ -51,7 +51,8 @@ def make_server(
                     connection.endheaders(body)
                     upstream = connection.getresponse()
                 except (OSError, HTTPException) as error:
-                    return self.send_error(502, explain=f"upstream did not answer: {error}")
+                    self.log_error("upstream did not answer: %r", error)  # it may quote a secret
+                    return self.send_error(502, explain="upstream did not answer")
                 dialect = dialects.for_route(self.path)
                 with upstream, suppress(ConnectionError):  # the client left
                     if upstream.status == 200 and dialect and dialect.streaming(body, self.path):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import uvicorn
 from aiohttp import web
 
-from docs.examples import aiohttp_proxy, buffering_proxy, starlette_proxy, sync_proxy
+from docs.examples import aiohttp_proxy, buffering_proxy, gateway, starlette_proxy, sync_proxy
 from tests.proxies.upstream import PATIENCE, in_thread
 
 
@@ -89,6 +89,15 @@ class Proxy:
 def running(name, upstream_url, record=None, **options):
     proxy = Proxy()
     with _PROXIES[name](upstream_url, record or proxy.record, **options) as proxy.url:
+        yield proxy
+
+
+@contextmanager
+def gateway_to(upstreams, **options):
+    """Each of its `results` is the upstream, the `Result` and the two timings."""
+    proxy = Proxy()
+    app = gateway.make_app(upstreams, lambda *turn: proxy.record(turn), **options)
+    with on_uvicorn(app) as proxy.url:
         yield proxy
 
 
