@@ -9,7 +9,10 @@ from dialects.edit._substitution import Remainder, Substitution
 
 def kind_of(delta: Delta) -> ProseType | None:
     """An earlier editor may have made a subclass."""
-    return next((kind for kind in (Text, Reasoning, Refusal) if isinstance(delta, kind)), None)
+    for kind in (Text, Reasoning, Refusal):
+        if isinstance(delta, kind):
+            return kind
+    return None
 
 
 class ProseInOrder:

@@ -18,7 +18,7 @@ _SAMPLE = 96
 _MOST_READINGS = 16  # of a long held text, beyond those that its growth pays for
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Rule:
     pattern: Pattern
     replace: Replace
@@ -44,7 +44,8 @@ class Substitution:
         self._text = past  # what lookbehinds and anchors may need, and then what is held
         self._start = len(past)  # of what is held
         self._offset = 0  # of `_text` in the whole text
-        self._quick_limit = 0  # the length of `_text` up to which `feed` may take its short cut
+        self._room = min(_LONG, rule.window or _LONG)
+        self._quick_limit = self._room  # of `_text`, up to which `feed` may take its short cut
         self._backlog: _Backlog | None = None
         self._remainders: deque[Remainder] = deque()
         self._flushed = -1  # how far `flush` has sent the whole text
@@ -120,7 +121,7 @@ class Substitution:
             self._backlog = _Backlog(self._rule.pattern, self._text, self._start, spent)
             self._backlog.waits_for_end = not decided
         elif not self._remainders and self._flushed < self._offset + self._start:
-            self._quick_limit = self._start + min(_LONG, window or _LONG)
+            self._quick_limit = self._start + self._room
         return sent
 
     def _read(self, piece: str) -> str:
@@ -149,6 +150,8 @@ class Substitution:
         text, offset, remainders = self._text, self._offset, self._remainders
         flushed = self._flushed - offset
         copied = max(self._start, flushed)
+        if not matches and not remainders:
+            return text[copied:stop]
         pieces: list[str] = []
 
         def copy_to(end: int) -> None:

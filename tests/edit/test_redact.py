@@ -112,6 +112,7 @@ def test_usual_patterns(pattern, text, size):
         (r"\Ga", r"\\G"),
         (r"(?<=(?=a+)a)b", "lookahead"),
         (regex.compile("a(?i)b"), "past its start"),
+        (regex.compile("#a(?x)b"), "past its start"),
         (re.compile(r"(a)\1", re.I), "backreference"),
     ],
 )

@@ -29,6 +29,7 @@ _ONE_CHARACTER = (
     r"|[NpP]\{[^}]*\}|[pP][CLMNPSZ]|[adDfhnrsStvwW]|[^0-9a-zA-Z])"
 )
 _LINE_BREAK = r"(?>\r\n|[\n-\r%s])"
+_LATE_VERBOSE = re.compile(r"(?:\(\?[\w-]+\))*(?!\(\?[\w-]+\)).+?(\(\?[\w-]*x[\w-]*\))", re.DOTALL)
 _Flags = frozenset[str]
 
 
@@ -38,6 +39,8 @@ def parse(whole: "regex.Pattern[str]", *, was_compiled: bool) -> Node:
             raise refusal(construct)
     flags = {"f"} if whole.flags & regex.V1 else set()
     if was_compiled:
+        if late := _LATE_VERBOSE.match(whole.pattern):
+            raise _late_flags(late[1])
         flags = {letter for letter in "fimsx" if whole.flags & regex.RegexFlag[letter.upper()]}
     return _Parser(whole.pattern, whole, was_compiled).branches(frozenset(flags))
 
@@ -153,8 +156,7 @@ class _Parser:
         if (on | off) & set("rpwL") or (self._has_begun and (on | off) & set("au")):
             raise refusal(f"the flags {found[0]} for only a part of it")
         if self._was_compiled and is_late and self._depth == 1:
-            # A compiled pattern reports the flags in force at its end, and not those at its start.
-            raise refusal(f"{found[0]} past its start, unless it is given as a string,")
+            raise _late_flags(found[0])
         return (flags | on) - off
 
     def _spelled(self, source: str, flags: _Flags) -> Node:
@@ -174,6 +176,11 @@ class _Parser:
         if found := re.compile(syntax).match(self._source, self._at):
             self._at = found.end()
         return found
+
+
+def _late_flags(flags: str) -> ValueError:
+    """A compiled pattern reports the flags in force at its end, and not those at its start."""
+    return refusal(f"{flags} past its start, unless it is given as a string,")
 
 
 def _character(source: str, flags: _Flags) -> Node:

@@ -18,7 +18,7 @@ from dialects.edit._patterns.spell import Speller
 
 Match: TypeAlias = "regex.Match[str]"
 
-PATIENCE = 0.25
+PATIENCE = 0.05
 """The seconds that a wary search of a short text may take."""
 _RUNAWAY = 1.0  # the same for a search whose outcome cannot be done without
 _SHORT = 256
@@ -52,7 +52,7 @@ class Pattern:
         """Those that `regex.sub` would replace if the text ended here."""
         finder = self._whole if len(text) <= _SHORT else self._for_long_text
         found = list(self._scan(finder, text, start))
-        return [self._as_callers(each) for each in found]
+        return found if finder is self._whole else list(map(self._as_callers, found))
 
     def decided(self, text: str, start: int) -> tuple[list[Match], int] | None:
         """The matches that no further text can change, and where the undecided text starts.
