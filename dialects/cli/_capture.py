@@ -2,9 +2,10 @@
 
 import codecs
 import re
+import select
 import zlib
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
 from itertools import chain
 from typing import BinaryIO
 
@@ -12,6 +13,7 @@ from dialects._framing.binary import is_binary
 from dialects.cli import _curl_log
 from dialects.cli._blank_lines import with_blank_lines
 from dialects.cli._json_chunks import framed
+from dialects.cli._second_stream import Remainder
 from dialects.cli._terminal import complain
 
 Chunks = Iterator[bytes]
@@ -19,6 +21,7 @@ Chunks = Iterator[bytes]
 _READ_SIZE = 64 * 1024
 _MOST_HEADERS = 64 * 1024
 _MOST_LAYERS = 16
+_PATIENCE = 0.2  # seconds that a pipe may stay silent after the terminal event
 # The headers end at a blank line or, if blank lines were lost, at the body's first line.
 _END_OF_HEADERS = re.compile(rb"\n(?:\r*\n|(?=data:|event:|[:{\[]))")
 _SAVE_AGAIN = "save the stream again with `curl -sN … > file`, and no `2>&1`"
@@ -46,11 +49,24 @@ class Capture:
         self.has_failed = False
         self.excused: set[str] = set()
         """Flaws that were mended as damage from saving, though a server may have sent them."""
-        self.chunks = self._read(file)
+        self._stream_has_ended = False
+        self._remainder = Remainder(self._read(file))
+        self.chunks = self._remainder.chunks
+
+    def check_rest(self) -> None:
+        """For a command that has stopped at the terminal event."""
+        self._stream_has_ended = True
+        if self._remainder.has_second_stream():
+            self._fail("the input holds a second stream, which was not read: save each by itself")
+
+    def _raw(self, file: BinaryIO) -> Chunks:
+        # `read1` returns what has come, so a pipe that stays open holds nothing up.
+        read = getattr(file, "read1", file.read)
+        while (not self._stream_has_ended or _has_more_soon(file)) and (chunk := read(_READ_SIZE)):
+            yield chunk
 
     def _read(self, file: BinaryIO) -> Chunks:
-        # `read1` returns what has come, so a pipe that stays open holds nothing up.
-        chunks = iter(partial(getattr(file, "read1", file.read), _READ_SIZE), b"")
+        chunks = self._raw(file)
         try:
             start, chunks = _peek(framed(self._unwrapped(chunks), self.excused), 1)
             if not is_binary(start):
@@ -100,6 +116,13 @@ class Capture:
     def _fail(self, cause: str) -> None:
         self.has_failed = True
         complain(cause)
+
+
+def _has_more_soon(file: BinaryIO) -> bool:
+    """Whether a read would return without waiting long. Windows cannot tell that of a pipe."""
+    with suppress(OSError, ValueError):
+        return file.seekable() or bool(select.select([file], [], [], _PATIENCE)[0])
+    return False
 
 
 def _peek(chunks: Chunks, size: int) -> tuple[bytes, Chunks]:

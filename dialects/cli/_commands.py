@@ -23,8 +23,8 @@ from dialects.cli._terminal import (
 from dialects.edit import Editor, ThinkTags
 from sse._chunks import MAX_EVENT_SIZE
 
-# Faults to warn of: the stream counts as complete, but some of its text may be missing.
-_DOUBTS = ("invalid-utf8", "doubtful-ending")
+# Faults to warn of: the stream counts as complete, but its text may lack some, or have another's.
+_DOUBTS = ("invalid-utf8", "doubtful-ending", "late-delta")
 
 
 def assemble(options: Namespace, capture: Capture) -> int:

@@ -76,7 +76,9 @@ def _run(argv: Sequence[str] | None) -> int:
     with source as file:
         command: Command = options.command
         capture = Capture(file)
-        return command(options, capture) or int(capture.has_failed)
+        status = command(options, capture)
+        capture.check_rest()
+        return status or int(capture.has_failed)
 
 
 class _Parser(argparse.ArgumentParser):

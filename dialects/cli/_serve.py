@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 import dialects
-from dialects._json.values import leaves, load, mapping
+from dialects._json.values import Json, leaves, load
 from dialects.cli._terminal import Colour, complain, write
 from dialects.cli._upstream import CannotRun, Reply, Request, not_found, refusal, reply, serving
 from dialects.testing import _damage, _scenarios
@@ -35,15 +35,26 @@ def _answer(request: Request) -> Reply:
     if dialect is None:
         complain(f"{request.method} {route}: no dialect's route", Colour.YELLOW)
         return not_found(replace(request, path=route))
-    name, known = _name_in(request.body), _known(dialect.name)
+    try:
+        fields = load(request.body or b"{}")
+    except ValueError:
+        fields = None
+    if type(fields) is not dict:
+        message = "the request's body is not a JSON object in UTF-8"
+        return _refuse(route, f"{message}, or is compressed, which is not read here", dialect)
+    name, known = _name_in(fields), _known(dialect.name)
     if name and name not in known:
         message = f"{dialect.name} has no scenario {name}: use one of {', '.join(known)}"
-        complain(f"{route}: {message}", Colour.YELLOW)
-        return refusal(dialects.Failure(message, "invalid_request"), dialect)
+        return _refuse(route, message, dialect)
     complain(f"{route}: {name or 'plain, as the prompt names no scenario'}", Colour.DIM)
     scenario = known[name or "plain"]
     chunks = scenario.chunks(dialect.name)
     return reply(request, dialect, scenario, chunks, partial(_paced, scenario))
+
+
+def _refuse(route: str, message: str, dialect: dialects.Dialect) -> Reply:
+    complain(f"{route}: {message}", Colour.YELLOW)
+    return refusal(dialects.Failure(message, "invalid_request"), dialect)
 
 
 def _known(dialect: str) -> dict[str, Scenario]:
@@ -53,12 +64,8 @@ def _known(dialect: str) -> dict[str, Scenario]:
     return known
 
 
-def _name_in(body: bytes) -> str | None:
+def _name_in(fields: Json) -> str | None:
     """The last name in the last message: agents put words of their own before the user's."""
-    try:
-        fields = mapping(load(body))
-    except ValueError:
-        return None
     prompt = next((fields[key] for key in _PROMPT_FIELDS if fields.get(key)), "")
     last = prompt[-1] if isinstance(prompt, list) else prompt
     texts = [

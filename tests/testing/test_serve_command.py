@@ -1,5 +1,6 @@
 """`sse serve`, called as SDKs and proxies call it."""
 
+import gzip
 import json
 import socket
 from contextlib import closing
@@ -94,7 +95,6 @@ def test_gemini_without_alt_sse_gets_an_array(port):
 
 def test_bad_requests_are_answered(port):
     assert post(port, "/v1/embeddings", {})[0] == 404
-    assert post(port, ROUTES["chat"], b"\xff")[:2] == (200, "application/json")
     for length in ("-1", "many", str(2**40)):
         assert post(port, ROUTES["chat"], b"", **{"content-length": length})[0] == 400
 
@@ -104,3 +104,11 @@ def test_a_client_of_http_1_0_gets_no_chunked_coding(port):
         line.sendall(f"POST {ROUTES['gemini']} HTTP/1.0\r\n\r\n".encode())
         result = dialects.assemble(reply.read().partition(b"\r\n\r\n")[2])
     assert (result.text, result.faults) == (HELLO, [])
+
+
+@pytest.mark.parametrize("body", [b"\xff", b"{", b"[]", gzip.compress(b"{}", mtime=0)], ids=range(4))
+@pytest.mark.parametrize("dialect", ["chat", "gemini", "bedrock"])
+def test_a_request_that_cannot_be_read_is_refused(dialect, body, port):
+    status, _, chunks = post(port, ROUTES[dialect], body)
+    assert status == 400
+    assert "not a JSON object" in dialects.Failure.from_http(status, b"".join(chunks)).message
