@@ -115,8 +115,20 @@ REPORTING_TYPES: Final = (
 FAILING_REASONS: Final = frozenset(
     ("error", "abort", "network_error", "insufficient_system_resource")
 )
-# Every report of a failure contains one of these. The last is for words spelled with escapes.
-_SIGNS = (b"error", b"failed", b"cancelled", b"abort", b"insufficient_", b'"code"', b"\\u00")
+# Gemini has refused the model's call. Chat has no reason for that which clients would not accept.
+_REJECTED_CALL = "function_call_filter"
+_REJECTIONS = ("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL")
+# Every report of a failure contains one of these. `\u00` is for words spelled with escapes.
+_SIGNS: tuple[bytes, ...] = (
+    b"error",
+    b"failed",
+    b"cancelled",
+    b"abort",
+    b"insufficient_",
+    b'"code"',
+    b"\\u00",
+)
+_SIGNS += tuple(word.encode() for word in (_REJECTED_CALL, *_REJECTIONS))
 
 _LABEL_KEYS = ("code", "type", "status", "status_code", "error_type", "__type")
 _MESSAGE_KEYS = ("message", "Message", "detail", "msg")
@@ -202,10 +214,18 @@ def _error_in(event: Json, name: str) -> Any:
     for choice in objects(event.get("choices")):
         if error := choice.get("error"):
             return error
-        for key in ("finish_reason", "native_finish_reason"):  # OpenRouter may say `stop` first
-            if (reason := string(choice.get(key))) in FAILING_REASONS:
-                return {"message": f"the finish reason is '{reason}'", "code": reason}
+        if reason := failing_reason(choice):
+            return {"message": f"the finish reason is '{reason:.80}'", "code": reason[:80]}
     return None
+
+
+def failing_reason(choice: Json) -> str:
+    """A chat choice's finish reason, if it tells of a failure. OpenRouter's `stop` may hide one."""
+    reason, native = string(choice.get("finish_reason")), string(choice.get("native_finish_reason"))
+    if reason in FAILING_REASONS or reason.startswith(_REJECTED_CALL):
+        return reason
+    is_hidden = native in FAILING_REASONS or (reason == "stop" and native in _REJECTIONS)
+    return native if is_hidden else ""
 
 
 def has_failed(response: Json) -> bool:

@@ -14,6 +14,9 @@ NO_MORE_RECORDINGS = "the recorded streams are not in ../shared/more-streams"
 # Faults in what the model said, which a repair or a replay has to pass on as they are.
 INCURABLE = {"invalid-arguments", "missing-call"}
 
+# It ends with a tool search for the client to run, which the index takes for a finished turn.
+_CORRECTED = {"responses/openai-gpt-5-4-server-tool-ef6d8d.sse": {"finish_reason": "tool_calls"}}
+
 
 @dataclass(repr=False)
 class Case:
@@ -47,7 +50,7 @@ def field():
 
 @cache
 def reported():
-    return _from_file("reported.json")
+    return _from_file("reported.json") + _from_file("reported-more.json")
 
 
 def _from_file(name):
@@ -81,7 +84,9 @@ def _recordings(folder):
     """Empty where the recordings are absent: they belong to those who made them."""
     if not folder.is_dir():
         return []
-    rows = map(json.loads, (folder / "index.jsonl").read_bytes().splitlines())
+    rows = [*map(json.loads, (folder / "index.jsonl").read_bytes().splitlines())]
+    for row in rows:
+        row["expect"] |= _CORRECTED.get(row["file"], {})
     return [
         Case(row["file"], row["dialect"], [(folder / row["file"]).read_bytes()], row["expect"], row)
         for row in rows

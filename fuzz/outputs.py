@@ -38,6 +38,9 @@ def check_repair(dialect, chunks):
         assert result.error or result.faults, "the repair of a sound stream failed"
         return
     assert result.status == again.status == "complete"
+    if dialect == "responses" and _is_resumed(out.sent):
+        assert (again.id, answer_in(again), twice.sent) == (result.id, answer_in(result), out.sent)
+        return
     grammar.check(dialect, out.sent)
     stays = {"text-mismatch"} if _restates_a_summary(data, result) else set()
     assert codes_of(fault for fault in again.faults if not _stays_after_repair(fault)) <= stays
@@ -49,6 +52,12 @@ def check_repair(dialect, chunks):
         _check_call_ids(result, again)
     if not result.faults:
         assert _up_to_the_end(dialect, out.sent) == _up_to_the_end(dialect, data)
+
+
+def _is_resumed(data):
+    """Its client has had the start, so the rest goes out as it came."""
+    first = json.loads(reference.events(data)[0][1])
+    return first["type"] != "response.created" and first["sequence_number"] > 1
 
 
 def _stays_after_repair(fault):

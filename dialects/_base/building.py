@@ -11,6 +11,23 @@ from dialects._result import FinishReason, ToolCall
 
 _SCALARS = frozenset((str, int, float, bool, type(None)))
 
+# Gateways pass on any vendor's finish reason. The meanings are as in `dialects._deltas.Finish`.
+_REASONS = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
+    **dict.fromkeys(("tool_calls", "function_call", "tool_use"), "tool_calls"),
+    **dict.fromkeys(("length", "model_length", "max_tokens", "max_output_tokens"), "length"),
+    **dict.fromkeys(("model_context_window_exceeded", "context_length_exceeded"), "length"),
+    **dict.fromkeys(("content_filter", "content_filtered", "sensitive"), "content_filter"),
+    **dict.fromkeys(("refusal", "safety", "recitation", "guardrail_intervened"), "content_filter"),
+    **dict.fromkeys(("blocklist", "prohibited_content", "spii", "image_safety"), "content_filter"),
+    **dict.fromkeys(("malformed_function_call", "function_call_filter"), "malformed"),
+    **dict.fromkeys(("unexpected_tool_call", "too_many_tool_calls"), "malformed"),
+    **dict.fromkeys(("malformed_response", "missing_thought_signature"), "malformed"),
+    **dict.fromkeys(("malformed_tool_use", "malformed_model_output"), "malformed"),
+    "schema_enforcement_failed": "malformed",
+    "pause_turn": "paused",
+}
+
 
 def append(holder: Json, key: str, text: str) -> None:
     """Append to the growing text at a key, which may start as a string or as nothing."""
@@ -33,9 +50,26 @@ def built(value: Any) -> Any:
     return list(map(built, value)) if type(value) is list else value
 
 
+def decoded(value: Any) -> Any:
+    """As `built`, but it shares each part that has no growing text, and may be the value."""
+    if type(value) is bytearray:
+        return value.decode()
+    copy = None
+    for key, child in value.items() if type(value) is dict else enumerate(value):
+        if type(child) not in _SCALARS and (new := decoded(child)) is not child:
+            copy = copy or value.copy()
+            copy[key] = new
+    return copy or value
+
+
 def tool_call(id: Any, name: str, arguments: str, *, finished: bool, limit: int) -> ToolCall:
     parsed = whole(arguments, limit) if arguments.strip() else {} if finished else None
     return ToolCall(id if id and type(id) is str else None, name, arguments, parsed)
+
+
+def meaning_of(reason: str) -> str:
+    """Of any vendor's finish reason. Gemini's chat endpoint adds its own after a colon."""
+    return _REASONS.get(reason) or _REASONS.get(reason.partition(":")[0].lower(), "other")
 
 
 def finish_reason(reason: str | None, *, has_calls: bool) -> FinishReason | None:

@@ -1,9 +1,11 @@
-"""Mends that every dialect needs: a field of the wrong type, an index, and a call's arguments."""
+"""Mends that every dialect needs: types, indexes, counts, finish reasons and a call's arguments."""
 
 import hashlib
+import math
 import os
 from typing import Any
 
+from dialects._base.building import meaning_of
 from dialects._base.state import State
 from dialects._json.arguments import Arguments
 from dialects._json.budget import parsed_size, parsing_room
@@ -66,6 +68,77 @@ def renumber(state: State, holder: Json, key: str, position: int) -> None:
     if holder.get(key) != position or type(holder[key]) is not int:
         state.mended("bad-index", key)
         holder[key] = position
+
+
+def whole_counts(state: State, usage: Json) -> None:
+    """Round the token counts. GLM scales them for a cache hit, and sends the fraction."""
+    for key, value in usage.items():
+        if type(value) is dict:
+            whole_counts(state, value)
+        elif type(value) is float and math.isfinite(value) and not value.is_integer():
+            if key.lower().endswith(("tokens", "tokencount")) and "cost" not in key:
+                state.mended("fractional-count", f"{key:.40}")
+                usage[key] = round(value)
+
+
+def own_word(state: State, holder: Json, key: str, words: dict[str, str]) -> None:
+    """Respell a finish reason that is not this dialect's. `words` has its own, by meaning."""
+    if word := words.get(meaning_of(holder[key])):
+        state.mended("finish-reason", f"{holder[key]!a:.40}")
+        holder[key] = word
+
+
+class Finishes:
+    """Makes each choice's finish reason come once and last, since clients stop reading at it.
+
+    Some gateways put one on every chunk, or after each call. So a repair holds a finish reason for
+    one event, and takes it back if the choice goes on. Other outputs write theirs at the end.
+    """
+
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self._held: dict[int, Json] = {}  # entries, by choice
+        self._just_finished: set[int] = set()
+        self.owed: dict[int, None] = {}
+        """The choices whose finish reason was taken back, and has not come again."""
+
+    def add(
+        self, state: State, choice: int, entry: Json, earlier: Any, says: bool, had_said: bool
+    ) -> None:
+        """For an entry that has a finish reason, or follows the `earlier` one of its choice.
+
+        `says`: the entry has some output. `had_said`: an earlier event had.
+        """
+        reason = entry.get(self._key)
+        if earlier and (says or reason not in (None, earlier)):
+            state.faults.add("late-delta", "after the finish reason")
+            if choice in self._held:
+                self._erase(self._held.pop(choice))
+                state.changed, self.owed[choice] = True, None
+        if not reason:
+            return
+        self._just_finished.add(choice)
+        if reason == earlier:
+            state.mended("repeated-field", self._key)
+        if reason == earlier and choice not in self.owed:
+            self._erase(entry)
+        # A well-formed answer's last token often comes with the reason, and must not wait.
+        elif state.is_repaired and (earlier or not (says and had_said)):
+            self.owed.pop(choice, None)
+            self._held[choice] = entry
+            state.hold(self)
+
+    def release(self, state: State) -> None:
+        """After each event: stop holding for the choices that it has not finished."""
+        kept, self._just_finished = self._just_finished, set()
+        self._held = {choice: self._held[choice] for choice in kept & self._held.keys()}
+        if not self._held:
+            state.release(self)
+
+    def _erase(self, entry: Json) -> None:
+        entry[self._key] = None
+        if self._key == "finishReason":  # Gemini leaves out what OpenAI writes as null
+            del entry[self._key]
 
 
 def arguments_at(state: State, holder: Json, key: str) -> str:

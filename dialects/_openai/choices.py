@@ -1,10 +1,12 @@
 """A chat or completions choice's own fields: everything but its text or delta."""
 
-from typing import Any
+from typing import Any, Final
 
+from dialects._base.building import meaning_of
+from dialects._base.mends import own_word
 from dialects._base.state import State
-from dialects._failure import FAILING_REASONS, reported
-from dialects._json.values import Json
+from dialects._failure import failing_reason, reported
+from dialects._json.values import Json, string
 from dialects._openai.chunks import neutral_reason
 
 # Perplexity repeats the whole `message` so far in each choice, and Together the token as `text`.
@@ -13,6 +15,8 @@ _PER_TOKEN = ("logprobs", "token_ids")
 # Of two finish reasons for one choice, the later wins unless the earlier ranks higher here.
 # Any other reason, such as `length`, ranks highest.
 _GRAVITY = {"stop": 0, "tool_calls": 1}
+_WORDS = {word: word for word in ("stop", "length", "tool_calls", "content_filter")}
+NATIVE: Final = "native_finish_reason"  # OpenRouter's
 
 
 def check_finish(state: State, chunk: Json, entry: Json, earlier: str | None) -> bool:
@@ -21,13 +25,32 @@ def check_finish(state: State, chunk: Json, entry: Json, earlier: str | None) ->
     if reason is not None and not (reason and type(reason) is str):
         state.mended("missing-field", "finish_reason")
         reason = entry["finish_reason"] = None
-    if entry.get("error") or reason in FAILING_REASONS:
+    is_usual = reason in _WORDS and NATIVE not in entry
+    if entry.get("error") or (not is_usual and failing_reason(entry)):
         state.fail(reported(chunk))
-    elif reason and earlier and _gravity(reason) < _gravity(earlier):
+        return reason is not None
+    if reason and not is_usual:
+        reason = _in_own_words(state, entry)
+    if reason and earlier and _gravity(reason) < _gravity(earlier):
         # Gateways close with a `stop` of their own, which would hide a limit or the calls.
         state.mended("erased-field", "finish_reason")
         entry["finish_reason"] = earlier
     return reason is not None
+
+
+def _in_own_words(state: State, entry: Json) -> str:
+    """Respell the finish reason, and keep upstream's word where OpenRouter keeps it."""
+    native = string(entry.get(NATIVE))
+    if entry["finish_reason"] == "stop":
+        if meaning_of(native) in ("length", "content_filter"):
+            state.mended("finish-reason", f"{native!a:.40}")
+            entry["finish_reason"] = native
+    given: str = entry["finish_reason"]
+    if given not in _WORDS and given != "function_call":
+        own_word(state, entry, "finish_reason", _WORDS)
+        if entry["finish_reason"] != given:
+            entry[NATIVE] = native or given
+    return string(entry["finish_reason"])
 
 
 def _gravity(reason: str) -> int:

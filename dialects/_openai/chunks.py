@@ -3,6 +3,7 @@
 from abc import ABC
 from typing import Any, Final
 
+from dialects._base.building import meaning_of
 from dialects._base.counts import reported_only
 from dialects._base.wire import Wire
 from dialects._failure import FAILING_REASONS, openai_error
@@ -12,18 +13,6 @@ from dialects._result import Failure, Usage
 CHAT_CHUNK: Final = "chat.completion.chunk"
 TEXT_COMPLETION: Final = "text_completion"
 
-# Other vendors' words come through gateways as they are.
-_FINISH_REASONS = {
-    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
-    **dict.fromkeys(("tool_calls", "function_call", "tool_use"), "tool_calls"),
-    **dict.fromkeys(("length", "model_length", "max_tokens", "max_output_tokens"), "length"),
-    **dict.fromkeys(("model_context_window_exceeded", "context_length_exceeded"), "length"),
-    **dict.fromkeys(("content_filter", "content_filtered", "sensitive"), "content_filter"),
-    **dict.fromkeys(("refusal", "safety", "recitation", "guardrail_intervened"), "content_filter"),
-    **dict.fromkeys(("blocklist", "prohibited_content", "spii"), "content_filter"),
-    **dict.fromkeys(("malformed_function_call", "unexpected_tool_call"), "malformed"),
-    "pause_turn": "paused",
-}
 _TOTALS = frozenset(("prompt_tokens", "completion_tokens", "total_tokens"))
 _CACHE_READS = ("cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens")
 _CACHE_WRITES = ("cache_write_tokens", "cache_creation_input_tokens")
@@ -41,7 +30,7 @@ def neutral_reason(reason: str | None) -> str | None:
     """As in `dialects._deltas.Finish`, or `None` if the model did not finish."""
     if not reason or reason in FAILING_REASONS:
         return None
-    return _FINISH_REASONS.get(reason.lower(), "other")
+    return meaning_of(reason)
 
 
 def usage_in(chunk: Json) -> Any:
@@ -95,8 +84,24 @@ def usage_of(raw: Json, final: bool) -> Usage:
     if reasoning and input is not None and output is not None:
         if raw.get("total_tokens") == input + output + reasoning:  # xAI counts them apart
             output += reasoning
-    read, written = _first_count(flat, _CACHE_READS), _first_count(flat, _CACHE_WRITES)
-    return Usage(input, output, read, written, reasoning, final, raw)
+    return with_cache(Usage(input, output, None, None, reasoning, final, raw), flat)
+
+
+def with_cache(usage: Usage, counts: Json) -> Usage:
+    """Add the cache's counts. Gateways to Claude may leave them out of the prompt's, as it does.
+
+    That shows in the total, or in counts under Claude's names that are larger than the prompt's.
+    Size alone is no sign: xAI's `cached_tokens` may exceed a prompt's count that is right.
+    """
+    read = usage.cache_read_tokens = _first_count(counts, _CACHE_READS)
+    written = usage.cache_write_tokens = _first_count(counts, _CACHE_WRITES)
+    if (read or written) and (input := usage.input_tokens) is not None:
+        cached = (read or 0) + (written or 0)
+        is_claudes = counts.get("cache_read_input_tokens") or written
+        is_in_total = counts.get("total_tokens") == input + cached + (usage.output_tokens or 0)
+        if is_in_total or (is_claudes and cached > input):
+            usage.input_tokens = input + cached
+    return usage
 
 
 def usage_json(usage: Usage) -> Json:

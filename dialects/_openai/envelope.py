@@ -2,7 +2,7 @@
 
 from typing import Any, Final
 
-from dialects._base.mends import wrong_type
+from dialects._base.mends import whole_counts, wrong_type
 from dialects._base.state import State
 from dialects._failure import reported
 from dialects._json.values import Json, at, dump, mapping
@@ -81,7 +81,9 @@ class Envelope:
             self.usage, self._repeated = usage or self.usage, None
         if "x_groq" in chunk and at(chunk, "x_groq", "error"):
             state.fail(reported(chunk))
-        if usage or usage_in(chunk):
+        if counts := usage or usage_in(chunk):
+            if type(counts) is dict and float in map(type, counts.values()):
+                whole_counts(state, counts)
             self.has_usage, self.usage_is_final = True, state.finished
             # A count that comes with the first token, or with several, says nothing of the end.
             stands_alone = not chunk["choices"]

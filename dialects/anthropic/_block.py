@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dialects._base.building import append, built
+from dialects._base.building import append, decoded
 from dialects._json.arguments import Arguments
 from dialects._json.values import Json, dump
 
@@ -71,7 +71,7 @@ class AnthropicBlock:
             return self.fields | {self.kind: self.text.decode()}
         if self.kind == "tool":
             return self.fields | {"input": self.input(limit)}
-        return built(self.fields) if self.has_growing_fields else self.fields
+        return decoded(self.fields) if self.has_growing_fields else self.fields
 
     def as_incomplete(self, limit: int) -> list[Json]:
         """Its entry in `incomplete_content`, if a block of its kind gets one."""

@@ -11,6 +11,7 @@ from dialects._base.mends import (
     renumber,
     stand_in_id,
     text_at,
+    whole_counts,
     wrong_type,
 )
 from dialects._json.values import Json, at, count, mapping, string
@@ -94,8 +95,17 @@ def second_start(state: AnthropicState, message: Json) -> None:
 
 
 def starts_over(state: AnthropicState) -> bool:
-    """Fail if a second `message_start` is followed by block 0: a retry that has no new id."""
-    is_retry = state.restarted_after == len(state.blocks) and state.label == 0
+    """For a block's start after a second `message_start`. Fail for a retry that has no new id.
+
+    That starts at block 0 again, or follows the stop reason. One call with no input loses nothing.
+    """
+    if state.restarted_after != len(state.blocks):
+        return False
+    last = state.blocks[-1]
+    is_unused = (
+        state.stops_sent == last.position == 0 and last.kind == "tool" and last.has_no_input()
+    )
+    is_retry = state.stop_reason_is_last or (state.label == 0 and not is_unused)
     if is_retry:
         state.fail_as_blended()
     return is_retry
@@ -375,6 +385,7 @@ def message_delta_without_usage(state: AnthropicState, event: Json) -> bool:
     state.mended("missing-field", "usage")
     given, inside = mapping(event.get("usage")), mapping(event["delta"].pop("usage", None))
     usage = given | {key: value for key, value in inside.items() if given.get(key) is None}
+    whole_counts(state, usage)
     if count(usage.get("output_tokens")) is None:
         usage.pop("output_tokens", None)
     state.add_usage(usage)
@@ -403,6 +414,7 @@ def usage_on_message_stop(state: AnthropicState, event: Json) -> None:
 
 def _add_misplaced_usage(state: AnthropicState, usage: Json) -> bool:
     """Return whether it has counts that clients lack. A zero or a null replaces nothing."""
+    whole_counts(state, usage)
     usage = {key: value for key, value in usage.items() if _is_usable(key, value)}
     has_new_counts = any(value and value != state.usage.get(key) for key, value in usage.items())
     state.usage |= {key: value for key, value in usage.items() if value or key not in state.usage}

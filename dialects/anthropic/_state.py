@@ -12,7 +12,14 @@ from typing import Any
 
 from dialects._base.building import built, cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
-from dialects._base.mends import add_arguments, renumber, text_at, wrong_type
+from dialects._base.mends import (
+    add_arguments,
+    own_word,
+    renumber,
+    text_at,
+    whole_counts,
+    wrong_type,
+)
 from dialects._base.state import State, Summary
 from dialects._failure import reported
 from dialects._json.budget import RECORD
@@ -20,7 +27,14 @@ from dialects._json.values import Json, at, count, string
 from dialects.anthropic import _mends as mends
 from dialects.anthropic._block import AnthropicBlock
 from dialects.anthropic._usage import neutral_usage
-from dialects.anthropic._wire import DELTAS, PROSE, STOP_FIELDS, block_kind, neutral_reason
+from dialects.anthropic._wire import (
+    DELTAS,
+    OWN_WORDS,
+    PROSE,
+    STOP_FIELDS,
+    block_kind,
+    neutral_reason,
+)
 
 _NOT_MESSAGE_FIELDS = ("type", "delta", "usage", "content")
 _STOP_KEYS = frozenset(STOP_FIELDS)
@@ -113,9 +127,9 @@ class AnthropicState(State):
                 deltas = mends.text_in_start(self, event, kind)
         elif kind == "tool" and type(fields.get("input")) is not dict:
             mends.input_as_text(self, fields)
+        if self.restarted_after and mends.starts_over(self):
+            return
         if label not in self.labelled or not mends.is_repeated_start(self, fields, kind):
-            if self.restarted_after and mends.starts_over(self):
-                return
             self.labelled[label] = self.open_block(event, kind)
         if self.early:
             deltas += mends.came_early(self, kind)
@@ -230,6 +244,8 @@ class AnthropicState(State):
         self.message = message | {"content": []}
         self.usage_is_final = bool(message.get("stop_reason"))
         if type(usage := message.get("usage")) is dict:
+            if float in map(type, usage.values()):
+                whole_counts(self, usage)
             self.usage = usage.copy()
         if count(self.usage.get("input_tokens")) is None:
             mends.start_without_usage(self, message)
@@ -248,6 +264,10 @@ class AnthropicState(State):
         if type(reason) is not str or reason == "error" or "error" in delta:
             failure = reported(built(event))  # a copy, since the mends change the event
             reason = text_at(self, delta, "stop_reason", "stop_reason")
+        elif reason != "end_turn" and neutral_reason(reason) == "other":
+            own_word(self, delta, "stop_reason", OWN_WORDS)
+        if type(usage) is dict and float in map(type, usage.values()):
+            whole_counts(self, usage)
         if has_count := type(usage) is dict and count(usage.get("output_tokens")) is not None:
             self.add_usage(usage)
         else:

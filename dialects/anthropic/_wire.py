@@ -50,6 +50,7 @@ _STOP_REASONS = {
     "server_timeout": "paused",
     "schema_enforcement_failed": "malformed",
 }
+OWN_WORDS: Final = {meaning: word for word, meaning in reversed(_STOP_REASONS.items())}
 _ERROR_TYPES: dict[ErrorClass, str] = {
     "rate_limit": "rate_limit_error",
     "overloaded": "overloaded_error",

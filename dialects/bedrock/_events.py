@@ -23,6 +23,7 @@ _STOP_REASONS = {
     "malformed_model_output": "malformed",
     "malformed_tool_use": "malformed",
 }
+OWN_WORDS: Final = {meaning: word for word, meaning in reversed(_STOP_REASONS.items())}
 
 
 def neutral_reason(reason: str) -> str | None:

@@ -10,8 +10,10 @@ from dialects._base.mends import (
     add_arguments,
     arguments_at,
     objects_at,
+    own_word,
     renumber,
     text_at,
+    whole_counts,
     wrong_type,
 )
 from dialects._base.state import State, Summary
@@ -21,7 +23,14 @@ from dialects._json.values import Json, count, mapping, string, total
 from dialects._result import Usage
 from dialects.bedrock import _mends as mends
 from dialects.bedrock._block import ConverseBlock
-from dialects.bedrock._events import INDEX, PADDING, block_delta, has_counts, neutral_reason
+from dialects.bedrock._events import (
+    INDEX,
+    OWN_WORDS,
+    PADDING,
+    block_delta,
+    has_counts,
+    neutral_reason,
+)
 
 # Keys of `messageStop` and `metadata` that do not go into the response.
 _NOT_FIELDS = (PADDING, "output")
@@ -248,6 +257,8 @@ class ConverseState(State):
     # The ending
 
     def _message_stop(self, event: Json, payload: Json) -> None:
+        if neutral_reason(string(payload.get("stopReason"))) == "other":
+            own_word(self, payload, "stopReason", OWN_WORDS)
         reason = payload.get("stopReason")
         if not string(reason):
             self.faults.add("missing-field", "stopReason")
@@ -262,6 +273,8 @@ class ConverseState(State):
             self.lost("stray-stop", "a second `messageStop` has another `stopReason`")
 
     def _metadata(self, event: Json, payload: Json) -> None:
+        if type(usage := payload.get("usage")) is dict and float in map(type, usage.values()):
+            whole_counts(self, usage)
         self._keep_fields(payload)
         if self.finished:
             self._finish(event)

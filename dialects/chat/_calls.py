@@ -1,7 +1,9 @@
 """A choice's tool calls, and which of them each fragment in `tool_calls` belongs to."""
 
+from typing import Any
+
 from dialects._json.arguments import Arguments
-from dialects._json.values import Json, whole
+from dialects._json.values import Json, may_go_on, whole
 
 
 class ChatCall:
@@ -11,6 +13,8 @@ class ChatCall:
         self.arguments = Arguments()
         self.fields: Json = {}
         """The rest of its fragments, merged."""
+        self.owned: dict[Any, Any] = {}
+        """For `merge`."""
         self.id = self.name = ""
         self.has_text = False
         self.header: Json | None = None
@@ -41,9 +45,14 @@ class ChatCall:
         if not _opens(text):
             return bool(text)
         if self.has_text:
-            return self.is_relabelled and self.arguments.unfinished()
+            return self.arguments.unfinished() and (self.is_relabelled or self._nests(text))
         # Whole arguments under a new id are more likely a second call, the first having none.
         return bool(id) and (id == self.id or whole(text, limit=0) is None)
+
+    def _nests(self, text: str) -> bool:
+        """Whether the text is JSON where the arguments stopped, and does not start them again."""
+        so_far, more = self.arguments.utf8, text.encode()
+        return not more.startswith(so_far) and may_go_on(so_far + more, limit=0)
 
 
 class Calls:
@@ -54,6 +63,8 @@ class Calls:
         self.all: list[ChatCall] = []
         self.by_label: dict[int | str, ChatCall] = {}
         self.by_id: dict[str, ChatCall] = {}
+        self.are_listed = False
+        """The delta has several entries, as a whole message has. Then each new one is a call."""
         self.legacy: ChatCall | None = None
         """The one in `function_call`."""
         self.last: ChatCall | None = None
@@ -72,6 +83,12 @@ class Calls:
             if call is None and last.arguments.unfinished():
                 return last
             if self.is_for_the_last(call, text):
+                return last
+        if call is None and last and not self.are_listed and name in ("", last.name):
+            # Both its id and its index are new. But no call's arguments start without a brace.
+            may_follow = text.strip() and (last.is_relabelled or not _opens(text))
+            if may_follow and last.kind == "function" and last.arguments.unfinished():
+                last.is_relabelled = True
                 return last
         if not (call and name and call.name):
             return call

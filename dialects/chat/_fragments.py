@@ -43,7 +43,8 @@ def add_fragment(state: State, calls: Calls, entry: Json) -> ChatCall | None:
                     add_arguments(state, call.arguments, body, "arguments")
                 return call
         elif index == len(calls.all) and index not in calls.by_label and _is_header(entry, calls):
-            return _open(state, calls, entry)
+            if not (text and call and call.arguments.unfinished()):  # which it may continue
+                return _open(state, calls, entry)
     call = _add_any_fragment(state, calls, entry)
     if call and call.kind == "function" and (call.id or call.name) and index == call.position:
         if type(body) is dict and type(index) is int:
@@ -124,9 +125,8 @@ def _add_any_fragment(state: State, calls: Calls, entry: Json) -> ChatCall | Non
     if label is not None:
         calls.by_label[label] = call
     if state.content:
-        merge(
-            call.fields, entry | {call.kind: without_text(entry[call.kind], CALL_KEYS[call.kind])}
-        )
+        body = without_text(entry[call.kind], CALL_KEYS[call.kind])
+        merge(call.fields, entry | {call.kind: body}, call.owned)
     return call
 
 
@@ -221,4 +221,4 @@ def _extend_name(state: State, call: ChatCall, more: str, first_body: Json | Non
 
 def without_text(body: Json, key: str) -> Json:
     """Blank a call's text, which `ChatCall.arguments` has. The key stays, to keep its order."""
-    return body | {key: ""} if body.get(key) else body
+    return body | {key: ""} if body.get(key) else body.copy()

@@ -175,7 +175,7 @@ def indexes_in_lists(state: State, choice: ChatChoice, key: str, entries: list[A
     for offset, entry in enumerate(entries if before else ()):
         if type(entry) is dict and "index" not in entry:
             state.mended("bad-index", f"{key!a:.40}")
-            entry["index"] = 0 if key in THOUGHT_LISTS else before + offset
+            entries[offset] = entry | {"index": 0 if key in THOUGHT_LISTS else before + offset}
 
 
 def null_logprobs(state: State, entry: Json) -> None:

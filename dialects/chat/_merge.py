@@ -1,5 +1,6 @@
 """How a delta's fields add up, those that we have never heard of included."""
 
+from itertools import chain
 from typing import Any
 
 from dialects._base.building import append
@@ -10,8 +11,15 @@ from dialects.chat._wire import LABELS
 _RECENT = 16
 
 
-def merge(target: Json, delta: Json, *, may_restate: bool = False) -> None:
-    """Strings append, objects merge, lists extend, and anything else replaces but null."""
+def merge(
+    target: Json, delta: Json, owned: dict[Any, Any] | None = None, *, may_restate: bool = False
+) -> None:
+    """Strings append, objects merge, lists extend, and anything else replaces but null.
+
+    A copy would double the memory, so `target` shares an object with its event until more is merged
+    into it. `owned` is the tree of the keys that were copied for that: pass it again each time.
+    """
+    owned = {} if owned is None else owned
     for key, value in delta.items():
         kind, so_far = type(value), target.get(key)
         if kind is str:
@@ -24,34 +32,37 @@ def merge(target: Json, delta: Json, *, may_restate: bool = False) -> None:
                     append(target, key, value)
             elif value or so_far is None:
                 target[key] = value
-        elif kind is dict:
-            if type(so_far) is not dict:
-                so_far = target[key] = {}
-            merge(so_far, value, may_restate=may_restate)
+        elif kind is dict and type(so_far) is dict:
+            merge(_own(target, key, owned), value, owned[key], may_restate=may_restate)
         elif kind is list:
             if type(so_far) is not list:
-                so_far = target[key] = []
-            _extend(so_far, value)
+                target[key], owned[key] = [], {}
+            _extend(_own(target, key, owned), value, owned[key])
         elif value is not None or key not in target:
             target[key] = value
+            owned.pop(key, None)
 
 
-def _extend(entries: list[Any], new: list[Any]) -> None:
+def _own(holder: Any, key: str | int, owned: dict[Any, Any]) -> Any:
+    if key not in owned:
+        holder[key], owned[key] = holder[key].copy(), {}
+    return holder[key]
+
+
+def _extend(entries: list[Any], new: list[Any], owned: dict[Any, Any]) -> None:
     """Objects with the same `index` are one."""
     for entry in new:
-        if type(entry) is not dict:
+        place = _place_of(entries, entry.get("index")) if type(entry) is dict else None
+        if place is None:
             entries.append(entry)
-            continue
-        into = _entry_with(entries, entry.get("index"))
-        if into is None:
-            entries.append(into := {})
-        # Groq sends an entry of `executed_tools` again, whole, when its output is there.
-        merge(into, entry, may_restate=True)
+        else:  # Groq sends an entry of `executed_tools` again, whole, when its output is there
+            merge(_own(entries, place, owned), entry, owned[place], may_restate=True)
 
 
-def _entry_with(entries: list[Any], index: Any) -> Json | None:
+def _place_of(entries: list[Any], index: Any) -> int | None:
     if type(index) is int:
-        for entry in (*entries[index : index + 1], *entries[-_RECENT:]):
-            if type(entry) is dict and entry.get("index") == index:
-                return entry
+        places = range(len(entries))
+        for place in chain(places[index : index + 1], places[-_RECENT:]):
+            if type(entries[place]) is dict and entries[place].get("index") == index:
+                return int(place)
     return None

@@ -4,9 +4,9 @@ import base64
 import binascii
 import re
 
-from dialects._base.building import built, cuts_short, finish_reason, tool_call
+from dialects._base.building import cuts_short, decoded, finish_reason, tool_call
 from dialects._base.state import Summary
-from dialects._json.values import Json, mapping, objects, string
+from dialects._json.values import Json, mapping, string, without
 from dialects._openai.chunks import neutral_reason, usage_of
 from dialects.chat._calls import ChatCall
 from dialects.chat._choice import ChatChoice
@@ -16,23 +16,22 @@ _AFTER_PADDING = re.compile(r"(?<==)(?!=)")
 
 
 def entry_of(choice: ChatChoice) -> Json:
-    message: Json = built(choice.message)
+    message: Json = decoded(choice.message).copy()
     message.setdefault("content", None)
     if calls := choice.calls:
         if calls.all:
             message["tool_calls"] = list(map(_call_entry, calls.all))
         if calls.legacy:
             message["function_call"] = _filled(mapping(message.get("function_call")), calls.legacy)
-    if "annotations" in message:
-        for annotation in objects(message["annotations"]):
-            annotation.pop("index", None)
+    if type(notes := message.get("annotations")) is list:
+        message["annotations"] = [without(n, "index") if type(n) is dict else n for n in notes]
     if type(audio := message.get("audio")) is dict and type(audio.get("data")) is str:
-        audio["data"] = _as_one_base64(audio["data"])
+        message["audio"] = audio | {"data": _as_one_base64(audio["data"])}
     return {"index": choice.label, "message": message} | choice.fields
 
 
 def _call_entry(call: ChatCall) -> Json:
-    entry: Json = built(call.fields)
+    entry: Json = decoded(call.fields).copy()
     entry.pop("index", None)
     if call.id:
         entry["id"] = call.id
@@ -43,6 +42,7 @@ def _call_entry(call: ChatCall) -> Json:
 
 
 def _filled(body: Json, call: ChatCall) -> Json:
+    body = body.copy()
     if call.name:
         body["name"] = call.name
     if call.has_text:
@@ -82,8 +82,8 @@ def summarise(
     for call in calls:
         is_cut = call is calls[-1] and (last_call_is_cut or cuts_short(reason))
         finished, text = reason is not None and not is_cut, call.arguments.text()
-        summary.tool_calls.append(
-            tool_call(call.id, call.name, text, finished=finished, limit=limit)
-        )
+        record = tool_call(call.id, call.name, text, finished=finished, limit=limit)
+        record.kind = call.kind
+        summary.tool_calls.append(record)
     summary.finish_reason = finish_reason(reason, has_calls=bool(calls))
     return summary

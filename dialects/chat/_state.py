@@ -5,12 +5,12 @@ from typing import Any
 
 from dialects._base.building import cuts_short
 from dialects._base.faults import Faults
-from dialects._base.mends import index_at, objects_at
+from dialects._base.mends import Finishes, index_at, objects_at
 from dialects._base.retries import Retries
 from dialects._base.state import State, Summary
 from dialects._json.budget import RECORD
 from dialects._json.values import Json, mapping, objects
-from dialects._openai.choices import check_finish, keep_fields
+from dialects._openai.choices import NATIVE, check_finish, keep_fields
 from dialects._openai.chunks import neutral_reason
 from dialects._openai.envelope import NO_CHUNK, Envelope
 from dialects.chat import _mends as mends
@@ -24,6 +24,7 @@ from dialects.chat._fragments import (
 )
 from dialects.chat._merge import merge
 from dialects.chat._response import entry_of, summarise
+from dialects.chat._starts import starts_over
 from dialects.chat._thoughts import Thoughts
 from dialects.chat._wire import (
     CALL_KEYS,
@@ -42,6 +43,7 @@ class ChatState(State):
         self.in_order: list[ChatChoice] = []
         self.retries = Retries()
         self._held: dict[ChatCall, str] = {}  # calls whose header is held, with the name so far
+        self._finishes: Finishes | None = None  # for a repair, or once a finish proves early
         self._unfinished = 0
         self._last_call_is_cut = False  # it began after the finish reason, and did not end
         self._last_fragment = -1  # the number of the last event that had a part of a call
@@ -70,7 +72,9 @@ class ChatState(State):
             envelope.take_usage(self, event, had_output, appended or self._has_fragment())
         if appended:
             self.has_output = True
-        if self._held or self.placeholders:
+        elif self.ended and "second-message" in self.faults.found:
+            return False
+        if self._held or self.placeholders or self._finishes:
             self._release_settled(appended)
         self.clean.append(event)
         return appended
@@ -106,19 +110,18 @@ class ChatState(State):
             expected["finish_reason"] = reason
         if entry != expected:
             return self._add_other_entry(chunk, entry, choice)
-        appended = self._add_delta(choice, delta) if delta else False
-        if reason:
-            self._take_finish(chunk, entry, choice)
-        return appended
+        if reason or choice.is_finished:
+            return self._add_finishing_entry(chunk, entry, choice)
+        return self._add_delta(choice, delta) if delta else False
 
     def _add_other_entry(self, chunk: Json, entry: Json, choice: ChatChoice) -> bool:
         is_routine = choice.position == choice.label
         if not is_routine or type(entry.get("delta")) is not dict or "message" in entry:
             mends.misplaced_delta(self, choice, entry)
-        appended = self._add_delta(choice, entry["delta"])
-        if entry.get("finish_reason") is not None or "error" in entry:
-            is_routine = False
-            self._take_finish(chunk, entry, choice)
+        if choice.is_finished or entry.get("finish_reason") is not None or "error" in entry:
+            appended, is_routine = self._add_finishing_entry(chunk, entry, choice), False
+        else:
+            appended = self._add_delta(choice, entry["delta"])
         if "usage" in entry:
             self.envelope.has_usage = True
         if keep_fields(choice.fields, entry, self.content) and is_routine:
@@ -139,11 +142,16 @@ class ChatState(State):
         return choice
 
     def _add_delta(self, choice: ChatChoice, delta: Json) -> bool:
-        if "role" in delta or not choice.has_role:
-            mends.role_once(self, choice, delta)
         message, appended, thinks = choice.message, False, False
         if type(delta.get("content")) is list:
             mends.content_as_parts(self, delta)
+        if choice.is_watched or "role" in delta:
+            may_start = choice.is_watched or (choice.drops_role and delta["role"])
+            if may_start and starts_over(self, choice, delta):
+                self.fail_as_blended()
+                return False
+            if "role" in delta or not choice.has_role:
+                mends.role_once(self, choice, delta)
         for key, value in delta.items():
             if value is None:
                 message.setdefault(key, None)
@@ -181,8 +189,9 @@ class ChatState(State):
             if key == "audio" and type(value) is dict:
                 mends.audio_id_once(self, choice, value)
                 appended = bool(value.get("data") or value.get("transcript"))
+                choice.audio_has_ended = bool(value.get("expires_at")) and not appended
             if self.content:
-                merge(message, {key: value})
+                merge(message, {key: value}, choice.owned)
         if value and type(value) is list:
             mends.indexes_in_lists(self, choice, key, value)
         return appended
@@ -199,6 +208,7 @@ class ChatState(State):
         appended, dropped = False, set()
         for entry in entries:
             calls = choice.calls = choice.calls or Calls(self.envelope.fields, choice.position)
+            calls.are_listed = len(entries) > 1
             if call := add_fragment(self, calls, entry):
                 appended |= self._note_fragment(call, entry[call.kind])
             else:
@@ -213,7 +223,7 @@ class ChatState(State):
             return False
         calls = choice.calls = choice.calls or Calls(self.envelope.fields, choice.position)
         call = add_legacy_fragment(self, calls, body)
-        merge(choice.message, {"function_call": without_text(body, "arguments")})
+        merge(choice.message, {"function_call": without_text(body, "arguments")}, choice.owned)
         return call is not None and self._note_fragment(call, body)
 
     def _note_fragment(self, call: ChatCall, body: Json) -> bool:
@@ -232,6 +242,8 @@ class ChatState(State):
 
     def _release_settled(self, appended: bool) -> None:
         """Stop holding for each call of which this chunk shows that no correction will come."""
+        if self._finishes:
+            self._finishes.release(self)
         if appended and not self._has_fragment():
             self.placeholders.clear()  # text must not wait behind a call's `{}`
         for call, name in list(self._held.items()):
@@ -242,12 +254,29 @@ class ChatState(State):
             else:
                 self._held[call] = call.name
 
-    def _take_finish(self, chunk: Json, entry: Json, choice: ChatChoice) -> None:
-        if check_finish(self, chunk, entry, choice.fields["finish_reason"]):
+    def _add_finishing_entry(self, chunk: Json, entry: Json, choice: ChatChoice) -> bool:
+        """For an entry that has a finish reason or an error, or follows a finish reason."""
+        earlier, delta, had_output = choice.fields["finish_reason"], entry["delta"], self.has_output
+        lacks_role = choice.opens_with_role and not (choice.repeats_role or delta.get("role"))
+        appended = self._add_delta(choice, delta) if delta or not choice.has_role else False
+        if self.ended:
+            return appended
+        says = appended or self._last_fragment == self.faults.event
+        if check_finish(self, chunk, entry, earlier):
             self._finish(choice, entry["finish_reason"])
+            if entry.get(NATIVE):  # which a mend may have added
+                choice.fields[NATIVE] = entry[NATIVE]
+            if had_output and not (earlier and says):
+                choice.is_closed = choice.is_watched = True
+                choice.drops_role |= lacks_role
+        if (earlier or self.is_repaired) and not self.ended:
+            self._finishes = self._finishes or Finishes("finish_reason")
+            self._finishes.add(self, choice.position, entry, earlier, says, had_output)
+        return appended
 
     def _finish(self, choice: ChatChoice, reason: str) -> None:
-        if not choice.fields["finish_reason"]:
+        if not choice.is_finished:
+            choice.is_finished = True
             self._unfinished -= 1
             self.finished = not self._unfinished
         choice.fields["finish_reason"] = reason
@@ -269,7 +298,7 @@ class ChatState(State):
             if choice := self.choices.get(index if type(index) is int else 0):
                 has_role = bool(delta.get("role"))
                 may_start |= has_role == choice.opens_with_role and any(delta.values())
-                must_start |= has_role and choice.opens_with_role and not choice.repeats_role
+                must_start |= has_role and choice.drops_role
         if self.retries.is_spliced(id, had_output=True, may_start=may_start, must_start=must_start):
             self.fail_as_blended()
         return self.ended
@@ -278,13 +307,17 @@ class ChatState(State):
         if self._held and not all(call.name for call in self._held):
             self.retraction = "a call has no name"  # clients would raise before our failure came
         if not self.finished:
-            if not (done and self._is_doubtful() and self.accept_doubtful_ending()):
+            if done and self.in_order and all(c.audio_has_ended for c in self.in_order):
+                self.faults.add("missing-field", "finish_reason")  # OpenAI sends none with audio
+            elif not (done and self._is_doubtful() and self.accept_doubtful_ending()):
                 return
             self._finish_all()
         for choice in self.in_order:
             if choice.calls and _is_cut_after_finish(choice, done):
                 self.finished, self._last_call_is_cut = False, True
                 return
+        if self._finishes and self._finishes.owed:
+            self.clean.append(self._last_chunk([self.in_order[n] for n in self._finishes.owed]))
         if not done:
             self.faults.add("missing-done")
         self.envelope.usage_is_final |= done
@@ -300,14 +333,20 @@ class ChatState(State):
         return not any(call.kind == "function" and call.arguments.unfinished() for call in calls)
 
     def _finish_all(self) -> None:
-        entries: list[Json] = []
-        for choice in self.in_order:
-            reason = "tool_calls" if choice.calls and choice.calls.all else "stop"
-            self._finish(choice, reason)
-            entries.append({"index": choice.position, "delta": {}, "finish_reason": reason})
-        self.clean.append(self.envelope.last_chunk(entries))
-        labelled = [entry | {"index": self.in_order[entry["index"]].label} for entry in entries]
-        self.implied_finish = self.envelope.last_chunk(labelled)
+        unfinished = [choice for choice in self.in_order if not choice.is_finished]
+        for choice in unfinished:
+            self._finish(choice, "tool_calls" if choice.calls and choice.calls.all else "stop")
+        self.clean.append(self._last_chunk(unfinished))
+        self.implied_finish = self._last_chunk(unfinished, labelled=True)
+
+    def _last_chunk(self, choices: list[ChatChoice], *, labelled: bool = False) -> Json:
+        """Their finish reasons, under the clients' indexes or else upstream's."""
+        entries = [
+            {"index": choice.label if labelled else choice.position, "delta": {}}
+            | {"finish_reason": choice.fields["finish_reason"]}
+            for choice in choices
+        ]
+        return self.envelope.last_chunk(entries)
 
     def _check_calls(self, choice: ChatChoice) -> None:
         reason = neutral_reason(choice.fields["finish_reason"])
@@ -341,7 +380,7 @@ class ChatState(State):
         yield self.envelope.kept()
         for choice in self.in_order:
             yield from (RECORD * bool(choice.position), choice.message, choice.fields)
-            yield from (choice.list_lengths or None, choice.from_messages)
+            yield from (choice.list_lengths or None, choice.from_messages, choice.owned)
             yield choice.thoughts and choice.thoughts.utf8
             if calls := choice.calls:
                 yield from (list(calls.by_id), list(calls.by_label))

@@ -15,6 +15,8 @@ class Thoughts:
         self._keeps_text = keeps_text
         self._reached: dict[str, int] = {}  # how far into the text each field has come
         self._has_plain = False
+        self._keeps_pace: dict[str, bool] = {}  # by list: it had the plain field's last piece too
+        self._owned: dict[int, dict[Any, Any]] = {}  # for `merge`, of each list's last entry
         self._is_sealed = False  # the last entry of a list has had its text, and then its signature
 
     def add(self, delta: Json) -> bytearray:
@@ -51,12 +53,22 @@ class Thoughts:
         for key, text in delta.items():
             if key in PLAIN_THOUGHTS and text:
                 pieces[key], self._has_plain = text.encode(), True
-        # Beside a plain field, a list only repeats it: in pieces, or whole with the signature.
-        if not self._has_plain:
-            for key in THOUGHT_LISTS:
-                if text := "".join(map(thought_in, objects(delta.get(key)))):
-                    pieces[key] = text.encode()
+        plain = list(pieces.values())
+        for key in THOUGHT_LISTS:
+            if key in delta and (text := "".join(map(thought_in, objects(delta[key]))).encode()):
+                # Beside a plain field, a list only repeats it: in pieces, or whole with the
+                # signature. But one that has kept pace with it may go on alone.
+                if plain:
+                    self._keeps_pace[key] = text in plain
+                elif not self._has_plain:
+                    pieces[key] = text
+                elif self._keeps_pace.get(key) and not self._restates(text, delta[key]):
+                    pieces[key], self._reached[key] = text, len(self.utf8)
         return pieces
+
+    def _restates(self, text: bytes, entries: list[Any]) -> bool:
+        is_signed = any(entry.get("signature") for entry in objects(entries))
+        return is_signed or (len(text) == len(self.utf8) and text == self.utf8)
 
     def extend(self, entries: list[Any], new: list[Any]) -> None:
         """Add to a list such as `reasoning_details`, in which an entry may continue the last."""
@@ -67,11 +79,11 @@ class Thoughts:
             has_text = bool(thought_in(entry))
             if not (entries and _continues(entries[-1], entry)) or (self._is_sealed and has_text):
                 entries.append({})
-                self._is_sealed = False
+                self._is_sealed, self._owned[id(entries)] = False, {}
             last = entries[-1]
             if entry.get("signature") and not has_text and last.get(thought_key(last) or ""):
                 self._is_sealed = True
-            merge(last, entry)
+            merge(last, entry, self._owned.get(id(entries)))
 
 
 def _continues(last: Any, entry: Json) -> bool:

@@ -28,7 +28,7 @@ class ChatTokens(TokenRules[ChatState]):
         entry = entries[0]
         index, delta = entry.get("index"), entry.get("delta")
         choice = state.choices.get(index) if type(index) is int else None
-        if choice is None or type(delta) is not dict:
+        if choice is None or type(delta) is not dict or choice.think_tags:
             return None
         if choice.thoughts and not choice.thoughts.is_level(delta):
             return None

@@ -1,11 +1,11 @@
 """A legacy completion under construction. All but the text is kept as chat keeps it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dialects._base.building import finish_reason
 from dialects._base.faults import Faults
-from dialects._base.mends import index_at, objects_at, wrong_type
+from dialects._base.mends import Finishes, index_at, objects_at, wrong_type
 from dialects._base.retries import Retries
 from dialects._base.state import State, Summary
 from dialects._json.budget import RECORD
@@ -16,7 +16,12 @@ from dialects._openai.envelope import NO_CHUNK, Envelope
 
 
 class CompletionsChoice:
+    is_closed = False
+    """A finish reason has come, and not with the first text, as it would on every chunk."""
+
     def __init__(self, id: object) -> None:
+        self.opening = ""
+        """Its first piece of text."""
         self.id = id
         """Its first chunk's id. A gateway that makes a request per prompt has one per choice."""
         self.text = bytearray()
@@ -32,6 +37,7 @@ class CompletionsState(State):
         self.envelope = Envelope(TEXT_COMPLETION, repeats_usage=False)
         self.choices: dict[int, CompletionsChoice] = {}
         self.retries = Retries()
+        self._finishes: Finishes | None = None  # for a repair, or once a finish proves early
         self._unfinished = 0
 
     def apply(self, event: Json) -> bool:
@@ -44,7 +50,7 @@ class CompletionsState(State):
                 text, choice = entry.get("text"), self.choices.get(index)
                 if choice and text and type(text) is str:
                     choice.expected["text"] = text
-                    if entry == choice.expected:
+                    if entry == choice.expected and not self._holds:
                         self._add_text(choice, text)
                         self.clean.append(event)
                         return True
@@ -55,7 +61,11 @@ class CompletionsState(State):
         appended = False
         for entry in objects_at(self, event, "choices", "choices"):
             appended |= self._add_entry(id, event, entry)
+        if "second-message" in self.faults.found:
+            return False
         envelope.take_usage(self, event, had_output, appended)
+        if self._finishes:
+            self._finishes.release(self)
         if self.retries.is_suspicious or envelope.has_usage:
             envelope.expected |= NO_CHUNK
         self.clean.append(event)
@@ -75,13 +85,22 @@ class CompletionsState(State):
                 wrong_type(self, "text", entry.get("text"), "a string")
             entry["text"] = ""
         text, earlier = entry["text"], choice.fields["finish_reason"]
+        if text and choice.is_closed and text == choice.opening:  # a retry that keeps the id
+            self.fail_as_blended()
+            return False
+        choice.is_closed &= not text
         is_routine = entry.get("finish_reason") is None and "error" not in entry
         if not is_routine and check_finish(self, chunk, entry, earlier):
             self._unfinished -= not earlier
-        elif text and earlier:
-            self.faults.add("late-delta")
+            choice.is_closed |= bool(choice.opening) and not (earlier and text)
         self.finished = not self._unfinished
         is_routine &= keep_fields(choice.fields, entry, self.content)
+        # OpenAI itself may repeat the reason in a last, empty chunk.
+        is_echo = earlier and not text and entry.get("finish_reason") == earlier
+        is_echo = is_echo and choice.opening and "late-delta" not in self.faults.found
+        if (earlier or self.is_repaired) and not (self.ended or is_echo):
+            self._finishes = self._finishes or Finishes("finish_reason")
+            self._finishes.add(self, label, entry, earlier, bool(text), bool(choice.opening))
         is_routine &= not earlier and "usage" not in entry
         choice.expected = (entry if is_routine else NO_CHUNK).copy()
         if text:
@@ -89,7 +108,7 @@ class CompletionsState(State):
         return bool(text)
 
     def _add_text(self, choice: CompletionsChoice, text: str) -> None:
-        self.has_output = True
+        self.has_output, choice.opening = True, choice.opening or text
         if self.content:
             choice.text += text.encode()
 
@@ -116,6 +135,8 @@ class CompletionsState(State):
             if self.accept_doubtful_ending():
                 self._finish_all()
         if self.finished:
+            if self._finishes and self._finishes.owed:
+                self.clean.append(self._last_chunk(self._finishes.owed))
             self.envelope.usage_is_final |= done
             if not done:
                 self.faults.add("missing-done")
@@ -123,10 +144,14 @@ class CompletionsState(State):
     def _finish_all(self) -> None:
         for choice in self.choices.values():
             choice.fields["finish_reason"] = "stop"
-        last = {"text": "", "logprobs": None, "finish_reason": "stop"}
-        entries = [{"index": label} | last for label in self.choices]
-        self.implied_finish = self.envelope.last_chunk(entries)
+        self.implied_finish = self._last_chunk(self.choices)
         self.clean.append(self.implied_finish)
+
+    def _last_chunk(self, labels: Iterable[int]) -> Json:
+        reasons = {label: self.choices[label].fields["finish_reason"] for label in labels}
+        blank = {"text": "", "logprobs": None}
+        entries = [{"index": n} | blank | {"finish_reason": reasons[n]} for n in reasons]
+        return self.envelope.last_chunk(entries)
 
     def response(self) -> Json:
         choices = [
@@ -149,4 +174,4 @@ class CompletionsState(State):
     def kept(self) -> Iterator[Any]:
         yield self.envelope.kept()
         for choice in self.choices.values():
-            yield from (RECORD, [choice.id], choice.text, choice.fields)
+            yield from (RECORD, [choice.id, choice.opening], choice.text, choice.fields)

@@ -15,7 +15,16 @@ class Candidate:
     """It shares its parts with the events, so a part that grows is replaced by a copy."""
 
     __slots__ = (
-        *("bare_call", "content", "fields", "has_calls", "open_call", "parts", "reason"),
+        *(
+            "bare_call",
+            "content",
+            "fields",
+            "has_calls",
+            "is_closed",
+            "open_call",
+            "parts",
+            "reason",
+        ),
         *("_is_thought", "_more_text", "_open_call_at"),
     )
 
@@ -26,6 +35,8 @@ class Candidate:
         self.reason: str | None = None
         """The neutral finish reason."""
         self.has_calls = False
+        self.is_closed = False
+        """It has finished, and not with its first output, as it would on every event."""
         self.open_call: PartialCall | None = None
         """A call whose arguments are still coming in pieces."""
         self.bare_call: Json | None = None

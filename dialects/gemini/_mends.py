@@ -2,30 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING
 
 from dialects._base.mends import object_from_text, objects_at, stand_in_id, text_at, wrong_type
 from dialects._base.retries import Retries
 from dialects._json.budget import RECORD
-from dialects._json.values import Json, at, count, mapping, objects, string
+from dialects._json.values import Json, at, mapping, objects, string
 from dialects.gemini._candidate import Candidate
 from dialects.gemini._partial_args import parse_path
 from dialects.gemini._wire import is_output, is_wrapped
 
 if TYPE_CHECKING:
     from dialects.gemini._state import GeminiState
-
-# By the Gemini API's numbers. Vertex's differ from 6 on, where both have only filters and faults.
-_FINISH_REASONS: Final = (
-    *("FINISH_REASON_UNSPECIFIED", "STOP", "MAX_TOKENS", "SAFETY", "RECITATION", "OTHER"),
-    *("LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MALFORMED_FUNCTION_CALL"),
-    *("IMAGE_SAFETY", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS", "IMAGE_PROHIBITED_CONTENT"),
-    *("IMAGE_OTHER", "NO_IMAGE", "IMAGE_RECITATION"),
-)
-_BLOCK_REASONS: Final = (
-    *("BLOCK_REASON_UNSPECIFIED", "SAFETY", "OTHER", "BLOCKLIST", "PROHIBITED_CONTENT"),
-    "IMAGE_SAFETY",
-)
 
 
 def wrapped_or_stray(state: GeminiState, event: Json) -> Json | None:
@@ -63,22 +51,21 @@ def _has_output(event: Json) -> bool:
     return any(any(map(is_output, objects(at(entry, "content", "parts")))) for entry in entries)
 
 
-def finish_reason_as_number(state: GeminiState, entry: Json) -> None:
-    _name_enum(state, entry, "finishReason", _FINISH_REASONS)
+def starts_over(state: GeminiState, candidate: Candidate, entry: Json) -> bool:
+    """For an entry after the finish reason: whether it is the first output again, as in a retry.
+
+    Where every event says `STOP`, one token may well follow its like. A call does not.
+    """
+    first = next(filter(is_output, objects(at(entry, "content", "parts"))), None)
+    if first is None or candidate is not state.opener or not _says_the_same(first, state.opening):
+        return False
+    return candidate.is_closed or "functionCall" in first
 
 
-def block_reason_as_number(state: GeminiState, event: Json) -> None:
-    _name_enum(state, mapping(event["promptFeedback"]), "blockReason", _BLOCK_REASONS)
-
-
-def _name_enum(state: GeminiState, holder: Json, key: str, names: tuple[str, ...]) -> None:
-    """Protobuf's JSON may give an enum's number in place of its name."""
-    number = count(holder.get(key))
-    if number is None:
-        text_at(state, holder, key, key)
-    else:
-        state.mended("enum-number", key)
-        holder[key] = names[number] if number < len(names) else "OTHER"
+def _says_the_same(part: Json, other: Json) -> bool:
+    paths = (("text",), ("functionCall", "name"), ("functionCall", "args"))
+    said = [at(part, *path) for path in paths]
+    return any(said) and said == [at(other, *path) for path in paths]
 
 
 def stop_after_another_reason(state: GeminiState, candidate: Candidate, entry: Json) -> None:

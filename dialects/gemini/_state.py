@@ -9,29 +9,49 @@ from typing import Any
 
 from dialects._base.building import cuts_short, finish_reason, tool_call
 from dialects._base.faults import Faults
-from dialects._base.mends import index_at, objects_at, text_at, wrong_type
+from dialects._base.mends import (
+    Finishes,
+    index_at,
+    objects_at,
+    own_word,
+    text_at,
+    whole_counts,
+    wrong_type,
+)
 from dialects._base.retries import Retries
 from dialects._base.state import State, Summary
-from dialects._json.values import Json, count, string, total
+from dialects._json.values import Json, at, count, mapping, objects, string, total
 from dialects._result import FinishReason, ToolCall, Usage
 from dialects.gemini import _mends
 from dialects.gemini._candidate import GROWING, Candidate
 from dialects.gemini._partial_args import PartialCall, arguments_of, is_partial
+from dialects.gemini._spelling import respell
 from dialects.gemini._wire import (
+    EMPTY_PART,
     FINISH_REASONS,
+    OWN_WORDS,
     has_counts,
     is_blocked,
     is_output,
     is_plain_text,
     is_reply,
+    neutral_reason,
 )
 
 _FIRST_WINS = frozenset(("responseId", "modelVersion", "createTime"))
 _APART = frozenset(("candidates", "usageMetadata"))  # `apply` has rules of its own for these
+_USUAL_KEYS = _FIRST_WINS | _APART
 _USUAL_FIELDS = frozenset(("content", "index", "finishReason"))  # of a candidate
+_PART_KEYS = frozenset(("text", "thought", "thoughtSignature", "functionCall"))
+_CALL_KEYS = frozenset(("id", "name", "args"))
 
 
 class GeminiState(State):
+    # Defaults on the class, since few streams read these.
+    opener: Candidate | None = None
+    opening: Json = EMPTY_PART
+    """The first part that had output, and its candidate."""
+
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         State.__init__(self, faults, strict, content, limit)
         self.envelope: Json = {}
@@ -42,6 +62,7 @@ class GeminiState(State):
         self.retries: Retries | None = None
         """`None` until the `responseId` changes."""
         self._candidates: dict[int, Candidate] = {}
+        self._finishes: Finishes | None = None  # for a repair, or once a finish proves early
         self._unfinished = 0  # candidates
         self._blocked = self._has_counts = self._usage_is_final = False
 
@@ -52,6 +73,8 @@ class GeminiState(State):
             event = inner
         envelope = self.envelope
         if not envelope:
+            if not _USUAL_KEYS.issuperset(event):
+                respell(self, event)
             envelope.update(event)
             if "candidates" in event:
                 envelope["candidates"] = []
@@ -63,7 +86,8 @@ class GeminiState(State):
         elif not self._add_later_fields(event):
             return False
         if "promptFeedback" in event and not self._blocked:
-            _mends.block_reason_as_number(self, event)
+            respell(self, event)
+            text_at(self, mapping(event["promptFeedback"]), "blockReason", "blockReason")
             self._blocked = is_blocked(event)
             self.finished |= self._blocked
 
@@ -76,7 +100,13 @@ class GeminiState(State):
             for entry in objects_at(self, event, "candidates", "candidates"):
                 appended |= self._add_candidate(entry)
 
+        if self.ended:
+            return False
+
         usage = event.get("usageMetadata")
+        if type(usage) is dict and not _is_usual(usage):
+            respell(self, usage)
+            whole_counts(self, usage)
         if type(usage) is dict and (type(usage.get("totalTokenCount")) is int or has_counts(usage)):
             envelope["usageMetadata"] = usage
             self._has_counts, self._usage_is_final = True, self.finished
@@ -84,6 +114,8 @@ class GeminiState(State):
             _mends.usage_without_counts(self, event)
         elif usage and not self._has_counts:
             envelope["usageMetadata"] = usage
+        if self._finishes:
+            self._finishes.release(self)
         if event:
             self.clean.append(event)
         return appended
@@ -91,6 +123,8 @@ class GeminiState(State):
     def _add_later_fields(self, event: Json) -> bool:
         """Return False if the event is another answer's."""
         envelope = self.envelope
+        if not _USUAL_KEYS.issuperset(event):
+            respell(self, event)
         if (first_id := envelope.get("responseId")) and type(first_id) is str:
             if event.get("responseId") == first_id and not self.retries:
                 self.id_has_repeated = True
@@ -118,7 +152,14 @@ class GeminiState(State):
             self._unfinished += 1
             self.finished = self._blocked
 
-        appended = False
+        is_usual = _USUAL_FIELDS.issuperset(entry)
+        if not is_usual or candidate.reason:
+            respell(self, entry)
+            if candidate.reason and _mends.starts_over(self, candidate, entry):
+                self.fail_as_blended()
+                return False
+
+        appended, had_output = False, self.has_output
         content = entry.get("content")
         if type(content) is dict:
             parts = content.get("parts")
@@ -135,17 +176,26 @@ class GeminiState(State):
         elif content is not None:
             wrong_type(self, "content", entry.pop("content"), "an object")
 
+        earlier = candidate.reason and candidate.fields["finishReason"]
         finishes = "finishReason" in entry and self._finish(candidate, entry)
-        if candidate.reason and appended and not finishes:
-            self.faults.add("late-delta")
-
-        if _USUAL_FIELDS.issuperset(entry) and (finishes or "finishReason" not in entry):
+        if is_usual and (finishes or "finishReason" not in entry):
             candidate.fields |= entry
         else:
             self._add_rare_fields(candidate, entry, finishes)
         if "content" in entry:
             candidate.fields["content"] = None  # only fixes the order of the keys
+        if earlier or (finishes and self.is_repaired):
+            self._keep_finish_last(index, entry, earlier, had_output)
+        if finishes and not earlier:
+            candidate.is_closed = had_output
         return appended
+
+    def _keep_finish_last(self, index: int, entry: Json, earlier: Any, had_output: bool) -> None:
+        says = any(map(is_output, objects(at(entry, "content", "parts"))))
+        self._candidates[index].is_closed &= not says
+        self._finishes = self._finishes or Finishes("finishReason")
+        entry = entry if neutral_reason(entry) else {}  # "unspecified" finishes nothing
+        self._finishes.add(self, index, entry, earlier, says, had_output)
 
     def _add_rare_fields(self, candidate: Candidate, entry: Json, finishes: bool) -> None:
         fields = candidate.fields
@@ -159,7 +209,10 @@ class GeminiState(State):
     def _finish(self, candidate: Candidate, entry: Json) -> bool:
         """Take the entry's finish reason, if it gives one."""
         if type(entry["finishReason"]) is not str:
-            _mends.finish_reason_as_number(self, entry)
+            respell(self, entry)
+            text_at(self, entry, "finishReason", "finishReason")
+        if (entry["finishReason"] or "") not in FINISH_REASONS:
+            own_word(self, entry, "finishReason", OWN_WORDS)
         reason = FINISH_REASONS.get(entry["finishReason"] or "", "other")
         if reason is None:
             return False
@@ -183,10 +236,15 @@ class GeminiState(State):
         else:
             text = text_at(self, part, "text", "text")
             is_text = is_plain_text(part)
-        if not is_text and "functionCall" in part:
-            if part["functionCall"] is not None and self._add_call(candidate, part):
-                return text != ""
-            is_text = is_plain_text(part)  # a mend has taken the call out
+        if not self.has_output:
+            self.opener, self.opening = candidate, part
+        if not is_text:
+            if not _is_usual_part(part):
+                respell(self, part)
+            if "functionCall" in part:
+                if part["functionCall"] is not None and self._add_call(candidate, part):
+                    return text != ""
+                is_text = is_plain_text(part)  # a mend has taken the call out
         if text or not is_text:
             if not self.has_output:
                 self.has_output = text != "" or is_output(part)
@@ -244,6 +302,14 @@ class GeminiState(State):
         for candidate in self._candidates.values():
             if candidate.open_call and not cuts_short(candidate.reason):
                 _mends.unclosed_call(self)
+        if self._finishes and self._finishes.owed and self.finished:
+            entries = [
+                {"content": {"role": "model", "parts": [EMPTY_PART]}}
+                | {key: fields[key] for key in ("finishReason", "index") if key in fields}
+                for fields in (self._candidates[index].fields for index in self._finishes.owed)
+            ]
+            known = {key: self.envelope[key] for key in self.envelope if key in _USUAL_KEYS}
+            self.clean.append(known | {"candidates": entries})
 
     def response(self) -> Json:
         response = self.envelope.copy()
@@ -282,6 +348,28 @@ class GeminiState(State):
         yield list(self.call_ids)
         for candidate in self._candidates.values():
             yield from candidate.kept()
+
+
+def _is_usual(usage: Json) -> bool:
+    """Fast path: usage comes with every event, and looking through it all would double the cost.
+
+    A server spells all its fields and enums one way, and a count's fraction shows in the total.
+    """
+    details = usage.get("promptTokensDetails")
+    if details and type(details) is list and type(details[0]) is dict:
+        if type(details[0].get("modality")) is not str:
+            return False
+    if "trafficType" in usage and type(usage["trafficType"]) is not str:
+        return False
+    return type(usage.get("totalTokenCount")) is type(usage.get("promptTokenCount")) is int or (
+        len(usage) == 1 and "trafficType" in usage
+    )
+
+
+def _is_usual_part(part: Json) -> bool:
+    call = part.get("functionCall")
+    has_usual_call = call is None or (type(call) is dict and _CALL_KEYS.issuperset(call))
+    return has_usual_call and _PART_KEYS.issuperset(part)
 
 
 def _tool_call(call: Json, limit: int) -> ToolCall:

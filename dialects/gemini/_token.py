@@ -7,6 +7,8 @@ from dialects.gemini._state import GeminiState
 from dialects.gemini._wire import is_plain_text
 
 _TEXT = Token((("candidates", 0, "content", "parts", 0, "text"),))
+# The values that vary between events would need these mends too.
+_RESPELLED = frozenset(("snake-case", "enum-number", "fractional-count"))
 
 
 class GeminiTokens(TokenRules[GeminiState]):
@@ -18,7 +20,7 @@ class GeminiTokens(TokenRules[GeminiState]):
 
     def token(self, state: GeminiState, event: Json) -> Token | None:
         entries = objects(event.get("candidates"))
-        if len(entries) != 1 or state.retries:
+        if len(entries) != 1 or state.retries or not _RESPELLED.isdisjoint(state.faults.found):
             return None
         parts = objects(at(entries[0], "content", "parts"))
         adds_to_lists = any(entries[0].get(key) for key in GROWING)

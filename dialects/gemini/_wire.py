@@ -12,6 +12,7 @@ from dialects._json.values import Json, Path, at, mapping, objects, string
 from dialects._result import Failure
 
 _KEYS = frozenset(("candidates", "promptFeedback", "usageMetadata", "modelVersion", "responseId"))
+_KEYS |= {"prompt_feedback", "usage_metadata"}
 _PART = ("candidates", "content", "parts")
 _PIECES = ((*_PART, "text"), (*_PART, "functionCall", "partialArgs", "stringValue"))
 _NUMBERS = frozenset((int, float))
@@ -37,6 +38,8 @@ FINISH_REASONS = {
     **dict.fromkeys(_BAD_OUTPUT, "malformed"),
     **dict.fromkeys(("", "FINISH_REASON_UNSPECIFIED")),  # protobuf's way to say "not yet"
 }
+OWN_WORDS = {meaning: word for word, meaning in reversed(FINISH_REASONS.items()) if meaning}
+OWN_WORDS["tool_calls"] = "STOP"
 _ERRORS: dict[ErrorClass, str] = {
     "rate_limit": "RESOURCE_EXHAUSTED",
     "overloaded": "UNAVAILABLE",

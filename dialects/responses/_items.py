@@ -7,12 +7,23 @@ from itertools import chain
 from typing import Any
 from zlib import crc32
 
-from dialects._base.building import built
+from dialects._base.building import built, decoded
 from dialects._json.arguments import Arguments
 from dialects._json.values import Json, string, whole
-from dialects.responses._wire import ARGUMENTS, BY_ITEM, PROSE, Channel, channel_of, text_of
+from dialects.responses._wire import (
+    ARGUMENTS,
+    BY_ITEM,
+    GROWING,
+    PROSE,
+    Channel,
+    channel_of,
+    text_of,
+)
 
-_KEPT_WITHOUT_CONTENT = ("type", "id", "call_id", "name", "arguments", "status")
+_KEPT_WITHOUT_CONTENT = (
+    *("type", "id", "call_id", "name", "arguments", "status"),
+    *("execution", "environment"),  # which say who runs a tool
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -128,7 +139,7 @@ class Item:
                 part.arguments = Arguments()
                 if part.given == b"{}":  # a placeholder, like Anthropic's `input`
                     part.given = b""
-        elif self.kind.startswith("shell_call"):  # its commands or output grow in place
+        elif self.kind in GROWING:
             self.fields = built(fields)
 
     def add_part(self, channel: Channel, label: Any, fields: Json) -> Part:
@@ -195,7 +206,7 @@ class Item:
         """Its fields, with what has been streamed into them."""
         if not self.is_open:
             return self.fields
-        fields: Json = built(self.fields)
+        fields: Json = (built if self.kind in GROWING else decoded)(self.fields).copy()
         for key, parts in self.parts.items():
             if parts:
                 fields |= {key: [part.so_far() for part in parts]} if key else parts[0].so_far()

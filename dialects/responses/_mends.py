@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from dialects._base.mends import arguments_at, objects_at, renumber, wrong_type
-from dialects._json.values import Json, mapping, string
+from dialects._json.values import Json, count, mapping, string
 from dialects.responses._events import opened, opening_of, unused_item_id
 from dialects.responses._identity import is_nameless, learn_identity
 from dialects.responses._items import Item, Part
@@ -92,12 +92,20 @@ def rename_reasoning_part(state: State, event: Json) -> None:
 
 
 def make_up_start(state: State, event: Json) -> None:
-    """A resumed stream has no `response.created`, and SDKs raise on any event before that."""
+    """SDKs raise on any event before `response.created`."""
     state.faults.add("missing-start")
     response = opening_of(blank_response("", "", 0) | mapping(event.get("response")))
     state.id = state.client_id = response["id"] = string(response["id"])
     state.start_is_made_up = True
     state.insert({"type": "response.created", "response": with_start_fields(response)})
+
+
+def is_resumed(first: Json) -> bool:
+    """Whether a stream's first event is from the middle of a response, as after `starting_after`.
+
+    A server that merely leaves out the start counts from 0 or 1.
+    """
+    return (count(first.get("sequence_number")) or 0) > 1 and first["type"] not in OPENING
 
 
 def response_in(state: State, event: Json) -> Json:
@@ -128,6 +136,8 @@ def is_start_repeated(state: State, event: Json) -> bool:
     if event["type"] != "response.created" and is_up_to_date:
         return False
     state.faults.add("repeated-start", event["type"])
+    if event["type"] == "response.created" and state.has_output:
+        state.restarted_after = len(items)
     return True
 
 
@@ -222,7 +232,7 @@ def _open_call(state: State, event: Json, channel: Channel, text: str) -> Item |
 def _imply_part(state: State, event: Json, item: Item, channel: Channel) -> Part:
     last = item.find_part(channel, None)
     # Some gateways count deltas in `content_index`. They would have announced a new part.
-    if last and last.is_announced and not last.text_is_done:
+    if last and last.is_announced and not (last.is_done if "part" in event else last.text_is_done):
         return last
     state.faults.add("missing-block-start", "a part")
     fields = channel.blank_part() if channel.key else event["part"]

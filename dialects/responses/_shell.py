@@ -1,4 +1,4 @@
-"""A shell call's commands and output, which stream in events unlike any other text's."""
+"""A shell call's commands and output, and a patch's diff. Their events are unlike other text's."""
 
 from typing import Any
 
@@ -6,9 +6,16 @@ from dialects._base.building import append
 from dialects._json.values import Json, count, mapping, objects, string
 
 
-def add_to_shell(item: Json, event: Json) -> None:
+def add_to_item(item: Json, event: Json) -> None:
     """Add an event's text to its item. Only a cut stream needs this: `done` has it all."""
     step = event["type"].rpartition(".")[2]
+    if item["type"] == "apply_patch_call":
+        operation = item["operation"] = mapping(item.get("operation"))
+        if step == "delta":
+            append(operation, "diff", string(event.get("delta")))
+        elif diff := string(event.get("diff")):
+            operation["diff"] = diff
+        return
     if item["type"] == "shell_call":
         item["action"] = mapping(item.get("action"))
         commands, index = _entry(item["action"], "commands", event, "")

@@ -4,11 +4,13 @@ The response is the terminal event's, whole. Items are built from their deltas t
 that close them, and for a stream that is cut or whose terminal event lacks them.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
+from dialects._base.building import built
 from dialects._base.faults import Faults
-from dialects._base.mends import add_arguments, renumber
+from dialects._base.mends import add_arguments, renumber, whole_counts
 from dialects._base.state import State, Summary
 from dialects._failure import has_failed
 from dialects._json.budget import RECORD
@@ -19,7 +21,7 @@ from dialects.responses import _identity as identity
 from dialects.responses import _mends as mends
 from dialects.responses._events import unused_item_id
 from dialects.responses._items import Item, Items, Part, without_content
-from dialects.responses._shell import add_to_shell
+from dialects.responses._shell import add_to_item
 from dialects.responses._summary import neutral_usage, summarise
 from dialects.responses._terminal import close_response
 from dialects.responses._wire import (
@@ -31,6 +33,7 @@ from dialects.responses._wire import (
     DONE_EVENTS,
     ENDINGS,
     FAILED,
+    GROWING,
     MEDIA,
     OPENING,
     PART_EVENTS,
@@ -55,6 +58,8 @@ class ResponsesState(State):
         self.id = ""  # the first that upstream gave the response
         self.client_id: str | None = None  # in the clean `response.created`, once there is one
         self.start_is_made_up = False
+        self.restarted_after = 0  # how many items there were when `response.created` came again
+        self.passes_through = False  # see `_apply_resumed`
         self.opening: Json = {}  # what upstream's opening events said of the response
         self.final: Json | None = None  # the terminal event's response
         self.usage: Usage | None = None
@@ -73,7 +78,11 @@ class ResponsesState(State):
         if type(number := event.get("sequence_number")) is int:
             self.sequence = number
         if self.client_id is None and kind != "response.created":
+            if self.is_repaired and mends.is_resumed(event):
+                return self._apply_resumed(event)
             mends.make_up_start(self, event)
+        elif self.passes_through:
+            return self._apply_resumed(event)
         if self.blank_call and closing.moves_on(self, self.blank_call, event):
             closing.close_blank_call(self, self.blank_call)
         if kind in DELTA_EVENTS:
@@ -84,7 +93,9 @@ class ResponsesState(State):
             self._open(event)
         elif kind == ADDED:
             fields = mends.usable_item(self, event.get("item"))
-            if fields and not (self.items.all and mends.is_added_again(self, event, fields)):
+            if 0 < self.restarted_after == len(self.items.all) and not event.get("output_index"):
+                self.fail_as_blended()  # a retry that keeps the id
+            elif fields and not (self.items.all and mends.is_added_again(self, event, fields)):
                 self.add_item(event)
         elif kind == DONE:
             self._item_done(event)
@@ -98,6 +109,21 @@ class ResponsesState(State):
             self._progress(event, kind)
         elif kind != "response.error":  # which the engine has reported
             mends.drop_unknown_event(self, event)
+        return False
+
+    def _apply_resumed(self, event: Json) -> bool:
+        """A repair passes a resumed stream's events on as they are. The result gets mended copies.
+
+        Its client has had the start and the earlier items. A start of ours would also need an id,
+        and upstream's comes only at the end.
+        """
+        clean, self.clean = self.clean, deque(maxlen=0)
+        self.passes_through = self.is_repaired = False
+        self.apply(built(event))
+        self.stop_holding()
+        self.clean, self.passes_through, self.changed, self.retraction = clean, True, False, ""
+        if event["type"].startswith("response.") or event["type"] == "keepalive":
+            clean.append(event)
         return False
 
     # Texts
@@ -301,8 +327,8 @@ class ResponsesState(State):
                 renumber(self, event, "output_index", item.position)
             else:
                 mends.address(self, event, item)
-            if home.startswith("shell_call") and item.is_open and self.content:
-                add_to_shell(item.fields, event)
+            if home in GROWING and item.is_open and self.content:
+                add_to_item(item.fields, event)
         self.clean.append(event)
 
     # The response
@@ -337,6 +363,8 @@ class ResponsesState(State):
         if response.get("id") != self.client_id:
             mends.keep_response_id(self, response)
         if (usage := response.get("usage")) and type(usage) is dict:
+            if float in map(type, usage.values()):
+                whole_counts(self, usage)
             self.usage = neutral_usage(usage, is_final=True)
         self.ended = True
         self.finished = event["type"] != FAILED and not (event.get("error") or has_failed(response))
@@ -360,6 +388,8 @@ class ResponsesState(State):
         """Without its terminal event a response is not finished, however whole it looks."""
         if self.blank_call:
             closing.close_blank_call(self, self.blank_call)
+        if self.passes_through:
+            self.clean.clear()
 
     def response(self) -> Json:
         output = (self.final and self.final["output"]) or [

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 from dialects._base.building import cuts_short, finish_reason, tool_call
 from dialects._base.state import Summary
 from dialects._json.values import Json, count, mapping, string
+from dialects._openai.chunks import with_cache
 from dialects._result import Usage
+from dialects.responses._actions import actions_in
 from dialects.responses._wire import (
     CALLS,
     SUMMARY,
@@ -19,9 +21,6 @@ from dialects.responses._wire import (
 
 if TYPE_CHECKING:
     from dialects.responses._state import ResponsesState
-
-# Items that the client must act on, though they are no function's or custom tool's call.
-_CLIENT_ACTIONS = ("shell_call", "local_shell_call", "apply_patch_call", "computer_call")
 
 
 def summarise(state: ResponsesState, response: Json) -> Summary:
@@ -47,10 +46,13 @@ def summarise(state: ResponsesState, response: Json) -> Summary:
             finished = is_done and not is_cut and item.get("status") != "incomplete"
             call_id, name = item.get("call_id"), string(item.get("name"))
             arguments = string(item.get(CALLS[kind]))
-            calls.append(tool_call(call_id, name, arguments, finished=finished, limit=state.limit))
-        elif kind in _CLIENT_ACTIONS:
+            call = tool_call(call_id, name, arguments, finished=finished, limit=state.limit)
+            call.kind = "function" if kind == "function_call" else "custom"
+            call.namespace = string(item.get("namespace")) or None
+            calls.append(call)
+        else:
             has_actions = True
-    has_calls = bool(calls) or (has_actions and _waits_for_client(output))
+    has_calls = bool(calls) or (has_actions and bool(actions_in(output)))
     return Summary(
         state.id,
         string(response.get("model")),
@@ -73,23 +75,8 @@ def reasoning_of(item: Json, *, is_done: bool) -> str:
     return longer if is_mirrored else summary + full
 
 
-def _waits_for_client(output: list[Json]) -> bool:
-    """A shell that the provider hosts has its output in the same response."""
-    hosted = {string(item.get("call_id")) for item in output if item["type"] == "shell_call_output"}
-    return any(
-        item["type"] in _CLIENT_ACTIONS and string(item.get("call_id")) not in hosted
-        for item in output
-    )
-
-
 def neutral_usage(raw: Json, *, is_final: bool) -> Usage:
-    input_details = mapping(raw.get("input_tokens_details"))
-    return Usage(
-        count(raw.get("input_tokens")),
-        count(raw.get("output_tokens")),
-        count(input_details.get("cached_tokens")),
-        count(input_details.get("cache_write_tokens")),
-        count(mapping(raw.get("output_tokens_details")).get("reasoning_tokens")),
-        is_final,
-        raw,
-    )
+    input, output = count(raw.get("input_tokens")), count(raw.get("output_tokens"))
+    reasoning = count(mapping(raw.get("output_tokens_details")).get("reasoning_tokens"))
+    usage = Usage(input, output, None, None, reasoning, is_final, raw)
+    return with_cache(usage, raw | mapping(raw.get("input_tokens_details")))

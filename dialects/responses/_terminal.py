@@ -11,7 +11,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from dialects._base.building import cuts_short
-from dialects._base.mends import objects_at
+from dialects._base.mends import objects_at, own_word
 from dialects._json.values import Json, count, mapping, string, whole
 from dialects._result import Usage
 from dialects.responses import _closing as closing
@@ -21,6 +21,7 @@ from dialects.responses._items import Item, unsent
 from dialects.responses._wire import (
     CALLS,
     FAILED,
+    INCOMPLETE_WORDS,
     PROSE,
     REFUSAL,
     TEXT,
@@ -80,6 +81,9 @@ def _name_ending(state: State, event: Json) -> None:
     if state.finished and status not in (ending, "incomplete"):
         if status is not None or ending == "incomplete":
             state.fill(response, "status", ending)
+    details = mapping(response.get("incomplete_details"))
+    if string(details.get("reason")) not in ("", *INCOMPLETE_WORDS.values()):
+        own_word(state, details, "reason", INCOMPLETE_WORDS)
 
 
 def _reconcile(state: State, response: Json) -> Pairs:

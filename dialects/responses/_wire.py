@@ -101,11 +101,16 @@ PROGRESS: Final = {
         ("compaction", "compaction", "compacting"),
         ("shell_call_command", "shell_call", "added delta done"),
         ("shell_call_output_content", "shell_call_output", "delta done"),
+        ("apply_patch_call_operation_diff", "apply_patch_call", "delta done"),
         ("audio", "", "delta done transcript.delta transcript.done"),
     )
     for step in steps.split()
 } | {"keepalive": ""}
 
+# The items whose own fields grow with those events.
+GROWING: Final = ("shell_call", "shell_call_output", "apply_patch_call")
+
+INCOMPLETE_WORDS: Final = {"length": "max_output_tokens", "content_filter": "content_filter"}
 _INCOMPLETE_REASONS = {
     "max_output_tokens": "length",
     "max_tokens": "length",

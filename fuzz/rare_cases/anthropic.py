@@ -22,7 +22,7 @@ case(
     "anthropic-retry-under-the-same-id",
     [e.MESSAGE_START, e.start(0), e.add(0, text="a"), *e.message(e.start(0), e.add(0, text="ab"))],
     "error",
-    ["repeated-start", "missing-block-stop", "second-message"],
+    ["repeated-start", "second-message"],
     text="a",
 )
 case(

@@ -346,6 +346,7 @@ case(
     "chat-finish-reason-twice-for-one-of-two-choices",
     [e.ROLE, e.delta(1, role="assistant"), e.STOP, e.STOP, e.DONE],
     "truncated",
+    ["repeated-field"],
 )
 case(
     "chat-legacy-text-in-place-of-a-delta",

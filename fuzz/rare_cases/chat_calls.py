@@ -253,7 +253,8 @@ for name, text, ending, status, input in [
     ("whole", '{"b":2}', [e.DONE], "complete", B),
 ]:
     events = [*_FIRST, e.call(1, text, "g", "y"), *ending]
-    case(f"chat-call-after-the-finish-{name}", events, status, tool_calls=calls(A, input))
+    name = f"chat-call-after-the-finish-{name}"
+    case(name, events, status, ["late-delta"], tool_calls=calls(A, input))
 case(
     "chat-call-cut-under-running-usage",
     [*(event | {"usage": e.COUNTS} for event in (e.ROLE, e.call(0, "", "f", "x"))), e.DONE],

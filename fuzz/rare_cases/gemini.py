@@ -115,6 +115,7 @@ case(
             }
         },
     ],
+    faults=["late-delta", "repeated-field"],
     input_tokens=6,
     output_tokens=5,
     final=True,
@@ -289,7 +290,7 @@ case(
 case(
     "gemini-stop-after-the-limit",
     [e.parts({"text": "a"}, finish="MAX_TOKENS"), _STOP],
-    faults=["erased-field"],
+    faults=["erased-field", "repeated-field"],
     finish_reason="length",
 )
 case("gemini-text-after-the-finish", [_LAST, _A], faults=["late-delta"], text="ca")

@@ -64,7 +64,7 @@ def test_a_stored_chat_completions_messages_are_another_api():
 def test_reported_cases(case):
     cases.assert_as_expected(dialects.assemble(case.chunks, "anthropic"), case.expect)
     repaired = dialects.assemble(relayed(case.chunks, "anthropic", repair=True).data)
-    cases.assert_as_expected(repaired, case.expect | {"faults": []})
+    cases.assert_as_expected(repaired, case.expect | {"faults": [], "flagged": False})
 
 
 def _call(index, text, **fields):

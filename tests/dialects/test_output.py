@@ -45,4 +45,6 @@ def test_has_output_turns_at_the_last_of_these(events):
 def test_it_sends_held_braces_on_their_way(event):
     frames = e.frames(e.ROLE, e.call(0, "{}", "f", "x"), e.chunk([]), event, e.chunk([]))
     early = relayed(frames, "chat", repair=True).early
-    assert [sent.count(b"data: ") for sent in early] == [1, 0, 0, 3, 1]
+    counts = [sent.count(b"data: ") for sent in early]
+    # A finish reason itself waits for one event, in case the answer goes on.
+    assert counts == ([1, 0, 0, 0, 4] if event is e.STOP else [1, 0, 0, 3, 1])

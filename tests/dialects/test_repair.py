@@ -48,11 +48,10 @@ def test_generated_streams_on_either_path(example, offsets):
 def test_any_starts_and_stops_may_be_missing(dialect, data):
     turn = Turn(text=["a", "b"], reasoning=["c"], calls=[("f", ['{"a"', ":1}"]), ("g", ["{}"])])
     stream = write(dialect, turn)
-    frames = [
-        frame
-        for frame, event in zip(stream.frames, stream.events, strict=True)
-        if not (_is_dispensable(event) and data.draw(st.booleans()))
-    ]
+    kept = [x for x in stream.events if not (_is_dispensable(x) and data.draw(st.booleans()))]
+    if dialect == "responses":  # a stream whose numbers start late is a resumed one
+        kept = [event | {"sequence_number": number} for number, event in enumerate(kept)]
+    frames = e.frames(*kept)
     check_repair(dialect, frames)
     assert said(repaired(frames, dialect).result) == said(dialects.assemble(stream.data))
 
@@ -135,7 +134,7 @@ def test_braces_before_a_calls_name_are_a_placeholder_too():
 
 
 def test_a_missing_done_is_added_to_the_withheld_ending():
-    assert repaired(e.frames(e.ROLE, e.STOP), "chat").ending == e.DONE
+    assert repaired(e.frames(e.ROLE, e.STOP, e.USAGE), "chat").ending == e.DONE
 
 
 def test_a_translation_to_the_same_dialect_is_a_repair():

@@ -15,8 +15,20 @@ IN_ORDER = "A call with no text goes out when the next block opens, and so keeps
 STAND_IN = "Editors see the id that the client gets, so the second of two calls keeps its own."
 ROLE_LATER = "A translation opens its choice with the first delta, which this cut stream lacks."
 MISSING_SIGNATURE = "An empty signature is neither carried nor listed."
+OFFERED = "Every string is offered to the editors, and no longer only those that look like text."
+MODERATION = "A moderation verdict is listed."
 
 DELIBERATE = [
+    ("responses/*", "*/redact", "response.tools.*", OFFERED),
+    ("responses/*", "*/redact", "response.text.format.*", OFFERED),
+    ("responses/*", "*/redact", "response.output.*.tools.*", OFFERED),
+    ("bedrock/*", "*/redact", "*.toolResult.*", OFFERED),
+    ("chat/vercel-*", "*/redact", "*.provider_metadata.*", OFFERED),
+    ("responses/*-ef6d8d.sse", "editing/*-call", "*", "Its tool search is reviewed."),
+    ("*/openai-gpt-5-text-4406c1.sse", "*>*", "dropped", MODERATION),
+    ("*/openai-gpt-5-text-34ccda.sse", "*>*", "dropped", MODERATION),
+    ("gemini/*", "stopping/redact", "response.modelVersion", "Bare text gets a blank envelope."),
+    ("bedrock-unknown-events-*", "editing/think-opened", "response.output.*", "It is one block."),
     ("*", "reading/assembled", "tool_calls.*.kind", "A new field."),
     ("*", "reading/assembled", "tool_calls.*.namespace", "A new field."),
     ("bedrock-two-stops-with-the-limit-last", "*", "*", NO_EVIDENCE),

@@ -15,9 +15,7 @@ def recordings():
 
 
 def known_cases():
-    """From the field and from reports. The latest reports are there only with ../shared."""
-    latest = cases.RECORDED.with_name("cases") / "reported-more.json"
-    return cases.field() + cases.reported() + (cases._from_file(latest) if latest.exists() else [])
+    return cases.field() + cases.reported()
 
 
 def rare_shapes():
