@@ -141,7 +141,8 @@ def test_the_buffering_proxy_keeps_upstreams_status(status, body):
         running("buffering", upstream.url, status_timeout=PATIENCE) as proxy,
         post(proxy.url) as response,
     ):
-        assert (response.status, response.getheader("retry-after")) == (status, "7")
+        known = 503 if status == 529 else status  # 529 is Anthropic's own
+        assert (response.status, response.getheader("retry-after")) == (known, "7")
         assert ("not now" if body else str(status)) in json.load(response)["error"]["message"]
     assert proxy.result.error.http_status == status
 

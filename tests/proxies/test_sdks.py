@@ -65,7 +65,8 @@ def test_a_cut_inside_an_event_makes_the_sdk_raise(name, last, dialect):
     ):
         ask(dialect, proxy.url)
     assert proxy.result.status == "truncated"
-    assert proxy.result.error.message in str(caught.value)  # and not a broken connection
+    told = ": ".join(proxy.result.error.message.split(": ")[:2])  # less an exception's text
+    assert told in str(caught.value)  # and not a broken connection
     if not last:  # aiohttp drops what it has buffered when the connection breaks
         assert proxy.result.text == "Hello"
 
