@@ -13,7 +13,8 @@ from dialects._openai.chunks import usage_json
 _VOCABULARY = Vocabulary(
     objects="""
         choices delta tool_calls function custom reasoning_details thinking_blocks
-        extra_content google annotations audio images executed_tools content_parts usage x_groq
+        extra_content google vertex provider_specific_fields annotations audio images
+        executed_tools content_parts usage x_groq
     """,
     words="object role type finish_reason native_finish_reason service_tier channel",
     ids="id model system_fingerprint format signature thought_signature",

@@ -89,6 +89,8 @@ class Asides:
             else:
                 new = _unknown(value, (*place, key), change, key in _FREE_FORM)
             if new is not value:
+                if not new and key in vocabulary.words:  # a blank finish reason would be none
+                    new = "unknown"
                 copy = holder.copy() if copy is holder else copy
                 copy[key] = new
         return copy

@@ -7,6 +7,7 @@ from typing import Any
 import sse
 from dialects._base.faults import Faults
 from dialects._base.parts import Parts
+from dialects._base.state import State
 from dialects._base.wire import DONE
 from dialects._framing.frame import Frame, Kind
 from dialects._framing.pieces import GAP_STARTS
@@ -50,6 +51,10 @@ class Repair(NativeSender):
         self._pinned = parts.tokens.pinned
         if faults.found:
             self._early.clear()
+
+    def start(self, state: State) -> None:
+        super().start(state)
+        state.is_repaired = True
 
     def event(self, raw: bytes, event: Json, intact: bool) -> bytes:
         state = self.state

@@ -27,12 +27,12 @@ from dialects._openai.reader import (
     start_of,
 )
 from dialects.chat._calls import ChatCall
-from dialects.chat._read_reasoning import ReasoningReader, gemini_signature
+from dialects.chat._read_reasoning import SIGNATURE_KEYS, ReasoningReader, gemini_signature
 from dialects.chat._state import ChatState
 from dialects.chat._wire import CALL_KEYS, LABELS, PLAIN_THOUGHTS, THOUGHT_LISTS
 
 _PLAIN = frozenset(("role", "content", "refusal"))
-_ABOUT_THOUGHTS = frozenset((*PLAIN_THOUGHTS, *THOUGHT_LISTS, "extra_content"))
+_ABOUT_THOUGHTS = frozenset((*PLAIN_THOUGHTS, *THOUGHT_LISTS, *SIGNATURE_KEYS))
 _TOKENS = ("content", "refusal", *PLAIN_THOUGHTS)
 _IN_STEPS = frozenset((*_PLAIN, *PLAIN_THOUGHTS, *THOUGHT_LISTS, "tool_calls", "function_call"))
 _LOSSES = {
@@ -145,8 +145,7 @@ class ChatReader(Reader[ChatState]):
 
     def _fragment(self, answer: _Answer, known: ChatCall, fragment: Json) -> Iterator[Step]:
         body, call, root = fragment[known.kind], answer.calls.get(known), answer.root
-        key, signature = CALL_KEYS[known.kind], gemini_signature(fragment)
-        extra = {"extra_content": fragment["extra_content"]} if signature else {}
+        key, (signature, extra) = CALL_KEYS[known.kind], gemini_signature(fragment)
         if call is None and body.get("name"):
             call = answer.calls[known] = Call(
                 choice=root.choice,
@@ -175,9 +174,11 @@ class ChatReader(Reader[ChatState]):
 def _other_fields(answer: _Answer, delta: Json) -> Iterator[Step]:
     labels = {}
     for key, value in delta.items():
+        if key in SIGNATURE_KEYS and key in gemini_signature(delta)[1]:
+            continue
         if not value or (key in LABELS and type(value) is str):
             labels[key] = value
-        elif key in _IN_STEPS or (key == "extra_content" and gemini_signature(delta)):
+        elif key in _IN_STEPS:
             continue
         elif key == "annotations":
             yield Note(answer.text, {"delta": {key: value}}, "dropped-citation")

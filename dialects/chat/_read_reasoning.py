@@ -2,22 +2,31 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Final
 
 from dialects._base.building import built
 from dialects._base.steps import Block, Call, Close, Note, Open, Other, Piece, Step, signed
-from dialects._json.values import Json, at, objects, string, without
+from dialects._json.values import Json, at, mapping, objects, string, without
 from dialects.chat._merge import merge
 from dialects.chat._thoughts import Thoughts
 from dialects.chat._wire import PLAIN_THOUGHTS, THOUGHT_LISTS, thought_in, thought_key
 
 _DETAILS = "reasoning_details"
+SIGNATURE_KEYS: Final = ("extra_content", "provider_specific_fields", "thought_signature")
 
 
-def gemini_signature(holder: Json) -> str:
-    """Where Google's chat endpoint puts it, in a delta or in a call."""
-    extra = holder.get("extra_content")
-    return string(at(extra, "google", "thought_signature")) if extra else ""
+def gemini_signature(holder: Json) -> tuple[str, Json]:
+    """The signature in a delta or a call, and the field that holds it.
+
+    Google and Vertex each have a key of their own in `extra_content`. Gateways use the other two.
+    """
+    for key in SIGNATURE_KEYS:
+        if value := holder.get(key):
+            places = (value, *mapping(value).values())
+            for found in (value, *(at(place, "thought_signature") for place in places)):
+                if found and type(found) is str:
+                    return found, {key: value}
+    return "", {}
 
 
 class ReasoningReader:
@@ -40,7 +49,7 @@ class ReasoningReader:
             if "reasoning" in delta and "reasoning_content" not in delta:
                 self.block.origin = {"field": "reasoning"}
             yield Piece(self.block, thought.decode())
-        found = [(gemini_signature(delta), False, {"field": "extra_content"})]
+        found = [(gemini_signature(delta)[0], False, {"field": "extra_content"})]
         for key in THOUGHT_LISTS:
             for entry in objects(delta[key]) if key in delta else ():
                 signature, data = string(entry.get("signature")), string(entry.get("data"))
@@ -70,8 +79,8 @@ class ReasoningReader:
                 self._restate(key, value)
             elif value:
                 yield self._note({key: value})
-        if gemini_signature(delta):
-            yield self._note({"extra_content": delta["extra_content"]})
+        if signed_field := gemini_signature(delta)[1]:
+            yield self._note(signed_field)
 
     def ending(self, calls: Iterable[Call]) -> Iterator[Step]:
         if self._restated:
@@ -160,7 +169,7 @@ def _is_seal(entry: Json) -> bool:
 def _loss_of(fields: Json) -> str:
     entries = [entry for value in fields.values() for entry in objects(value)]
     is_signed = any(entry.get("signature") or entry.get("data") for entry in entries)
-    return "dropped-signature" if is_signed or "extra_content" in fields else ""
+    return "dropped-signature" if is_signed or gemini_signature(fields)[0] else ""
 
 
 def _labels_of(entry: Json) -> Json:

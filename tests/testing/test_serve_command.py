@@ -106,7 +106,9 @@ def test_a_client_of_http_1_0_gets_no_chunked_coding(port):
     assert (result.text, result.faults) == (HELLO, [])
 
 
-@pytest.mark.parametrize("body", [b"\xff", b"{", b"[]", gzip.compress(b"{}", mtime=0)], ids=range(4))
+@pytest.mark.parametrize(
+    "body", [b"\xff", b"{", b"[]", gzip.compress(b"{}", mtime=0)], ids=range(4)
+)
 @pytest.mark.parametrize("dialect", ["chat", "gemini", "bedrock"])
 def test_a_request_that_cannot_be_read_is_refused(dialect, body, port):
     status, _, chunks = post(port, ROUTES[dialect], body)
