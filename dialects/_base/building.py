@@ -51,12 +51,13 @@ def built(value: Any) -> Any:
 
 
 def decoded(value: Any) -> Any:
-    """As `built`, but it shares each part that has no growing text, and may be the value."""
-    if type(value) is bytearray:
-        return value.decode()
+    """As `built`, for an object or a list. It shares all that has no growing text in it."""
     copy = None
     for key, child in value.items() if type(value) is dict else enumerate(value):
-        if type(child) not in _SCALARS and (new := decoded(child)) is not child:
+        if type(child) in _SCALARS:
+            continue
+        new = child.decode() if type(child) is bytearray else decoded(child)
+        if new is not child:
             copy = copy or value.copy()
             copy[key] = new
     return copy or value

@@ -82,7 +82,7 @@ class Envelope:
         if "x_groq" in chunk and at(chunk, "x_groq", "error"):
             state.fail(reported(chunk))
         if counts := usage or usage_in(chunk):
-            if type(counts) is dict and float in map(type, counts.values()):
+            if type(counts) is dict and _has_fraction(counts):
                 whole_counts(state, counts)
             self.has_usage, self.usage_is_final = True, state.finished
             # A count that comes with the first token, or with several, says nothing of the end.
@@ -154,3 +154,9 @@ class Envelope:
             totals = {key: usage[key] if type(usage.get(key)) is int else 0 for key in _TOTALS}
             self._repeated = usage if is_small else totals
         return self._repeated
+
+
+def _has_fraction(usage: Json) -> bool:
+    return (
+        type(usage.get("prompt_tokens")) is float or type(usage.get("completion_tokens")) is float
+    )

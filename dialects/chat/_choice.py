@@ -19,17 +19,6 @@ class ThinkTagsSeen:
 
 
 class ChatChoice:
-    opening: Json | None = None
-    """The first delta that had output."""
-    drops_role = False
-    """The provider has left the role out of a later chunk, so to send it again is a sign."""
-    role_is_back: Literal["", "alone", "with output"] = ""
-    is_closed = False
-    """A finish reason has come, and not with the first output, as it would on every chunk."""
-    audio_has_ended = False
-    """Its last audio was only `expires_at`, which is how OpenAI ends it."""
-    think_tags: ThinkTagsSeen | None = None
-
     def __init__(self, label: int, position: int) -> None:
         self.label = label
         """The provider's index."""
@@ -47,6 +36,16 @@ class ChatChoice:
         """The provider has sent the role in a later chunk than the first."""
         self.is_watched = True
         """The next delta may show a second start or a mirrored thought: see `_starts.py`."""
+        self.opening: Json | None = None
+        """The first delta that had output."""
+        self.drops_role = False
+        """The provider has left the role out of a later chunk, so to send it again is a sign."""
+        self.role_is_back: Literal["", "alone", "with output"] = ""
+        self.is_closed = False
+        """A finish reason has come, and not with the first output, as it would on every chunk."""
+        self.audio_has_ended = False
+        """Its last audio was only `expires_at`, which is how OpenAI ends it."""
+        self.think_tags: ThinkTagsSeen | None = None
         self.owned: dict[Any, Any] = {}
         """For `merge`."""
         self.calls: Calls | None = None

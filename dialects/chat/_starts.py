@@ -10,27 +10,30 @@ from dialects.chat._choice import ChatChoice, ThinkTagsSeen
 from dialects.chat._wire import PLAIN_THOUGHTS, TEXT_KEYS, thought_in
 
 _OPENING_TAG, _CLOSING_TAG = "<think>", "</think>"
+_THOUGHT_FIELDS = frozenset((*PLAIN_THOUGHTS, "reasoning_details"))
 
 
 def starts_over(state: State, choice: ChatChoice, delta: Json) -> bool:
     """For a delta that has a role, or whose choice `is_watched`. Whether it begins a retry."""
-    has_role = bool(delta.get("role"))
-    has_output = bool(delta.get("content") or delta.get("tool_calls") or _thought_of(delta))
+    has_role = "role" in delta and bool(delta["role"])
+    has_output = delta.get("content") or delta.get("tool_calls")
+    has_output = has_output or (not _THOUGHT_FIELDS.isdisjoint(delta) and _thought_of(delta))
     if has_role and choice.drops_role and choice.opening:
         choice.role_is_back, choice.is_watched = "with output" if has_output else "alone", True
     if not (has_output and choice.is_watched):
         return False
     if choice.opening is None:
         choice.opening = delta
-        if type(text := delta.get("content")) is str and text.lstrip().startswith(_OPENING_TAG):
-            choice.think_tags = ThinkTagsSeen(has_gone_out=not _thought_of(delta))
+        if type(text := delta.get("content")) is str and _OPENING_TAG in text:
+            if text.lstrip().startswith(_OPENING_TAG):
+                choice.think_tags = ThinkTagsSeen(has_gone_out=not _thought_of(delta))
     elif (choice.role_is_back or choice.is_closed) and _is_retry(choice, delta):
         return True
     if choice.think_tags:
         _drop_mirror(state, choice, choice.think_tags, delta)
     choice.drops_role = not has_role and choice.opens_with_role and not choice.repeats_role
     choice.role_is_back, choice.is_closed = "", False
-    choice.is_watched = bool(choice.think_tags) or (has_role and not choice.repeats_role)
+    choice.is_watched = choice.think_tags is not None or (has_role and not choice.repeats_role)
     return False
 
 

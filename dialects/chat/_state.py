@@ -257,7 +257,6 @@ class ChatState(State):
     def _add_finishing_entry(self, chunk: Json, entry: Json, choice: ChatChoice) -> bool:
         """For an entry that has a finish reason or an error, or follows a finish reason."""
         earlier, delta, had_output = choice.fields["finish_reason"], entry["delta"], self.has_output
-        lacks_role = choice.opens_with_role and not (choice.repeats_role or delta.get("role"))
         appended = self._add_delta(choice, delta) if delta or not choice.has_role else False
         if self.ended:
             return appended
@@ -268,7 +267,7 @@ class ChatState(State):
                 choice.fields[NATIVE] = entry[NATIVE]
             if had_output and not (earlier and says):
                 choice.is_closed = choice.is_watched = True
-                choice.drops_role |= lacks_role
+                choice.drops_role |= choice.opens_with_role and not choice.repeats_role
         if (earlier or self.is_repaired) and not self.ended:
             self._finishes = self._finishes or Finishes("finish_reason")
             self._finishes.add(self, choice.position, entry, earlier, says, had_output)

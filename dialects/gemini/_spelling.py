@@ -86,6 +86,21 @@ def respell(state: State, holder: Json) -> None:
                     respell(state, child)
 
 
+def looks_usual(entry: Json) -> bool:
+    """Judge a candidate's fields by their first level, since grounding and logprobs are large.
+
+    A server spells all its fields and enums one way. Parts are checked one by one all the same.
+    """
+    for key, value in entry.items():
+        first = value[0] if value and type(value) is list else value
+        if key in _NAMES or key == "urlContextMetadata":  # whose only enum is further down
+            return False
+        if type(first) is dict:
+            if type(first.get("category")) is int or not _NAMES.keys().isdisjoint(first):
+                return False
+    return True
+
+
 def _respell_fields(state: State, holder: Json) -> None:
     if not _NAMES.keys().isdisjoint(holder):
         state.mended("snake-case")

@@ -25,7 +25,7 @@ from dialects._result import FinishReason, ToolCall, Usage
 from dialects.gemini import _mends
 from dialects.gemini._candidate import GROWING, Candidate
 from dialects.gemini._partial_args import PartialCall, arguments_of, is_partial
-from dialects.gemini._spelling import respell
+from dialects.gemini._spelling import looks_usual, respell
 from dialects.gemini._wire import (
     EMPTY_PART,
     FINISH_REASONS,
@@ -47,11 +47,6 @@ _CALL_KEYS = frozenset(("id", "name", "args"))
 
 
 class GeminiState(State):
-    # Defaults on the class, since few streams read these.
-    opener: Candidate | None = None
-    opening: Json = EMPTY_PART
-    """The first part that had output, and its candidate."""
-
     def __init__(self, faults: Faults, strict: bool, content: bool, limit: int) -> None:
         State.__init__(self, faults, strict, content, limit)
         self.envelope: Json = {}
@@ -61,8 +56,12 @@ class GeminiState(State):
         """Two events have had the `responseId` under which output began."""
         self.retries: Retries | None = None
         """`None` until the `responseId` changes."""
+        self.opener: Candidate | None = None
+        self.opening = EMPTY_PART
+        """The first part that had output, and its candidate."""
         self._candidates: dict[int, Candidate] = {}
         self._finishes: Finishes | None = None  # for a repair, or once a finish proves early
+        self._checks_usage = True  # the first and the last, and every one if those are unusual
         self._unfinished = 0  # candidates
         self._blocked = self._has_counts = self._usage_is_final = False
 
@@ -100,13 +99,15 @@ class GeminiState(State):
             for entry in objects_at(self, event, "candidates", "candidates"):
                 appended |= self._add_candidate(entry)
 
-        if self.ended:
+        if not appended and self.ended:
             return False
 
         usage = event.get("usageMetadata")
-        if type(usage) is dict and not _is_usual(usage):
-            respell(self, usage)
-            whole_counts(self, usage)
+        if (self._checks_usage or self.finished) and type(usage) is dict:
+            self._checks_usage = not _is_usual(usage)
+            if self._checks_usage:
+                respell(self, usage)
+                whole_counts(self, usage)
         if type(usage) is dict and (type(usage.get("totalTokenCount")) is int or has_counts(usage)):
             envelope["usageMetadata"] = usage
             self._has_counts, self._usage_is_final = True, self.finished
@@ -153,7 +154,7 @@ class GeminiState(State):
             self.finished = self._blocked
 
         is_usual = _USUAL_FIELDS.issuperset(entry)
-        if not is_usual or candidate.reason:
+        if candidate.reason or not (is_usual or looks_usual(entry)):
             respell(self, entry)
             if candidate.reason and _mends.starts_over(self, candidate, entry):
                 self.fail_as_blended()
@@ -184,9 +185,11 @@ class GeminiState(State):
             self._add_rare_fields(candidate, entry, finishes)
         if "content" in entry:
             candidate.fields["content"] = None  # only fixes the order of the keys
-        if earlier or (finishes and self.is_repaired):
+        if earlier:
             self._keep_finish_last(index, entry, earlier, had_output)
-        if finishes and not earlier:
+        elif finishes:
+            if self.is_repaired:
+                self._keep_finish_last(index, entry, None, had_output)
             candidate.is_closed = had_output
         return appended
 
@@ -211,9 +214,9 @@ class GeminiState(State):
         if type(entry["finishReason"]) is not str:
             respell(self, entry)
             text_at(self, entry, "finishReason", "finishReason")
-        if (entry["finishReason"] or "") not in FINISH_REASONS:
+        if (reason := FINISH_REASONS.get(entry["finishReason"] or "", "other")) == "other":
             own_word(self, entry, "finishReason", OWN_WORDS)
-        reason = FINISH_REASONS.get(entry["finishReason"] or "", "other")
+            reason = FINISH_REASONS.get(entry["finishReason"], "other")
         if reason is None:
             return False
         if candidate.reason is None:
@@ -239,7 +242,7 @@ class GeminiState(State):
         if not self.has_output:
             self.opener, self.opening = candidate, part
         if not is_text:
-            if not _is_usual_part(part):
+            if not _PART_KEYS.issuperset(part):
                 respell(self, part)
             if "functionCall" in part:
                 if part["functionCall"] is not None and self._add_call(candidate, part):
@@ -256,6 +259,8 @@ class GeminiState(State):
 
     def _add_call(self, candidate: Candidate, part: Json) -> bool:
         """Return False if a mend has taken the call out of its part."""
+        if type(call := part["functionCall"]) is dict and not _CALL_KEYS.issuperset(call):
+            respell(self, call)
         _mends.wrong_types_in_call(self, part)
         call = part.get("functionCall")
         if call is None or _mends.rest_of_last_call(self, candidate, part):
@@ -351,7 +356,7 @@ class GeminiState(State):
 
 
 def _is_usual(usage: Json) -> bool:
-    """Fast path: usage comes with every event, and looking through it all would double the cost.
+    """Whether it needs no mend, by a few fields, so that a good stream is spared the search.
 
     A server spells all its fields and enums one way, and a count's fraction shows in the total.
     """
@@ -364,12 +369,6 @@ def _is_usual(usage: Json) -> bool:
     return type(usage.get("totalTokenCount")) is type(usage.get("promptTokenCount")) is int or (
         len(usage) == 1 and "trafficType" in usage
     )
-
-
-def _is_usual_part(part: Json) -> bool:
-    call = part.get("functionCall")
-    has_usual_call = call is None or (type(call) is dict and _CALL_KEYS.issuperset(call))
-    return has_usual_call and _PART_KEYS.issuperset(part)
 
 
 def _tool_call(call: Json, limit: int) -> ToolCall:

@@ -76,7 +76,17 @@ def reasoning_of(item: Json, *, is_done: bool) -> str:
 
 
 def neutral_usage(raw: Json, *, is_final: bool) -> Usage:
-    input, output = count(raw.get("input_tokens")), count(raw.get("output_tokens"))
-    reasoning = count(mapping(raw.get("output_tokens_details")).get("reasoning_tokens"))
-    usage = Usage(input, output, None, None, reasoning, is_final, raw)
-    return with_cache(usage, raw | mapping(raw.get("input_tokens_details")))
+    details = mapping(raw.get("input_tokens_details"))
+    usage = Usage(
+        count(raw.get("input_tokens")),
+        count(raw.get("output_tokens")),
+        count(details.get("cached_tokens")),
+        count(details.get("cache_write_tokens")),
+        count(mapping(raw.get("output_tokens_details")).get("reasoning_tokens")),
+        is_final,
+        raw,
+    )
+    has_cache = usage.cache_read_tokens or usage.cache_write_tokens
+    return (
+        with_cache(usage, raw | details) if has_cache or "cache_read_input_tokens" in raw else usage
+    )

@@ -17,8 +17,39 @@ ROLE_LATER = "A translation opens its choice with the first delta, which this cu
 MISSING_SIGNATURE = "An empty signature is neither carried nor listed."
 OFFERED = "Every string is offered to the editors, and no longer only those that look like text."
 MODERATION = "A moderation verdict is listed."
+ONCE_AND_LAST = "A finish reason comes once and last, and one that does not is flagged."
+OWN_WORD = "A finish reason is respelled in the dialect's own word."
+RETRY = "A retry under the same id is an error, and no longer blended in."
+RESPELLED = "Gemini's other spellings are mended."
+ONE_CALL = "Fragments under new ids or indexes are one call."
+NO_FINISH = "A rejected call or a hidden failure is no finished turn."
+WAITS = "An item that waits for the client finishes as `tool_calls`."
+
+# Cases that were written to show a fault of the release, and so differ from it in every job.
+_MENDED = {
+    ONCE_AND_LAST: """chat-call-after-the-finish-* chat-finish-reason-twice-for-one-of-two-choices
+        chat-length-then-stop chat-tool-calls-then-stop *-stop-on-like-tokens *-text-after-the-finish
+        gemini-grounding-and-late-usage gemini-stop-after-* gemini-stop-on-every-chunk""",
+    OWN_WORD: """*-foreign-finish chat-finish-MAX_TOKENS chat-finish-end_turn chat-finish-refusal
+        chat-finish-sensitive chat-finish-context-window-exceeded chat-native-MAX_TOKENS""",
+    RETRY: """*-retry-under-the-same-id *-retry-of-a-* anthropic-retry-that-counts-on
+        chat-retry-after-the-finish chat-retry-in-mid-answer chat-retry-with-*""",
+    RESPELLED: "gemini-snake-case gemini-call-in-both-spellings gemini-every-enum-as-a-number",
+    ONE_CALL: """chat-call-fragments-with-new-ids-and-indexes chat-tools-fresh-id-on-nested-fragment
+        chat-tools-index-counts-nested-fragments""",
+    NO_FINISH: "chat-call-rejected-* chat-native-finish-error-a",
+    WAITS: "responses-approval responses-client-search responses-new-tool",
+    "A fractional count is rounded.": "*-fractional-count anthropic-fractional-input-a",
+    "The input takes in cache counts that stand beside it.": """chat-cache-above-the-prompt
+        chat-cache-in-the-total chat-usage-cache-exceeds-prompt-a""",
+    "Each thought counts once.": "chat-thought-in-* chat-reasoning-mirror-stops-early",
+    "It is complete.": "chat-audio-ends chat-id-and-role-on-every-chunk",
+    "Its text counts once.": "responses-content-index-counts-through-done",
+    "A patch's diff events are read.": "responses-cut-in-a-patch",
+}
 
 DELIBERATE = [
+    *((name, "*", "*", why) for why, names in _MENDED.items() for name in names.split()),
     ("responses/*", "*/redact", "response.tools.*", OFFERED),
     ("responses/*", "*/redact", "response.text.format.*", OFFERED),
     ("responses/*", "*/redact", "response.output.*.tools.*", OFFERED),
@@ -85,7 +116,6 @@ DELIBERATE = [
     ("bedrock-blob-that-is-not-base64", "*>*", "*", MISSING_SIGNATURE),
     ("anthropic-thinking-*overlap*", "stopping/redact", "response.content.*", "It joins the text."),
     ("chat-reasoning-details-alone", "editing/redact-signatures>*", "*", "Both sign edited text."),
-    ("chat-reasoning-mirror-stops-early", "editing/[rt]*", "*", "Its late mirror is dropped."),
     ("chat-error-from-groq", "editing/*", "response.x_groq", "A failure is written anew."),
     ("chat-call-name-without-end", "replay/pieces", "*.arguments", "A call opens with no text."),
     ("chat-call-never-named", "stopping/redact", "*", "The stop comes before the call is sent."),
