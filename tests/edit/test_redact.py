@@ -171,10 +171,8 @@ def test_a_long_word_is_not_searched_from_each_of_its_letters():
 
 @pytest.mark.slow
 def test_a_search_that_only_a_stream_makes_slow_waits_for_the_end():
-    redact, text = (
-        Redact(r"([a-z]+ ?){1,10}@", "#"),
-        "a" * 60 + "!",
-    )  # `regex` sees that no `@` comes
+    redact = Redact(r"([a-z]+ ?){1,10}@", "#")  # `regex.sub` sees at once that no `@` comes
+    text = "a" * 60 + "!"
     assert not redact.feed(Text(text))
     assert said(through(redact, [Text(" and more")])) == text + " and more"
 
