@@ -6,13 +6,12 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from dialects._assembler import assemble
 from dialects._dialect import Dialect
 from dialects._json.values import Json, at, without_halves
-from dialects._output.restoring import Declared
+from dialects._output.restoring import ClientRequest
 from dialects._registry import get
 from dialects._relay import Relay
-from dialects._replay import _NO_LIMITS, _streamed
+from dialects._replay import _NO_LIMITS, translated
 from dialects._request_error import RequestError
 from dialects._requests.conversation import Conversation, Losses
 from dialects._requests.fields import Refused, checked_copy, name_at, optional
@@ -39,7 +38,7 @@ class TranslatedRequest:
     """What upstream's request has no place for."""
     _client: Dialect = field(repr=False)
     _upstream: Dialect = field(repr=False)
-    _declared: dict[str, Declared] = field(repr=False)
+    _asked: ClientRequest = field(repr=False)
     _drops_usage: bool = field(repr=False)
 
     def relay(self, **options: Any) -> Relay:
@@ -50,14 +49,13 @@ class TranslatedRequest:
 
     def response(self, body: dict[str, Any], **options: Any) -> dict[str, Any]:
         """The client's answer for upstream's unstreamed one. The options are `translate`'s."""
-        stream = _streamed(body, self._upstream, self._relay(_NO_LIMITS | options), "translated")
-        return assemble(stream, self._client, **_NO_LIMITS).response or {}
+        return translated(body, self._upstream, self._client, self._relay(_NO_LIMITS | options))
 
     def _relay(self, options: Json) -> Relay:
         options.setdefault("carry_signatures", True)
         relay = Relay(self._upstream, to=self._client, **options)
         if relay._translation:
-            relay._translation.expect_next_turn(self._declared)
+            relay._translation.answer_to(self._asked)
         return relay
 
 
@@ -82,11 +80,9 @@ def translate_request(
         raise TypeError("path and model must be strings")
     if type(max_tokens) is not int or max_tokens < 1:
         raise ValueError(f"max_tokens must be a whole number above 0, got {max_tokens!r:.40}")
-    body, losses, declared = checked_copy(body), Losses(), {}
+    body, losses, asked = checked_copy(body), Losses(), ClientRequest({})
     try:
-        name = without_halves(model or model_in(path or "")) if client.name == "gemini" else model
-        name = name or name_at(body, "model", may_lack=True) or model_in(path or "")
-        name = without_halves(name)
+        name = without_halves(model or _clients_model(body, path or "", client.name))
         if not name and (client is not upstream or client.name == "gemini"):
             raise RequestError("model", "no model is named, in the body or in the path")
         optional(body, "stream", bool)
@@ -100,6 +96,7 @@ def translate_request(
             conversation = Conversation(losses, name, streaming, default_max_tokens=max_tokens)
             reader.read(body, conversation)
             declared = rename_tools(conversation, writer.TOOL_NAME)
+            asked = ClientRequest(declared, conversation.is_legacy, conversation.used_ids)
             arrange(conversation, writer.takes_id, ids_may_recur=writer.IDS_MAY_RECUR)
             sent = writer.write(conversation)
     except Refused as refusal:
@@ -112,9 +109,14 @@ def translate_request(
         losses.faults(),
         client,
         upstream,
-        declared,
+        asked,
         client.name == "chat" and streaming and not at(body, "stream_options", "include_usage"),
     )
+
+
+def _clients_model(body: Json, path: str, client: str) -> str:
+    in_body = name_at(body, "model", may_lack=True)
+    return model_in(path) or in_body if client == "gemini" else in_body or model_in(path)
 
 
 @cache

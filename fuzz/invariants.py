@@ -11,7 +11,7 @@ from functools import partial
 import dialects
 import sse
 from dialects.testing.turns import ALL_DIALECTS, SSE_DIALECTS
-from fuzz import bedrock, fast_path, reference
+from fuzz import bedrock, fast_path, leaks, reference, requests
 from fuzz.binary import BINARY
 from fuzz.damage import check_damage, damaged_at_random, generated, is_sound
 from fuzz.driving import answer_in, assembled, chunks_of, codes_of, dice_for, relayed
@@ -178,4 +178,6 @@ TARGETS = {
     "translation": translation,
     "edit": edit,
     "damage": damage,
+    "leaks": leaks.target,
+    "requests": requests.target,
 }

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from dialects.testing.turns import HABITS, SSE_DIALECTS, Style, Turn, write
-from fuzz import binary, cases
+from fuzz import binary, cases, requests
 from fuzz import events as e
 from fuzz.rare_cases import bedrock
 
@@ -17,6 +17,8 @@ _CALLS = Turn(text=["a"], calls=[("f", ['{"a', '":"', "x", "y", "{", 'z"', "}"])
 def seeds(target):
     """The inputs for a target, those that once failed included."""
     found = [path.read_bytes() for path in sorted(FOUND.glob(f"{target}-*"))]
+    if target == "requests":
+        return found + requests.seeds()
     if target == "framing":
         return found + [bytes.fromhex(case["input_hex"]) for case in cases.whatwg()]
     if target == "binary-framing":

@@ -5,6 +5,8 @@ docs/compatibility.md.
 """
 
 import re
+from collections.abc import Collection
+from itertools import chain, count
 from typing import Final
 
 RULES: Final = {
@@ -15,26 +17,33 @@ RULES: Final = {
     # OpenAI takes 40 characters. The longer ids are Kimi's, vLLM's and OpenRouter's own.
     "chat": re.compile(r"(?s).{1,40}|.+:\d+|chatcmpl-tool-.+|tool_.+"),
 }
+_ANY = re.compile(r"(?s).+")
 _MARK = "sseid1"  # the 1 is the version
 _ESCAPED, _HASHED = f"{_MARK}_", f"{_MARK}-"
 _NEEDS_ESCAPE = re.compile(rb"[^a-zA-Z0-9_]")
 _ESCAPE = re.compile(rb"-([0-9a-f]{2})")
 
 
-def fitted_id(id: str, dialect: str) -> str:
-    """An id that has our mark is rewritten too, so that no two ids have the same result."""
-    rule = RULES.get(dialect)
-    if not id.startswith((_ESCAPED, _HASHED)) and (rule is None or rule.fullmatch(id)):
+def fitted_id(id: str, dialect: str, used: Collection[str] = ()) -> str:
+    """An id that has our mark is rewritten too, so that no two ids have the same result.
+
+    One that the conversation has `used` gets a number, since Claude Code discards such a call.
+    """
+    rule = RULES.get(dialect, _ANY)
+    if rule.fullmatch(id) and not id.startswith((_ESCAPED, _HASHED)) and id not in used:
         return id
     escaped = _ESCAPED + _NEEDS_ESCAPE.sub(lambda byte: b"-%02x" % byte[0][0], id.encode()).decode()
-    return escaped if rule is None or rule.fullmatch(escaped) else _HASHED + digest(id)
+    numbered = (f"{escaped}--{number}" for number in count(2))
+    free = next(each for each in chain([escaped], numbered) if each not in used)
+    return free if rule.fullmatch(free) else _HASHED + digest(free)
 
 
 def original_id(id: str) -> str:
     """The id that upstream issued, unless that was too long to keep."""
     if not id.startswith(_ESCAPED):
         return id
-    utf8 = _ESCAPE.sub(lambda hex: bytes([int(hex[1], 16)]), id[len(_ESCAPED) :].encode())
+    escaped = id.removeprefix(_ESCAPED).partition("--")[0].encode()
+    utf8 = _ESCAPE.sub(lambda hex: bytes([int(hex[1], 16)]), escaped)
     return utf8.decode(errors="replace") or id
 
 

@@ -3,22 +3,42 @@
 This comes before the editors, so that a policy on a tool's name holds under any upstream.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Final, NamedTuple
 
 from dialects._base.building import cuts_short
 from dialects._base.steps import Block, Call, Close, Finish, Open, Piece, Retracted, Step
+from dialects._base.wire import made_up_id
 from dialects._json.arguments import Arguments
-from dialects._json.values import mapping
+from dialects._json.values import Json, mapping
 
 CUSTOM_PROPERTY: Final = "input"
 """Upstream has a custom tool as a function with this one property."""
+TOOL_SEARCH: Final = "tool_search_call"
+"""The form of Responses' search for tools, which Codex runs itself."""
 
 
 class Declared(NamedTuple):
     name: str
     namespace: str | None
-    is_custom: bool
+    form: str
+
+
+class ClientRequest(NamedTuple):
+    """What its answer has to suit."""
+
+    declared: dict[str, Declared]
+    """By upstream's name, the tools that upstream knows otherwise."""
+    is_legacy: bool = False
+    """It has chat's old `functions`, so the client reads one `function_call`."""
+    used_ids: Collection[str] = ()
+    """Call ids that the client would not take a second time."""
+
+
+def tool_search_native() -> Json:
+    """What the Responses writer makes such a call from."""
+    labels = {"type": TOOL_SEARCH, "id": made_up_id("tsc_"), "call_id": "", "status": "completed"}
+    return {"type": "action", "item": labels | {"execution": "client", "arguments": {}}}
 
 
 class Restoring:
@@ -58,7 +78,9 @@ class Restoring:
     def _rename(self, call: Call) -> None:
         if declared := self._declared.get(call.name):
             call.name, call.namespace = declared.name, declared.namespace
-            if declared.is_custom and not call.is_custom:
+            if declared.form == TOOL_SEARCH:
+                call.name = call.form = TOOL_SEARCH  # as editors get it from a Responses upstream
+            elif declared.form == "custom" and not call.is_custom:
                 call.form, self.held[call] = "custom", Arguments()
 
     def _release(self, call: Block, limit: int) -> Iterator[Step]:

@@ -32,7 +32,7 @@ from dialects._json.budget import RECORD, surely_light, too_heavy
 from dialects._output.call_ids import fitted_id
 from dialects._output.carrying import Carrying
 from dialects._output.layout import AsTheyCome, OneAtATime
-from dialects._output.restoring import Declared, Restoring
+from dialects._output.restoring import TOOL_SEARCH, ClientRequest, Restoring, tool_search_native
 from dialects._result import Result, ToolCall, Usage
 
 # Every event repeats the id and the model, so long ones would multiply the stream.
@@ -57,6 +57,7 @@ class Translation:
     restoring: Restoring | None = None
     """For steps to pass before anything else sees them."""
     _carrying: Carrying | None = None
+    _request = ClientRequest({})
 
     def __init__(
         self, writer: DialectWriter, *, model: str | None = None, drop_usage: bool = False
@@ -69,9 +70,10 @@ class Translation:
         self._drop_usage = drop_usage
         self._call_ids: set[str] = set()
 
-    def expect_next_turn(self, declared: dict[str, Declared]) -> None:
-        """The request was translated, as the next one will be. `declared` has its renamed tools."""
-        self.restoring = Restoring(declared) if declared else None
+    def answer_to(self, request: ClientRequest) -> None:
+        """The client's request was translated, as its next one will be."""
+        self._request = request
+        self.restoring = Restoring(request.declared) if request.declared else None
         self._carrying = Carrying(keeps_text=isinstance(self.layout, AsTheyCome))
         if isinstance(self.layout, OneAtATime):
             self.layout.mark = self._mark
@@ -215,15 +217,21 @@ class Translation:
                 writer.drop("dropped-signature")
             why = "a custom call" if came.is_custom else "it has no calls"
             return writer.drop("dropped-call", why)
+        if self._request.is_legacy and choice.calls:
+            return writer.drop("dropped-call", "a client of `functions` takes one")
         id = came.id if came.id and came.id not in self._call_ids else made_up_id("call_")
         self._call_ids.add(id)
-        id = fitted_id(id, writer.wire.name)
+        id = fitted_id(id, writer.wire.name, self._request.used_ids)
         call = Call(choice=choice.index, id=id, name=came.name, form=came.form)
         call.namespace = came.namespace
+        if self._request.is_legacy:
+            call.native = {"index": -1}
+        elif came.form == TOOL_SEARCH:
+            call.native = tool_search_native()
         self.calls[came] = call
         choice.calls.append(call)
         wrapped = [each for note in signatures if (each := self._wrapped(note, call))]
-        if wrapped and writer.takes_signed_calls:
+        if wrapped and writer.takes_signed_calls and not self._request.is_legacy:
             call.signature = wrapped.pop()
         elif writer.wire.name == "gemini" and len(choice.calls) == 1:
             call.signature = self._mark()  # Gemini itself would refuse this call as it stands
@@ -276,6 +284,8 @@ class Translation:
                 writer.give_up("the model's output was malformed")
             reason = "other" if "other" in writer.takes_reasons else "stop"
         if reason in ("stop", "tool_calls"):
+            if calls and self._request.is_legacy:
+                return "function_call"
             return "tool_calls" if calls else "content_filter" if choice.has_refused else "stop"
         return reason
 

@@ -1,5 +1,6 @@
 """A request in no dialect. Each dialect's reader makes one, and each writer spells one."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -112,8 +113,8 @@ class Tool:
     schema: Json
     strict: bool = False
     namespace: str = ""
-    is_custom: bool = False
-    """The client declared its input as any text. `schema` holds that in one property."""
+    form: str = "function"
+    """What the client declared, as in `ToolCall.kind`. Upstream always gets a function."""
     cache: Json | None = None
 
 
@@ -152,6 +153,9 @@ class Conversation:
     streaming: bool = False
     messages: list[Message] = field(default_factory=list)
     tools: list[Tool] = field(default_factory=list)
+    is_legacy: bool = False
+    used_ids: Collection[str] = ()
+    """These two are for the answer, and `ClientRequest` explains them."""
     choice: ToolChoice | None = None
     parallel_calls: bool | None = None
     output: OutputFormat | None = None

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection, Iterator
 from typing import Any, Final, TypeVar
 
+from pydantic_core import to_json
+
 from dialects._json.values import MAX_DEPTH, Json, cleaned, dump, parse
 from dialects._request_error import RequestError
 from dialects._requests.conversation import Conversation, Losses
@@ -31,20 +33,26 @@ def checked_copy(body: object) -> Json:
     if not isinstance(body, dict):
         raise RequestError("body", f"expected a JSON object, got {type(body).__name__}")
     try:
-        text = dump(body)
-        if len(text) > MAX_REQUEST_SIZE:
-            raise RequestError("body", f"it passes the size limit ({MAX_REQUEST_SIZE} bytes)")
-        try:
-            copy: Json = parse(text)
-        except ValueError:  # agents that shorten a tool's output cut surrogate pairs in half
-            copy = parse(dump(cleaned(body)))
-    except RequestError:
-        raise
-    except (ValueError, TypeError, RecursionError) as error:
-        trail = next((trail for _, trail, depth in _walk(body) if depth >= MAX_DEPTH), None)
-        why = f"it passes the depth limit ({MAX_DEPTH})" if trail else f"it is not JSON: {error}"
-        raise RequestError(_path(trail), why) from None
+        text = to_json(body, inf_nan_mode="constants")
+        copy: Json | None = parse(text) if len(text) <= MAX_REQUEST_SIZE else None
+    except ValueError:
+        _refuse_what_is_not_json(body)
+        try:  # agents that shorten a tool's output cut surrogate pairs in half
+            text = dump(cleaned(body))
+            copy = parse(text) if len(text) <= MAX_REQUEST_SIZE else None
+        except (ValueError, TypeError, AttributeError):
+            raise RequestError("body", "it is not JSON, or has too long a number") from None
+    if copy is None:
+        raise RequestError("body", f"it passes the size limit ({MAX_REQUEST_SIZE} bytes)")
     return copy
+
+
+def _refuse_what_is_not_json(body: Json) -> None:
+    for value, trail, depth in _walk(body):
+        if depth >= MAX_DEPTH:
+            raise RequestError(_path(trail), f"it passes the depth limit ({MAX_DEPTH})")
+        if type(value) is float and not math.isfinite(value):
+            raise RequestError(_path(trail), "expected a finite number")
 
 
 def _walk(root: Json) -> Iterator[tuple[Any, _Trail, int]]:
@@ -52,9 +60,11 @@ def _walk(root: Json) -> Iterator[tuple[Any, _Trail, int]]:
     while stack:
         value, trail, depth = entry = stack.pop()
         yield entry
-        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(child, (dict, list)):
-                stack.append((child, (trail, key), depth + 1))
+        if isinstance(value, (dict, list)):
+            children = value.items() if isinstance(value, dict) else enumerate(value)
+            for key, child in children:
+                if isinstance(child, (dict, list, float)):
+                    stack.append((child, (trail, key), depth + 1))
 
 
 def _path(trail: _Trail) -> str:

@@ -4,7 +4,7 @@ from typing import Final
 
 from dialects._base.signatures import MARK, payload_of, split_id
 from dialects._json.values import mapping, string
-from dialects._requests.conversation import Conversation, Losses, Thought
+from dialects._requests.conversation import Conversation, Losses, Part, Thought
 
 # The largest is the most that every Gemini model takes.
 BUDGETS: Final = {
@@ -45,6 +45,29 @@ def thought(text: str, signature: str, client: str) -> Thought:
         string(fields.get("call_id")),
         mapping(fields.get("origin")),
     )
+
+
+def reunite(parts: list[Part]) -> list[Part]:
+    """Join signatures to their text, for a client that has the two apart.
+
+    A signature brings its text with it, which the plain reasoning then only repeats. One that
+    `carry_signatures` alone has wrapped does not, and signs the reasoning just before it.
+    """
+    if any(type(part) is Thought and part.signature and part.text for part in parts):
+        return [part for part in parts if type(part) is not Thought or part.issuer]
+    joined: list[Part] = []
+    for part in parts:
+        last = joined[-1] if joined else None
+        if type(part) is Thought and signs_text(part) and type(last) is Thought and not last.issuer:
+            part.text = last.text
+            joined.pop()
+        joined.append(part)
+    return joined
+
+
+def signs_text(thought: Thought) -> bool:
+    is_alone = thought.is_encrypted or thought.call_id or thought.issuer == "gemini"
+    return bool(thought.signature) and not is_alone
 
 
 def in_call_id(id: str) -> list[Thought]:

@@ -26,7 +26,7 @@ def custom_tool(fields: Json, grammar: Json, losses: Losses) -> Tool:
         "additionalProperties": False,
     }
     return Tool(
-        name_at(fields, "name"), optional(fields, "description", str), schema, is_custom=True
+        name_at(fields, "name"), optional(fields, "description", str), schema, form="custom"
     )
 
 
@@ -41,6 +41,8 @@ def arguments_object(call: ToolUse) -> Json:
     if not isinstance(call.arguments, str):
         return call.arguments
     value = whole(arguments_text(call))
+    if value == []:  # how some languages write an empty object
+        return {}
     return value if type(value) is dict else {"INVALID_JSON": call.arguments}
 
 
@@ -65,8 +67,8 @@ def rename_tools(conversation: Conversation, rule: re.Pattern[str]) -> dict[str,
     declared = {}
     for key, tool in tools.items():
         tool.name = upstreams(key)
-        if tool.is_custom or tool.name != key[1]:
-            declared[tool.name] = Declared(key[1], tool.namespace or None, tool.is_custom)
+        if tool.form != "function" or tool.name != key[1]:
+            declared[tool.name] = Declared(key[1], tool.namespace or None, tool.form)
     for message in conversation.messages:
         for part in message.parts:
             if type(part) is ToolUse:

@@ -91,6 +91,7 @@ def arrange(
 
     def extend(role: Role, parts: Iterable[Part]) -> None:
         if role != "assistant" and (results or shown):
+            signatures.clear()
             due = [*results, *shown]
             del results[:], shown[:]
             arranged.append(Message("user", due))
@@ -111,6 +112,8 @@ def arrange(
                 extend("user" if type(part) is Media else role, (part,))
             if type(part) is ToolUse:
                 signature = signatures.pop(split_id(part.id)[0], None)
+                if signatures and not signature:  # the client has changed the id, or dropped it
+                    signature = signatures.popitem()[1]
                 results.append(calls.expect(part, arranged[-1]))
                 if signature:
                     signature.call_id = part.id

@@ -57,6 +57,8 @@ def read(body: Json, into: Conversation) -> None:
         if (role := _ROLES.get(required(message, "role", str))) is None:
             raise Refused(message, "role", f"expected one of {', '.join(_ROLES)}")
         into.add(role, _parts(message, role, losses))
+    parts = (part for message in into.messages for part in message.parts)
+    into.used_ids = {part.id for part in parts if type(part) is ToolUse}
     if mark := _cache_mark(body):
         for part in into.messages[-1].parts[-1:]:
             part.cache = mark

@@ -31,7 +31,14 @@ from dialects._requests.fields import (
     strings,
     unknown_type,
 )
-from dialects._requests.reasoning import BUDGETS, in_call_id, leave_out, thought
+from dialects._requests.reasoning import (
+    BUDGETS,
+    in_call_id,
+    leave_out,
+    reunite,
+    signs_text,
+    thought,
+)
 from dialects._requests.tools import custom_tool
 
 _PENALTIES = ("presence_penalty", "frequency_penalty")
@@ -136,7 +143,7 @@ def _part(part: Json) -> Words | Media:
     return found
 
 
-def _thoughts(message: Json) -> list[Thought]:
+def _thoughts(message: Json) -> list[Part]:
     text = optional(message, "reasoning_content", str) or optional(message, "reasoning", str)
     for part in objects(message.get("content")):
         if part.get("type") == "thinking":  # Mistral's
@@ -149,8 +156,11 @@ def _thoughts(message: Json) -> list[Thought]:
         )
         for entry in entries(message, "reasoning_details") + entries(message, "thinking_blocks")
     ]
-    # The text of signed reasoning is in its entry, and the plain field only repeats it.
-    return found if not text or any(each.text for each in found) else [Thought(text), *found]
+    if not text or any(each.text for each in found):  # the plain field then only repeats them
+        return [*found]
+    if sum(map(signs_text, found)) > 1:  # nothing says which part of the text each one signs
+        return [Thought(text, "unknown")]
+    return reunite([Thought(text), *found])
 
 
 def _calls(message: Json) -> list[Part]:
@@ -193,7 +203,8 @@ def _tools(body: Json, into: Conversation) -> None:
             continue
         tool.cache = openai.read_cache_mark(entry)
         into.tools.append(tool)
-    into.parallel_calls = flag(body, "parallel_tool_calls")
+    into.is_legacy = bool(into.tools) and not body.get("tools")
+    into.parallel_calls = False if into.is_legacy else flag(body, "parallel_tool_calls")
     key = "tool_choice" if body.get("function_call") is None else "function_call"
     if type(choice := body.get(key)) is not dict:
         if mode := one_of(body, key, ("auto", "none", "required", "any")):  # Mistral says "any"

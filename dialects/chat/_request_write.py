@@ -129,7 +129,8 @@ def _call(call: ToolUse) -> Json:
 def _add_reasoning(message: Json, thoughts: list[Thought], calls: dict[str, Json]) -> None:
     """Each in the field that it came in. DeepSeek and Kimi refuse a tool loop without it."""
     if text := "".join([thought.text for thought in thoughts]):
-        is_short_name = any(each.origin.get("field") == "reasoning" for each in thoughts)
+        fields = [thought.origin.get("field") for thought in thoughts]
+        is_short_name = "reasoning" in fields or "reasoning_details" in fields
         message["reasoning" if is_short_name else "reasoning_content"] = text
     for thought in thoughts:
         if not thought.signature:

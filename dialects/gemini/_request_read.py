@@ -35,7 +35,7 @@ from dialects._requests.fields import (
     required,
     strings,
 )
-from dialects._requests.reasoning import BUDGETS, leave_out, thought
+from dialects._requests.reasoning import BUDGETS, leave_out, reunite, thought
 from dialects._requests.turns import join_fragments
 from dialects.gemini._request_write import SETTINGS, UNSIGNED
 from dialects.gemini._wire import SIGNATURE
@@ -70,17 +70,10 @@ def read(body: Json, into: Conversation) -> None:
     # A client that keeps a stream's chunks has a message for each.
     for role, run in groupby(contents, lambda each: _ROLES[one_of(each, "role", _ROLES) or "user"]):
         parts = [part for content in run for part in _parts(content, role, losses)]
-        into.add(role, _models_turn(parts) if role == "assistant" else parts)
+        into.add(role, reunite(join_fragments(parts)) if role == "assistant" else parts)
     _tools(body, into)
     _config(_object(body, "generationConfig"), into)
     list_unknown(body, _KNOWN, losses)
-
-
-def _models_turn(parts: list[Part]) -> list[Part]:
-    """Where a signature has brought its own text, the thought parts only repeat that."""
-    if any(type(part) is Thought and part.signature and part.text for part in parts):
-        parts = [part for part in parts if type(part) is not Thought or part.issuer]
-    return join_fragments(parts)
 
 
 def _camel(fields: Json) -> Json:

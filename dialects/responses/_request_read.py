@@ -3,13 +3,14 @@
 from dialects._base.signatures import MARK
 from dialects._json.values import Json, string
 from dialects._output.call_ids import original_id
-from dialects._output.restoring import CUSTOM_PROPERTY
+from dialects._output.restoring import CUSTOM_PROPERTY, TOOL_SEARCH
 from dialects._requests import media, openai
 from dialects._requests.conversation import (
     Conversation,
     Losses,
     Media,
     Thought,
+    Tool,
     ToolChoice,
     ToolResult,
     ToolUse,
@@ -93,12 +94,30 @@ def _item(item: Json, into: Conversation) -> None:
         into.add("assistant", [_thought(item)])
     elif kind == "additional_tools":
         _tools(item, into)
+    elif kind == "agent_message":  # from another of Codex's agents
+        heading = Words(f"A message from {optional(item, 'author', str)}:")
+        into.add("user", [heading, *_content(item, "content", into.losses)])
+    elif kind in (TOOL_SEARCH, "tool_search_output") and item.get("execution") == "client":
+        _tool_search(item, into)
     elif kind in _PROVIDERS_ITEMS:
         into.losses.add("dropped-item", kind)
         if kind == "tool_search_output":
             _tools(item, into)
     else:
         raise unknown_type(item)
+
+
+def _tool_search(item: Json, into: Conversation) -> None:
+    """The tools that the client has found are declared like any other."""
+    id, first = optional(item, "call_id", str), len(into.tools)
+    if item["type"] == TOOL_SEARCH:
+        into.add("assistant", [ToolUse(id, "tool_search", optional(item, "arguments", dict))])
+        return
+    _tools(item, into)
+    names = ", ".join(tool.name for tool in into.tools[first:]) or "none"
+    into.add(
+        "user", [ToolResult(id, [Words(f"Tools that are now available: {names}")], "tool_search")]
+    )
 
 
 def _content(item: Json, key: str, losses: Losses) -> list[Words | Media]:
@@ -141,6 +160,9 @@ def _tools(holder: Json, into: Conversation, namespace: str = "") -> None:
             continue
         if kind == "function":
             tool = openai.read_function(entry)
+        elif kind == "tool_search" and entry.get("execution") == "client":
+            about, schema = optional(entry, "description", str), optional(entry, "parameters", dict)
+            tool = Tool(kind, about, schema, form=TOOL_SEARCH)
         elif kind == "custom":
             tool = custom_tool(entry, optional(entry, "format", dict), into.losses)
         else:

@@ -101,9 +101,11 @@ def _items(message: Message, losses: Losses) -> Iterator[Json]:
 
 
 def _result(result: ToolResult, losses: Losses) -> Json:
-    output: str | list[Json] = openai.result_text(result, losses)
+    text = openai.result_text(result, losses)
+    output: str | list[Json] = text
     if Media in map(type, result.parts):
-        output = [_part(part) for part in result.parts if part != Words("")]
+        parts = result.parts if joined(result.parts) else [Words(text), *result.parts]
+        output = [_part(part) for part in parts if isinstance(part, Media) or part.text]
     return {"type": "function_call_output", "call_id": result.id, "output": output}
 
 

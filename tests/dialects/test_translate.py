@@ -210,7 +210,8 @@ CUSTOM = {"index": 0, "id": "c", "type": "custom", "custom": {"name": "sh", "inp
 )
 def test_what_has_no_place_is_listed(code, target, events):
     out, seen = translated(e.frames(*events), None, target)
-    assert (lost_content(out), seen.status) == ([f"dropped-{code}"], "complete")
+    listed = codes(out.relay.dropped) if code == "usage" else lost_content(out)
+    assert (listed, seen.status) == ([f"dropped-{code}"], "complete")
 
 
 def test_choices_and_custom_calls_cross_where_there_is_room():

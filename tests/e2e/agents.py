@@ -38,15 +38,20 @@ def claude(url, prompt="hi", tools=""):
     return _run([client("claude"), "-p", prompt, *options], prepare)
 
 
-def codex(url, prompt="hi", idle_timeout=300):
+def codex(url, prompt="hi", idle_timeout=300, model="m", instructions=""):
+    """A model that Codex knows gets its own prompt, unless `instructions` replace it."""
+
     def prepare(home):
         config = Path(__file__).with_name("codex.toml").read_text()
         config += f"stream_idle_timeout_ms = {round(idle_timeout * 1000)}\n"
+        if instructions:
+            (home / "prompt.md").write_text(instructions)
+            config = f'model_instructions_file = "{home}/prompt.md"\n{config}'
         (home / "config.toml").write_text(config.replace("http://127.0.0.1:PORT", url))
         return {"CODEX_HOME": str(home), "MOCK_KEY": "dummy"}
 
     options = ["--strict-config", "--skip-git-repo-check", "--ephemeral", "-s", "read-only"]
-    return _run([client("codex"), "exec", *options, prompt], prepare)
+    return _run([client("codex"), "exec", *options, "-m", model, prompt], prepare)
 
 
 def _run(command, prepare):

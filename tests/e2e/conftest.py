@@ -60,6 +60,13 @@ def llama():
 
 
 @pytest.fixture(scope="session")
+def llama_for_agents():
+    """An agent's own prompt and tools take thousands of tokens."""
+    with _llama_server("-c", "8192") as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
 def llama_with_tools():
     with _llama_server("--chat-template-file", Path(__file__).with_name("tools.jinja")) as url:
         yield url
