@@ -100,7 +100,7 @@ class Finishes:
         self._held: dict[int, Json] = {}  # entries, by choice
         self._just_finished: set[int] = set()
         self.owed: dict[int, None] = {}
-        """The choices whose finish reason was taken back, and has not come again."""
+        """The choices that have gone on since their last finish reason."""
 
     def add(
         self, state: State, choice: int, entry: Json, earlier: Any, says: bool, had_said: bool
@@ -114,13 +114,16 @@ class Finishes:
             state.faults.add("late-delta", "after the finish reason")
             if choice in self._held:
                 self._erase(self._held.pop(choice))
-                state.changed, self.owed[choice] = True, None
+                state.changed = True
+            if state.is_repaired:  # even if it has gone out, so that the last word is a finish
+                self.owed[choice] = None
         if not reason:
             return
         self._just_finished.add(choice)
-        if reason == earlier:
-            state.mended("repeated-field", self._key)
+        if reason == earlier and "late-delta" not in state.faults.found:
+            state.faults.add("repeated-field", self._key)
         if reason == earlier and choice not in self.owed:
+            state.changed = True
             self._erase(entry)
         # A well-formed answer's last token often comes with the reason, and must not wait.
         elif state.is_repaired and (earlier or not (says and had_said)):
@@ -128,8 +131,10 @@ class Finishes:
             self._held[choice] = entry
             state.hold(self)
 
-    def release(self, state: State) -> None:
+    def release(self, state: State, *, has_text: bool) -> None:
         """After each event: stop holding for the choices that it has not finished."""
+        if not has_text and "late-delta" in state.faults.found:
+            return  # this server's finish reasons mean nothing, and no text is waiting
         kept, self._just_finished = self._just_finished, set()
         self._held = {choice: self._held[choice] for choice in kept & self._held.keys()}
         if not self._held:

@@ -243,7 +243,7 @@ class ChatState(State):
     def _release_settled(self, appended: bool) -> None:
         """Stop holding for each call of which this chunk shows that no correction will come."""
         if self._finishes:
-            self._finishes.release(self)
+            self._finishes.release(self, has_text=appended)
         if appended and not self._has_fragment():
             self.placeholders.clear()  # text must not wait behind a call's `{}`
         for call, name in list(self._held.items()):

@@ -49,7 +49,7 @@ class Thoughts:
         return all(self._reached.get(field) == len(self.utf8) for field in fields)
 
     def _pieces(self, delta: Json) -> dict[str, bytes]:
-        pieces = {}
+        pieces, is_first = {}, not self._has_plain
         for key, text in delta.items():
             if key in PLAIN_THOUGHTS and text:
                 pieces[key], self._has_plain = text.encode(), True
@@ -60,6 +60,8 @@ class Thoughts:
                 # signature. But one that has kept pace with it may go on alone.
                 if plain:
                     self._keeps_pace[key] = text in plain
+                    if is_first and text != plain[0] and text.startswith(plain[0]):
+                        pieces[key] = text  # as in a whole message of that kind
                 elif not self._has_plain:
                     pieces[key] = text
                 elif self._keeps_pace.get(key) and not self._restates(text, delta[key]):

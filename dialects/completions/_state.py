@@ -65,7 +65,7 @@ class CompletionsState(State):
             return False
         envelope.take_usage(self, event, had_output, appended)
         if self._finishes:
-            self._finishes.release(self)
+            self._finishes.release(self, has_text=appended)
         if self.retries.is_suspicious or envelope.has_usage:
             envelope.expected |= NO_CHUNK
         self.clean.append(event)

@@ -115,9 +115,9 @@ class GeminiState(State):
             _mends.usage_without_counts(self, event)
         elif usage and not self._has_counts:
             envelope["usageMetadata"] = usage
-        if self._finishes:
-            self._finishes.release(self)
         if event:
+            if self._finishes:
+                self._finishes.release(self, has_text=appended)
             self.clean.append(event)
         return appended
 
@@ -366,9 +366,9 @@ def _is_usual(usage: Json) -> bool:
             return False
     if "trafficType" in usage and type(usage["trafficType"]) is not str:
         return False
-    return type(usage.get("totalTokenCount")) is type(usage.get("promptTokenCount")) is int or (
-        len(usage) == 1 and "trafficType" in usage
-    )
+    if type(usage.get("promptTokenCount")) is int:
+        return type(usage.get("totalTokenCount")) is not float
+    return len(usage) == 1 and "trafficType" in usage
 
 
 def _tool_call(call: Json, limit: int) -> ToolCall:

@@ -115,7 +115,7 @@ case(
             }
         },
     ],
-    faults=["late-delta", "repeated-field"],
+    faults=["late-delta"],
     input_tokens=6,
     output_tokens=5,
     final=True,

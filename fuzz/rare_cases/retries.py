@@ -52,7 +52,7 @@ _TEXT = [e.parts({"text": "a"}), e.parts({"text": "b"}, finish="STOP")]
 case("gemini-retry-under-the-same-id", _TEXT * 2, *_BLENDED, text="ab")
 _CALLS = [e.parts(e.function_call(name="f", args=args), finish="STOP") for args in (A, A, B)]
 case("gemini-retry-of-a-call", _CALLS[:2], *_BLENDED, tool_calls=calls(A))
-_EARLY = ["late-delta", "repeated-field"]
+_EARLY = ["late-delta"]
 case("gemini-stop-after-each-call", _CALLS[1:], faults=_EARLY, tool_calls=calls(A, B))
 case("gemini-stop-on-like-tokens", _TEXT[1:] * 3, faults=_EARLY, text="bbb")
 

@@ -28,8 +28,9 @@ WAITS = "An item that waits for the client finishes as `tool_calls`."
 # Cases that were written to show a fault of the release, and so differ from it in every job.
 _MENDED = {
     ONCE_AND_LAST: """chat-call-after-the-finish-* chat-finish-reason-twice-for-one-of-two-choices
-        chat-length-then-stop chat-tool-calls-then-stop *-stop-on-like-tokens *-text-after-the-finish
-        gemini-grounding-and-late-usage gemini-stop-after-* gemini-stop-on-every-chunk""",
+        chat-length-then-stop chat-tool-calls-then-stop *-stop-on-like-tokens
+        *-text-after-the-finish gemini-grounding-and-late-usage gemini-stop-after-*
+        gemini-stop-on-every-chunk""",
     OWN_WORD: """*-foreign-finish chat-finish-MAX_TOKENS chat-finish-end_turn chat-finish-refusal
         chat-finish-sensitive chat-finish-context-window-exceeded chat-native-MAX_TOKENS""",
     RETRY: """*-retry-under-the-same-id *-retry-of-a-* anthropic-retry-that-counts-on
@@ -50,6 +51,10 @@ _MENDED = {
 
 DELIBERATE = [
     *((name, "*", "*", why) for why, names in _MENDED.items() for name in names.split()),
+    ("chat/baseten-*-01e112.sse", "*", "faults", ONCE_AND_LAST),
+    ("chat/baseten-*-655f92.sse", "*", "faults", ONCE_AND_LAST),
+    ("chat/openai-gpt-audio-audio-*", "reading/*", "faults", "Audio's own ending is not doubtful."),
+    ("responses/*-ef6d8d.sse", "*", "*finish_reason", WAITS),
     ("responses/*", "*/redact", "response.tools.*", OFFERED),
     ("responses/*", "*/redact", "response.text.format.*", OFFERED),
     ("responses/*", "*/redact", "response.output.*.tools.*", OFFERED),
