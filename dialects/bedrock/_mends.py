@@ -16,12 +16,14 @@ from dialects.bedrock._events import (
     block_delta,
     block_stop,
     message_start,
+    neutral_reason,
 )
 
 if TYPE_CHECKING:
     from dialects.bedrock._block import ConverseBlock
     from dialects.bedrock._state import ConverseState
 
+_CLEAN = ("stop", "tool_calls")
 _KNOWN_KINDS = ("text", "reasoningText", "redactedContent", "toolUse", "toolResult", "image")
 
 
@@ -91,6 +93,12 @@ def second_start(state: ConverseState) -> None:
         state.faults.add("repeated-start")
 
 
+def second_stop_counts(state: ConverseState, reason: str) -> bool:
+    """A limit or a filter outranks a clean stop, as when a relay is stopped after `messageStop`."""
+    state.faults.add("stray-stop", "a second `messageStop`")
+    return neutral_reason(state.stop_reason) in _CLEAN and neutral_reason(reason) not in _CLEAN
+
+
 def missing_counts(state: ConverseState, metadata: Json) -> None:
     """Clients get 0 for each required number that is missing. The response does not."""
     state.mended("missing-field", "a count in `metadata`")
@@ -133,7 +141,8 @@ def block_for_delta(
 def make_way_for_block(state: ConverseState, label: int | None) -> None:
     """Some gateways never stop a block. Only an unfinished call may stay open beside the next."""
     if state.stop_reason:
-        state.lost("late-delta", "a block after `messageStop`")
+        state.faults.add("late-delta", "after `messageStop`")
+        state.retraction = "content came after `messageStop` had gone out"
     if state.current and not state.current.is_unfinished_call():
         _close(state, state.current)
     if (same := state.labelled.get(label)) and same.is_open:

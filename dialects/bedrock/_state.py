@@ -262,15 +262,12 @@ class ConverseState(State):
         reason = payload.get("stopReason")
         if not string(reason):
             self.faults.add("missing-field", "stopReason")
-        elif not self.stop_reason:
-            mends.close_open_blocks(self)
+        elif not self.stop_reason or mends.second_stop_counts(self, payload["stopReason"]):
+            if not self.stop_reason:
+                mends.close_open_blocks(self)
             self.stop_reason, self.finished = payload["stopReason"], True
             self._keep_fields(payload)
             self.clean.append(event)
-        elif reason in (self.stop_reason, "end_turn"):
-            self.faults.add("stray-stop", "a second `messageStop`")
-        else:  # dropping it could hide a limit or a filter
-            self.lost("stray-stop", "a second `messageStop` has another `stopReason`")
 
     def _metadata(self, event: Json, payload: Json) -> None:
         if type(usage := payload.get("usage")) is dict and float in map(type, usage.values()):

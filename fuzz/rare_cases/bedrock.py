@@ -207,7 +207,7 @@ case(
     input_tokens=None,
 )
 for _name, _reasons, _status, _finish in (
-    ("last", ("end_turn", "max_tokens"), "error", "stop"),
+    ("last", ("end_turn", "max_tokens"), "complete", "length"),
     ("first", ("max_tokens", "end_turn"), "complete", "length"),
     ("twice", ("max_tokens", "max_tokens"), "complete", "length"),
 ):
@@ -222,9 +222,7 @@ for _name, _reasons, _status, _finish in (
 case(
     "text-after-message-stop",
     [START, *HELLO, message_stop(), delta(1, text="!"), stop(1), metadata()],
-    "error",
-    ["late-delta"],
-    error_contains="after `messageStop`",
+    faults=["late-delta"],
     text="Hello!",
 )
 case(

@@ -36,7 +36,7 @@ def test_a_case_with_no_fault_is_repaired_and_replayed_to_itself(name, events, e
         again = dialects.assemble(dialects.replay(mended.result.response, "bedrock"))
         assert (again.response, again.faults) == (mended.result.response, [])
     elif expect["status"] == "complete":
-        assert mended.relay.failure is None
+        assert bool(mended.relay.failure) == (name == "text-after-message-stop")
 
 
 @pytest.mark.parametrize("case", ANTHROPIC, ids=repr)

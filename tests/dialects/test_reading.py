@@ -146,3 +146,13 @@ def test_merging_takes_no_more_memory_than_parsing(dense):
 
     frames = [e.frame(e.ROLE), frame, e.frame(e.STOP), e.DONE]
     assert peak(lambda: dialects.assemble(frames)) < 1.5 * peak(lambda: json.loads(frame[5:]))
+
+
+@pytest.mark.parametrize("repair", [False, True])
+def test_a_bedrock_relay_that_is_stopped_after_message_stop_reads_as_filtered(repair):
+    relay = dialects.Relay("bedrock", repair=repair)
+    sent = b"".join(map(relay.feed, write("bedrock", Turn(["a"])).frames[:-1]))
+    relay.stop("No.")
+    relay.close()
+    seen = dialects.assemble(sent + relay.release())
+    assert (seen.text, seen.finish_reason) == ("aNo.", "content_filter")

@@ -19,6 +19,8 @@ OFFERED = "Every string is offered to the editors, and no longer only those that
 MODERATION = "A moderation verdict is listed."
 ONCE_AND_LAST = "A finish reason comes once and last, and one that does not is flagged."
 OWN_WORD = "A finish reason is respelled in the dialect's own word."
+UNKNOWN_USAGE = "Usage that is unknown, and told as 0, is listed."
+NUMBERS = "A number that matches in a call's arguments is redacted too."
 RETRY = "A retry under the same id is an error, and no longer blended in."
 RESPELLED = "Gemini's other spellings are mended."
 ONE_CALL = "Fragments under new ids or indexes are one call."
@@ -55,6 +57,15 @@ DELIBERATE = [
     ("chat/baseten-*-655f92.sse", "*", "faults", ONCE_AND_LAST),
     ("chat/openai-gpt-audio-audio-*", "reading/*", "faults", "Audio's own ending is not doubtful."),
     ("responses/*-ef6d8d.sse", "*", "*finish_reason", WAITS),
+    ("*", "*>anthropic", "dropped", UNKNOWN_USAGE),
+    ("anthropic-*", "*>chat", "dropped", UNKNOWN_USAGE),
+    ("anthropic-*", "*>bedrock", "dropped", UNKNOWN_USAGE),
+    ("*", "*ing/redact*", "response.*.arguments", NUMBERS),
+    ("*", "*ing/redact*", "response.*.input.*", NUMBERS),
+    ("*", "*ing/redact*", "response.*.args.*", NUMBERS),
+    ("anthropic-thinking-*overlap*", "*ing/redact*", "*", "A choice's answer is one text."),
+    ("responses-server-search", "stopping/redact", "*.execution", HELD_AT_A_STOP),
+    ("responses-end-has-only-a-blank-message", "editing/redact", "*.content", NO_BLANK),
     ("responses/*", "*/redact", "response.tools.*", OFFERED),
     ("responses/*", "*/redact", "response.text.format.*", OFFERED),
     ("responses/*", "*/redact", "response.output.*.tools.*", OFFERED),
@@ -67,8 +78,6 @@ DELIBERATE = [
     ("bedrock-unknown-events-*", "editing/think-opened", "response.output.*", "It is one block."),
     ("*", "reading/assembled", "tool_calls.*.kind", "A new field."),
     ("*", "reading/assembled", "tool_calls.*.namespace", "A new field."),
-    ("bedrock-two-stops-with-the-limit-last", "*", "*", NO_EVIDENCE),
-    ("bedrock-text-after-message-stop", "*", "*", NO_EVIDENCE),
     ("bedrock-arguments-in-the-start", "*", "*", NO_EVIDENCE),
     ("chat-choice-index-as-a-float", "*", "*", "The release blended index 1.0 into choice 0."),
     ("*", "stopping/redact*", "dropped", HELD_AT_A_STOP),
@@ -119,7 +128,6 @@ DELIBERATE = [
     ("anthropic-*", "editing/*>*", "response", ROLE_LATER),
     ("bedrock-arguments-after-their-stop", "editing/*>*", "response", ROLE_LATER),
     ("bedrock-blob-that-is-not-base64", "*>*", "*", MISSING_SIGNATURE),
-    ("anthropic-thinking-*overlap*", "stopping/redact", "response.content.*", "It joins the text."),
     ("chat-reasoning-details-alone", "editing/redact-signatures>*", "*", "Both sign edited text."),
     ("chat-error-from-groq", "editing/*", "response.x_groq", "A failure is written anew."),
     ("chat-call-name-without-end", "replay/pieces", "*.arguments", "A call opens with no text."),
