@@ -1,6 +1,6 @@
 """Run a relay's editors in order. Whatever one raises is caught here, and halts them all."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from types import GeneratorType
@@ -24,12 +24,6 @@ _NOT_ASYNC = (tuple, list, GeneratorType)
 
 
 class Chain:
-    halt: Exception | None = None
-    """What an editor has raised, or the `Stop` of `Relay.stop`. From then on nothing comes out."""
-    can_wait = False
-    """`aio.relay` runs it."""
-    wait: Wait | None = None
-    """What an editor is waiting for. Give the chain nothing more until `resume` has cleared it."""
     _rest: Iterator[Delta]  # the deltas behind `wait`
 
     def __init__(self, editors: list[Editor]) -> None:
@@ -40,19 +34,32 @@ class Chain:
             raise ValueError("an editor serves one stream: make new ones for each relay")
         for editor in editors:
             vars(editor)["_is_taken"] = True  # even in a frozen dataclass
+        self.halt: Exception | None = None
+        """What an editor has raised, or the `Stop` of `Relay.stop`. Then nothing more comes out."""
+        self.can_wait = False
+        """`aio.relay` runs it."""
+        self.wait: Wait | None = None
+        """What an editor is waiting for. Give the chain nothing until `resume` has cleared it."""
         self._editors = editors
+        self._first, *self._others = editors
         self._for_asides = [e for e in editors if type(e).edit_aside is not Editor.edit_aside]
         self.edits_asides = bool(self._for_asides)
         self.may_change_text = any(editor._may_change_text for editor in editors)
         self._choices: Container[int] = (0,)
         self._started: set[tuple[int, int]] = set()  # calls, by choice and index
 
-    def feed(self, deltas: Iterable[Delta], choices: Container[int]) -> list[Delta]:
+    def feed(self, deltas: Sequence[Delta], choices: Container[int]) -> list[Delta]:
         """`choices` are those that editors may speak in."""
         self._choices = choices
-        for editor in self._editors:  # `_through`, inlined for speed
-            deltas = _fed(editor, deltas)
-        return self._take(deltas)
+        if len(deltas) != 1 or self.halt:
+            return self._take(_through(self._editors, deltas))
+        try:  # with no generator around the first editor, a token takes a tenth less time
+            answers: Any = self._first.feed(deltas[0])
+        except Exception as error:
+            self.halt = error
+            return []
+        answers = answers if type(answers) in _NOT_ASYNC else deltas_in(answers)
+        return self._take(_through(self._others, answers) if self._others else answers)
 
     def resume(self) -> list[Delta]:
         """The wait is over. Go on with the `feed` or `close` that it interrupted."""
@@ -97,14 +104,14 @@ class Chain:
         """Run the editors, up to the end of their deltas, a wait or an exception."""
         edited: list[Delta] = []
         try:
-            for delta in deltas if self.halt is None else ():
+            for delta in (rest := iter(deltas if self.halt is None else ())):
                 is_prose = type(delta) is Text or type(delta) is Reasoning
                 if is_prose and delta.choice == 0 and str.isascii(delta.text):  # type: ignore[attr-defined]
                     edited.append(delta)
                 elif type(delta) is not Wait:
                     edited.append(self._checked(delta))
                 elif self.can_wait:
-                    self.wait, self._rest = delta, iter(deltas)
+                    self.wait, self._rest = delta, rest
                     break
                 else:
                     delta.discard()
