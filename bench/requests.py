@@ -45,11 +45,13 @@ def rosetta() -> Translator:
 def litellm() -> Translator:
     """Its transformations alone, without the routing and logging that its proxy adds."""
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or importing it downloads a price list
+    import litellm as package
     from litellm.google_genai.adapters.transformation import GoogleGenAIAdapter
     from litellm.llms.anthropic.chat.transformation import AnthropicConfig
     from litellm.llms.anthropic.messages.adapters import transformation as from_anthropic
     from litellm.responses.litellm_completion_transformation import transformation as responses
 
+    package.suppress_debug_info = True
     adapter, google = from_anthropic.LiteLLMAnthropicMessagesAdapter(), GoogleGenAIAdapter()
     config, model = responses.LiteLLMCompletionResponsesConfig, "claude-sonnet-4-5"
     claude = AnthropicConfig()
@@ -124,7 +126,7 @@ def main() -> None:
                 if each == client
             ]
             count, (mine, theirs) = race(cases, [ours, peer])
-            figures = f"{count} of {len(cases)} | {mine:.0f} | {theirs:.0f} | {theirs / mine:.1f}×"
+            figures = f"{count} of {len(cases)} | {mine:.0f} | {theirs:.0f} | {theirs / mine:.1f}"
             print(f"| {workload} | {name} | {figures} |", flush=True)
     if not accepted:
         print(NO_REQUESTS)

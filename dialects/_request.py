@@ -76,7 +76,7 @@ def translate_request(
     """
     client, upstream = get(dialect), get(to)
     reader, writer = _code_for(client.name, upstream.name)
-    if not isinstance(path, str | None) or not isinstance(model, str | None):
+    if not (isinstance(path or "", str) and isinstance(model or "", str)):
         raise TypeError("path and model must be strings")
     if type(max_tokens) is not int or max_tokens < 1:
         raise ValueError(f"max_tokens must be a whole number above 0, got {max_tokens!r:.40}")

@@ -13,6 +13,7 @@ from dialects._json.values import Json, dump, mapping, parse, string
 # The 01 is the version. Eight characters are whole base64 groups, so that the mark and the payload
 # together are valid base64, which Gemini's and Bedrock's SDKs demand.
 MARK: Final = "ssesig01"
+_IN_ID = f"_{MARK}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +71,7 @@ def signed_id(id: str, wrapped: str) -> str:
 
 def split_id(id: str) -> tuple[str, str]:
     """The two things that `signed_id` joined. The second is empty for any other id."""
-    plain, mark, payload = id.rpartition(f"_{MARK}")
+    plain, mark, payload = id.rpartition(_IN_ID)
     return (plain, MARK + payload) if mark else (id, "")
 
 

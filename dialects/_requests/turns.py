@@ -5,7 +5,6 @@ Each decision rests on what comes before it, so a further turn only adds to the 
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
-from itertools import count
 from typing import Final
 
 from dialects._base.signatures import split_id
@@ -24,113 +23,132 @@ from dialects._requests.conversation import (
 )
 
 FILLER: Final = "(no message)"
-_NO_RESULT = "The call was not run."
+_NOT_RUN: list[Words | Media] = [Words("The call was not run.")]
 
 
 class _Calls:
-    """Pairs results with calls, and gives both the ids that upstream will get."""
+    """Pairs results and signatures with calls, and gives them the ids that upstream will get."""
 
     def __init__(self, takes_id: Callable[[str], object], *, ids_may_recur: bool) -> None:
         self._takes_id, self._ids_may_recur = takes_id, ids_may_recur
         self._used: set[str] = set()
-        self._numbers = count()
+        self._count = 0
         self._turn: Message | None = None
-        self._by_id: dict[str, deque[ToolResult]] = {}
+        self._signatures: dict[str, Thought] = {}  # by the client's id for the call to come
+        self._by_id: dict[str, tuple[Message, deque[ToolResult]]] = {}
         self._by_name: dict[str, deque[ToolResult]] = defaultdict(deque)
-        self._of_turn: set[str] = set()
+
+    def await_call(self, thought: Thought, turn: Message) -> None:
+        self._enter(turn)
+        if thought.call_id:
+            self._signatures[thought.call_id] = thought
 
     def expect(self, call: ToolUse, turn: Message) -> ToolResult:
-        """The call's result. It has no parts, and is an error, until `answer` fills it in."""
-        if turn is not self._turn:
-            self._turn, self._of_turn = turn, set()
-            self._by_name.clear()
-            if self._ids_may_recur:
-                self._used.clear()
+        """The call's result, which is an error until `answer` fills it in."""
+        self._enter(turn)
         clients = split_id(call.id)[0]
-        id, number = original_id(clients), next(self._numbers)
-        if id and not self._takes_id(id):
-            id = f"call_{digest(id)}"
-        while not id or id in self._used:
-            id = f"call_{digest(f'{number} {id}')}"
-        self._used.add(id)
-        call.id = id
-        result = ToolResult(id, [_PENDING], call.name, is_error=True)
-        if clients not in self._of_turn:  # some servers number their calls anew in each turn
-            self._of_turn.add(clients)
-            self._by_id[clients] = deque()
-        self._by_id[clients].append(result)
+        call.id = self._upstreams(original_id(clients))
+        if self._signatures:  # if none has this id, the client has changed it or dropped it
+            signature = self._signatures.pop(clients, None) or self._signatures.popitem()[1]
+            signature.call_id = call.id
+        result = ToolResult(call.id, _NOT_RUN, call.name, is_error=True)
+        known = self._by_id.get(clients)
+        if known is None or known[0] is not turn:  # some servers number each turn's calls anew
+            known = self._by_id[clients] = turn, deque()
+        known[1].append(result)
         self._by_name[call.name].append(result)
         return result
 
     def answer(self, came: ToolResult) -> bool:
-        """Whether a call was waiting for it."""
-        same_id = self._by_id.get(split_id(came.id)[0]) if came.id else None
-        waiting = self._by_name.get(came.name) if same_id is None else same_id
+        """Whether a call was waiting for it. Gemini's results may have only a name."""
+        known = self._by_id.get(split_id(came.id)[0]) if came.id else None
+        waiting = known[1] if known else self._by_name.get(came.name)
         while waiting:
             result = waiting.popleft()
-            if result.parts and result.parts[0] is _PENDING:
+            if result.parts is _NOT_RUN:
                 result.parts, result.is_error, result.cache = came.parts, came.is_error, came.cache
+                for part in came.parts:  # upstreams take a cache mark only on the whole result
+                    result.cache, part.cache = result.cache or part.cache, None
                 return True
         return False
 
+    def _enter(self, turn: Message) -> None:
+        if turn is not self._turn:
+            self._turn = turn
+            self._by_name.clear()
+            self._signatures.clear()
+            if self._ids_may_recur:
+                self._used.clear()
 
-_PENDING = Words(_NO_RESULT)
+    def _upstreams(self, id: str) -> str:
+        self._count += 1
+        if id and not self._takes_id(id):
+            id = f"call_{digest(id)}"
+        while not id or id in self._used:
+            id = f"call_{digest(f'{self._count} {id}')}"
+        self._used.add(id)
+        return id
+
+
+class _Arrangement:
+    """Messages in the making, and what must follow the assistant's once that is over."""
+
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self.results: list[Part] = []
+        self.attachments: list[Part] = []
+
+    def turn_of(self, role: Role) -> Message:
+        if role != "assistant":
+            self.end_assistants_turn()
+        if not self.messages or self.messages[-1].role != role:
+            self.messages.append(Message(role, []))
+        return self.messages[-1]
+
+    def end_assistants_turn(self) -> None:
+        if self.results or self.attachments:
+            self.messages.append(Message("user", self.results + self.attachments))
+            self.results, self.attachments = [], []
 
 
 def arrange(
     conversation: Conversation, takes_id: Callable[[str], object], *, ids_may_recur: bool
 ) -> None:
-    """Afterwards neighbours differ in role, and the results of an assistant's calls open the next
-    message, in the calls' order. Only the user has media, and no text is empty.
+    """Afterwards the results of an assistant's calls open the next message, in the calls' order.
+    Neighbours differ in role, only the user has media, and no text is empty.
     """
-    calls = _Calls(takes_id, ids_may_recur=ids_may_recur)
-    arranged: list[Message] = []
-    results: list[Part] = []  # of the last assistant's calls, while that message may still grow
-    shown: list[Part] = []  # its media, which waits likewise
-    signatures: dict[str, Thought] = {}  # by the id of the call that each waits for
-
-    def extend(role: Role, parts: Iterable[Part]) -> None:
-        if role != "assistant" and (results or shown):
-            signatures.clear()
-            due = [*results, *shown]
-            del results[:], shown[:]
-            arranged.append(Message("user", due))
-        for part in parts:
-            if type(part) is not Words or part.text:
-                if not arranged or arranged[-1].role != role:
-                    arranged.append(Message(role, []))
-                arranged[-1].parts.append(part)
-
+    calls, made = _Calls(takes_id, ids_may_recur=ids_may_recur), _Arrangement()
     for message in conversation.messages:
         role = message.role
         for part in message.parts:
-            if type(part) is ToolResult:
-                extend("user", () if calls.answer(part) else _as_text(part))
-            elif type(part) is Media and role == "assistant":
-                shown += Words("The assistant's attachment:"), part
+            if type(part) is Words:
+                if part.text:
+                    made.turn_of(role).parts.append(part)
+            elif type(part) is ToolUse:
+                (turn := made.turn_of(role)).parts.append(part)
+                made.results.append(calls.expect(part, turn))
+            elif type(part) is ToolResult:
+                made.end_assistants_turn()
+                if not calls.answer(part):
+                    made.turn_of("user").parts += _as_text(part)
+            elif type(part) is Thought:
+                (turn := made.turn_of(role)).parts.append(part)
+                calls.await_call(part, turn)
+            elif role == "assistant":
+                made.attachments += Words("The assistant's attachment:"), part
             else:
-                extend("user" if type(part) is Media else role, (part,))
-            if type(part) is ToolUse:
-                signature = signatures.pop(split_id(part.id)[0], None)
-                if signatures and not signature:  # the client has changed the id, or dropped it
-                    signature = signatures.popitem()[1]
-                results.append(calls.expect(part, arranged[-1]))
-                if signature:
-                    signature.call_id = part.id
-            elif type(part) is Thought and part.call_id:
-                signatures[part.call_id] = part
-    extend("user", ())
-    if not arranged or arranged[-1].role == "assistant" != conversation.messages[-1].role:
-        extend("user", [Words(FILLER)])  # or upstream would go on with the assistant's last words
-    conversation.messages = arranged
+                made.turn_of("user").parts.append(part)
+    made.end_assistants_turn()
+    # If the user's last message was empty, upstream would go on with the assistant's last words.
+    if not made.messages or made.messages[-1].role == "assistant" != conversation.messages[-1].role:
+        made.turn_of("user").parts.append(Words(FILLER))
+    conversation.messages = made.messages
 
 
 def _as_text(result: ToolResult) -> list[Part]:
     """Upstreams refuse a result whose call is gone, as it may be from a shortened history."""
-    return [
-        Words(f"The result of the call {result.name or split_id(result.id)[0]}:"),
-        *result.parts,
-    ]
+    heading = Words(f"The result of the call {result.name or split_id(result.id)[0]}:")
+    return [heading, *(part for part in result.parts if type(part) is not Words or part.text)]
 
 
 def split_system(messages: list[Message]) -> tuple[list[Part], list[Message]]:
@@ -165,18 +183,16 @@ def joined(parts: Iterable[Part]) -> str:
 
 def join_fragments(parts: list[Part]) -> list[Part]:
     """Make one text of neighbouring pieces, as a stream or citations leave them."""
-    runs: list[list[Part]] = []
-    for part in parts:
-        last = runs[-1][-1] if runs else None
-        is_open = type(last) is Words or (type(last) is Thought and not last.issuer)
-        if is_open and type(part) is type(last) and not getattr(part, "issuer", ""):
-            runs[-1].append(part)
-        else:
-            runs.append([part])
-    for *before, last in runs:
-        if before and isinstance(last, (Words, Thought)):
-            last.text = "".join(getattr(each, "text", "") for each in (*before, last))
-    return [run[-1] for run in runs]
+    kept: list[Part] = []
+    pieces: list[str] = []
+    for part, following in zip(parts, [*parts[1:], None], strict=False):
+        if type(part) is Words or (type(part) is Thought and not part.issuer):
+            pieces.append(part.text)
+            if type(following) is type(part) and not getattr(following, "issuer", ""):
+                continue
+            part.text, pieces = "".join(pieces), []
+        kept.append(part)
+    return kept
 
 
 def instruct(conversation: Conversation, text: str) -> None:
@@ -188,6 +204,6 @@ def instruct(conversation: Conversation, text: str) -> None:
 
 def list_cache_marks(conversation: Conversation) -> None:
     """For a target that caches by itself."""
-    parts = (part for message in conversation.messages for part in message.parts)
-    if any(tool.cache for tool in conversation.tools) or any(part.cache for part in parts):
+    marks = [part for message in conversation.messages for part in message.parts if part.cache]
+    if marks or any(tool.cache for tool in conversation.tools):
         conversation.losses.add("dropped-cache-mark")

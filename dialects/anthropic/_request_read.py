@@ -89,9 +89,10 @@ def _parts(message: Json, role: Role, losses: Losses) -> list[Part]:
     is_cited = False
     for block in entries(message, "content"):
         kind = required(block, "type", str)
-        if kind == "tool_result":
-            said = _said(block, "content", losses)
-            mark = _cache_mark(block) or next((each.cache for each in said if each.cache), None)
+        if kind == "text" and len(block) == 2:
+            parts.append(Words(required(block, "text", str)))
+        elif kind == "tool_result":
+            said, mark = _said(block, "content", losses), _cache_mark(block)
             id, is_error = required(block, "tool_use_id", str), optional(block, "is_error", bool)
             parts.append(ToolResult(id, said, "", is_error, mark))
         elif role != "assistant" and (kind == "tool_use" or kind in _THOUGHTS):
@@ -162,7 +163,7 @@ def _media(block: Json, losses: Losses) -> list[Words | Media]:
 
 
 def _cache_mark(holder: Json) -> Json | None:
-    if not (mark := optional(holder, "cache_control", dict)):
+    if "cache_control" not in holder or not (mark := optional(holder, "cache_control", dict)):
         return None
     return {"type": "ephemeral"} | ({"ttl": "1h"} if mark.get("ttl") == "1h" else {})
 

@@ -60,7 +60,7 @@ def write(conversation: Conversation) -> Json:
     return body | conversation.settings_as(_SETTINGS)
 
 
-def _blocks(parts: Iterable[Part], losses: Losses, *, are_marked: bool = True) -> list[Json]:
+def _blocks(parts: Iterable[Part], losses: Losses) -> list[Json]:
     blocks: list[Json] = []
     for part in parts:
         if type(part) is Words:
@@ -75,7 +75,7 @@ def _blocks(parts: Iterable[Part], losses: Losses, *, are_marked: bool = True) -
             blocks.append(_media(part))
         elif type(part) is Thought:
             blocks += _thought(part, losses)
-        if part.cache and are_marked:
+        if part.cache:
             if blocks and not is_thought(blocks[-1]):
                 blocks[-1]["cache_control"] = part.cache
             else:
@@ -85,7 +85,7 @@ def _blocks(parts: Iterable[Part], losses: Losses, *, are_marked: bool = True) -
 
 def _result(result: ToolResult, losses: Losses) -> Json:
     block: Json = {"type": "tool_result", "tool_use_id": result.id}
-    if content := _blocks(result.parts, losses, are_marked=False):
+    if content := _blocks(result.parts, losses):
         block["content"] = content
     if result.is_error:  # which the API refuses with no content
         block |= {"content": content or "Error", "is_error": True}

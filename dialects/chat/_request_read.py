@@ -1,7 +1,7 @@
 """A chat client's request, as a conversation."""
 
 from dialects._base.signatures import MARK, split_id
-from dialects._json.values import Json, at, mapping, objects, string
+from dialects._json.values import Json, objects, string
 from dialects._output.call_ids import original_id
 from dialects._output.restoring import CUSTOM_PROPERTY
 from dialects._requests import media, openai
@@ -40,6 +40,7 @@ from dialects._requests.reasoning import (
     thought,
 )
 from dialects._requests.tools import custom_tool
+from dialects.chat._read_reasoning import gemini_signature
 
 _PENALTIES = ("presence_penalty", "frequency_penalty")
 _SETTINGS = {name: name for name in ("temperature", "top_p", "top_k", "seed", "n", *_PENALTIES)}
@@ -49,6 +50,7 @@ _KNOWN = frozenset(_SETTINGS) | {
     *("max_tokens", "max_completion_tokens", "reasoning_effort", "reasoning"),
 }
 _REASONING_KEYS = frozenset(("reasoning_content", "reasoning", "reasoning_details"))
+_USUAL_KEYS = frozenset(("role", "content", "tool_calls"))
 _LINKS = {"document_url": media.PDF, "file_url": media.PDF, "video_url": "video/mp4"}
 
 
@@ -80,18 +82,18 @@ def _message(message: Json, into: Conversation) -> None:
         name = name_at(message, "name", may_lack=bool(id or message["role"] == "tool"))
         if not (id or name):
             raise Refused(message, "tool_call_id", "expected a string")
-        mark = next((part.cache for part in content if part.cache), None)
-        role, parts = openai.ROLES["user"], [ToolResult(id, content, name, cache=mark)]
+        role, parts = openai.ROLES["user"], [ToolResult(id, content, name)]
     else:
         role = openai.read_role(message)
         if message.get("name"):
             into.losses.add("dropped-setting", "messages[].name")
     if role == "assistant":
-        refuse_stored(message, "audio")
-        refusal = Words(optional(message, "refusal", str))
-        parts = [*_thoughts(message), *parts, refusal, *_calls(message)]
-        if message.get("annotations"):
-            into.losses.add("dropped-citation")
+        if not message.keys() <= _USUAL_KEYS or type(message.get("content")) is list:
+            refuse_stored(message, "audio")
+            parts = [*_thoughts(message), *parts, Words(optional(message, "refusal", str))]
+            if message.get("annotations"):
+                into.losses.add("dropped-citation")
+        parts += _calls(message)
     elif message.get("tool_calls"):
         raise Refused(message, "tool_calls", "only the assistant makes calls")
     if mark := openai.read_cache_mark(message):
@@ -172,7 +174,7 @@ def _calls(message: Json) -> list[Part]:
             {CUSTOM_PROPERTY: optional(fields, "input", str)} if is_custom else _arguments(fields)
         )
         parts += in_call_id(id)
-        if signature := string(at(call, "extra_content", "google", "thought_signature")):
+        if signature := gemini_signature(call):
             parts.append(Thought("", "gemini", signature, call_id=id))
         parts.append(
             ToolUse(id, name_at(fields, "name"), arguments, "", openai.read_cache_mark(call))
@@ -183,9 +185,8 @@ def _calls(message: Json) -> list[Part]:
 
 
 def _arguments(function: Json) -> str | Json:
-    return mapping(function.get("arguments")) or (
-        "" if function.get("arguments") == {} else optional(function, "arguments", str)
-    )
+    arguments = function.get("arguments")  # which some servers take as an object
+    return arguments if type(arguments) is dict else optional(function, "arguments", str)
 
 
 def _tools(body: Json, into: Conversation) -> None:

@@ -70,7 +70,9 @@ def read(body: Json, into: Conversation) -> None:
     # A client that keeps a stream's chunks has a message for each.
     for role, run in groupby(contents, lambda each: _ROLES[one_of(each, "role", _ROLES) or "user"]):
         parts = [part for content in run for part in _parts(content, role, losses)]
-        into.add(role, reunite(join_fragments(parts)) if role == "assistant" else parts)
+        if role == "assistant":
+            parts = join_fragments(parts)
+        into.add(role, reunite(parts) if Thought in map(type, parts) else parts)
     _tools(body, into)
     _config(_object(body, "generationConfig"), into)
     list_unknown(body, _KNOWN, losses)
@@ -78,8 +80,9 @@ def read(body: Json, into: Conversation) -> None:
 
 def _camel(fields: Json) -> Json:
     """Respell its own keys, in place. Those inside a tool's arguments must stay as they are."""
-    for key in [key for key in fields if "_" in key]:
-        fields[_WORD_BREAK.sub(lambda found: found[1].upper(), key)] = fields.pop(key)
+    if "_" in "".join(fields):
+        for key in [key for key in fields if "_" in key]:
+            fields[_WORD_BREAK.sub(lambda found: found[1].upper(), key)] = fields.pop(key)
     return fields
 
 
@@ -95,13 +98,17 @@ def _repeated(holder: Json, key: str) -> list[Json]:
 def _parts(content: Json, role: Role, losses: Losses) -> list[Part]:
     parts: list[Part] = []
     for part in map(_camel, _repeated(content, "parts")):
-        signature = optional(part, SIGNATURE, str) if role == "assistant" else ""
-        if signature and not _is_placeholder(signature):
-            parts.append(thought("", signature, "gemini"))
-        if text := optional(part, "text", str):
-            is_thought = part.get("thought") and role == "assistant"
-            parts.append(Thought(text) if is_thought else Words(text))
-        if call := _object(part, "functionCall"):
+        if SIGNATURE in part and role == "assistant":
+            signature = optional(part, SIGNATURE, str)
+            if signature not in ("", UNSIGNED, _UNSIGNED_IN_BASE64):
+                parts.append(thought("", signature, "gemini"))
+        if "text" in part:
+            if text := optional(part, "text", str):
+                is_thought = part.get("thought") and role == "assistant"
+                parts.append(Thought(text) if is_thought else Words(text))
+            if len(part) == 1:
+                continue
+        if "functionCall" in part and (call := _object(part, "functionCall")):
             if role != "assistant":
                 raise Refused(part, "functionCall", "only the model makes calls")
             id, name = optional(call, "id", str), name_at(call, "name")
@@ -116,10 +123,6 @@ def _parts(content: Json, role: Role, losses: Losses) -> list[Part]:
         elif "text" not in part and any(part[key] for key in part.keys() - {"thought", SIGNATURE}):
             raise Refused(part, None, "such a part has no place in another dialect")
     return parts
-
-
-def _is_placeholder(signature: str) -> bool:
-    return signature in (UNSIGNED, _UNSIGNED_IN_BASE64)
 
 
 def _media(part: Json) -> Media:
@@ -140,7 +143,8 @@ def _result(fields: Json) -> ToolResult:
     is_wrapped = len(response) == 1 and (is_error or "output" in response)
     value = next(iter(response.values())) if is_wrapped else response
     parts: list[Words | Media] = [Words(value if type(value) is str else dump(value).decode())]
-    parts += (_media(_camel(part)) for part in _repeated(fields, "parts"))
+    if "parts" in fields:
+        parts += (_media(_camel(part)) for part in _repeated(fields, "parts"))
     return ToolResult(optional(fields, "id", str), parts, name_at(fields, "name"), is_error)
 
 

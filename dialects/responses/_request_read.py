@@ -88,8 +88,7 @@ def _item(item: Json, into: Conversation) -> None:
         into.add("assistant", [ToolUse(id, name_at(item, "name"), arguments, namespace)])
     elif kind in ("function_call_output", "custom_tool_call_output"):
         parts = _content(item, "output", into.losses)
-        mark = next((part.cache for part in parts if part.cache), None)
-        into.add("user", [ToolResult(required(item, "call_id", str), parts, cache=mark)])
+        into.add("user", [ToolResult(required(item, "call_id", str), parts)])
     elif kind == "reasoning":
         into.add("assistant", [_thought(item)])
     elif kind == "additional_tools":

@@ -93,7 +93,7 @@ def test_a_tool_loop_with_thinking(agent, options, call, to, stream):
 
 @each_upstream
 def test_codexs_custom_and_namespaced_tools(to):
-    patch = "*** Begin Patch\n*** Add File: new.txt\n+Hello\n*** End Patch\n"
+    patch = "*** Begin Patch\n*** Update File: note.txt\n@@\n-No such line\n+Hello\n*** End Patch\n"
     calls = [
         ("apply_patch", {"input": patch}),
         ("tool_search", {"query": "close agent"}),
@@ -104,7 +104,7 @@ def test_codexs_custom_and_namespaced_tools(to):
     assert content_of(last).calls == calls
     # Codex has found both tools, and says why each cannot do as it is asked.
     results = content_of(last).texts[-5::2]
-    assert "patch rejected" in results[0] and "invalid agent id" in results[2], results
+    assert "No such line" in results[0] and "invalid agent id" in results[2], results
 
 
 @pytest.mark.parametrize("agent", [claude, codex])
