@@ -30,6 +30,7 @@ bench: $(PEERS)/.base
 ifeq ($(ARGS),)
 	$(PEERS)/bin/python -m bench.proxy_cpu
 	$(PEERS)/bin/python -m bench.concurrency
+	$(PEERS)/bin/python -m bench.requests
 endif
 
 bench-check: $(VENV)/.base

@@ -2,11 +2,18 @@
 
 import random
 import sys
+from importlib import import_module
+from pathlib import Path
 
 import atheris
 
 with atheris.instrument_imports(include=["sse", "dialects"]):
-    import dialects  # noqa: F401
+    import dialects
+
+    # The code for requests loads on first use, which has to be here.
+    for module in sorted(Path(dialects.__file__).parent.glob("*/_request_*.py")):
+        import_module(f"dialects.{module.parent.name}.{module.stem}")
+    import_module("dialects._request")
 
 from fuzz.invariants import TARGETS
 from fuzz.mutate import mutate
@@ -15,7 +22,7 @@ from fuzz.seeds import seeds
 
 def main(name: str) -> None:
     donors = seeds(name)
-    share_of_bytewise = 0.8 if name.endswith("framing") else 0.2
+    share_of_bytewise = 0.8 if name.endswith(("framing", "requests")) else 0.2
 
     def mutator(data: bytes, max_size: int, seed: int) -> bytes:
         rng = random.Random(seed)

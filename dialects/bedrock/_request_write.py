@@ -21,7 +21,7 @@ from dialects._requests.conversation import (
 from dialects._requests.paths import segment
 from dialects._requests.reasoning import leave_out
 from dialects._requests.tools import PLAIN_NAME, arguments_object
-from dialects._requests.turns import FILLER, alternating, split_system
+from dialects._requests.turns import FILLER, alternating, instruct, split_system
 
 HEADERS: dict[str, str] = {}
 TOOL_NAME = PLAIN_NAME
@@ -57,6 +57,11 @@ def write(conversation: Conversation) -> Json:
     if schema := claude.output_schema(conversation):
         definition = {"name": "response", "schema": dump(schema).decode()}
         output["textFormat"] = {"type": "json_schema", "structure": {"jsonSchema": definition}}
+    if conversation.tools and conversation.choice and conversation.choice.mode == "none":
+        instruct(
+            conversation, "Do not call any tool in this answer."
+        )  # Converse has no such choice
+        conversation.losses.add("dropped-setting", "tool_choice none")
     claude.keep_last_cache_marks(conversation)
     system, messages = split_system(conversation.messages)
     losses, numbers = conversation.losses, count(1)
@@ -166,17 +171,14 @@ def _cache_point(mark: Json) -> Json:
 
 def _tools(conversation: Conversation) -> Json:
     choice, losses = conversation.choice, conversation.losses
-    parts = (part for message in conversation.messages for part in message.parts)
-    called = dict.fromkeys(part.name for part in parts if type(part) is ToolUse)
-    # There is no choice of "none", and calls in the history are refused unless there are tools.
-    if not conversation.tools or (choice and choice.mode == "none"):
+    if not conversation.tools:  # calls in the history are refused unless there are tools
+        parts = (part for message in conversation.messages for part in message.parts)
+        called = dict.fromkeys(part.name for part in parts if type(part) is ToolUse)
+        conversation.tools = [
+            Tool(name, "No longer available. Do not call it.", {}) for name in called
+        ]
         if not called:
-            if conversation.tools:
-                losses.add("dropped-setting", "tools that may not be called")
             return {}
-        losses.add("dropped-setting", "tool_choice none")
-        gone = [Tool(name, "No longer available. Do not call it.", {}) for name in called]
-        conversation.tools = conversation.tools or gone
     tools: list[Json] = []
     for tool, schema, is_strict in claude.tool_schemas(conversation):
         extras = {"description": tool.description, "strict": is_strict}

@@ -16,7 +16,6 @@ from dialects._base.steps import (
     Piece,
     Start,
     Step,
-    signed,
 )
 from dialects._json.values import Json, at, mapping, string, without
 from dialects._openai.reader import (
@@ -27,7 +26,12 @@ from dialects._openai.reader import (
     start_of,
 )
 from dialects.chat._calls import ChatCall
-from dialects.chat._read_reasoning import SIGNATURE_KEYS, ReasoningReader, gemini_signature
+from dialects.chat._read_reasoning import (
+    SIGNATURE_KEYS,
+    ReasoningReader,
+    calls_signature,
+    gemini_signature,
+)
 from dialects.chat._state import ChatState
 from dialects.chat._wire import CALL_KEYS, LABELS, PLAIN_THOUGHTS, THOUGHT_LISTS
 
@@ -159,10 +163,10 @@ class ChatReader(Reader[ChatState]):
                 call.id = fragment.get("id") or call.id
                 call.native = without(fragment, *extra) | {known.kind: without(body, key, "name")}
             if signature:
-                call.signatures.append(signed(call, signature, extra))
+                call.signatures.append(calls_signature(call, signature, extra))
             yield Open(call)
         elif signature:
-            yield signed(call or answer.reasoning.block, signature, extra if call else None)
+            yield calls_signature(call or answer.reasoning.block, signature, extra)
         elif call and self.keeps_natives:
             news = without(fragment, "index", "type", *CALL_KEYS)
             if news := {name: value for name, value in news.items() if value}:

@@ -29,6 +29,17 @@ def gemini_signature(holder: Json) -> tuple[str, Json]:
     return "", {}
 
 
+def signature_origin(field: Json) -> Json:
+    """Where `gemini_signature` has found one, so that it can go back there."""
+    is_vertex = at(field, "extra_content", "vertex") is not None
+    return {"field": next(iter(field))} | ({"vendor": "vertex"} if is_vertex else {})
+
+
+def calls_signature(block: Block, value: str, field: Json) -> Note:
+    note = signed(block, value, field if isinstance(block, Call) else None)
+    return replace(note, origin=signature_origin(field))
+
+
 class ReasoningReader:
     def __init__(self, answer: Block, keeps_text: bool) -> None:
         self._answer = answer
@@ -49,7 +60,8 @@ class ReasoningReader:
             if "reasoning" in delta and "reasoning_content" not in delta:
                 self.block.origin = {"field": "reasoning"}
             yield Piece(self.block, thought.decode())
-        found = [(gemini_signature(delta)[0], False, {"field": "extra_content"})]
+        signature, field = gemini_signature(delta)
+        found = [(signature, False, signature_origin(field))] if signature else []
         for key in THOUGHT_LISTS:
             for entry in objects(delta[key]) if key in delta else ():
                 signature, data = string(entry.get("signature")), string(entry.get("data"))

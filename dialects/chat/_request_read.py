@@ -174,7 +174,7 @@ def _calls(message: Json) -> list[Part]:
             {CUSTOM_PROPERTY: optional(fields, "input", str)} if is_custom else _arguments(fields)
         )
         parts += in_call_id(id)
-        if signature := gemini_signature(call):
+        if signature := gemini_signature(call)[0]:
             parts.append(Thought("", "gemini", signature, call_id=id))
         parts.append(
             ToolUse(id, name_at(fields, "name"), arguments, "", openai.read_cache_mark(call))

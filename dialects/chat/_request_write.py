@@ -17,6 +17,7 @@ from dialects._requests.conversation import (
 from dialects._requests.reasoning import effort_of, leave_out
 from dialects._requests.tools import PLAIN_NAME, arguments_text
 from dialects._requests.turns import FILLER, joined, list_cache_marks
+from dialects.chat._read_reasoning import SIGNATURE_KEYS
 
 HEADERS: dict[str, str] = {}
 TOOL_NAME = PLAIN_NAME
@@ -136,9 +137,8 @@ def _add_reasoning(message: Json, thoughts: list[Thought], calls: dict[str, Json
         if not thought.signature:
             continue
         field, signature = thought.origin.get("field"), thought.signature
-        if thought.call_id or field == "extra_content":
-            holder = calls.get(thought.call_id, message)
-            holder["extra_content"] = {"google": {"thought_signature": signature}}
+        if thought.call_id or field in SIGNATURE_KEYS:
+            calls.get(thought.call_id, message).update(_geminis_signature(thought))
             continue
         is_block = field == "thinking_blocks"
         if thought.is_encrypted:
@@ -151,6 +151,15 @@ def _add_reasoning(message: Json, thoughts: list[Thought], calls: dict[str, Json
             key: value for key in ("id", "format") if (value := string(thought.origin.get(key)))
         }
         message.setdefault("thinking_blocks" if is_block else "reasoning_details", []).append(entry)
+
+
+def _geminis_signature(thought: Thought) -> Json:
+    field, fields = thought.origin.get("field"), {"thought_signature": thought.signature}
+    if field == "thought_signature":
+        return fields
+    if field == "provider_specific_fields":
+        return {field: fields}
+    return {"extra_content": {"vertex" if thought.origin.get("vendor") else "google": fields}}
 
 
 def _choice(choice: ToolChoice) -> str | Json:

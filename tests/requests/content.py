@@ -1,6 +1,7 @@
 """What a request of any dialect says, found without the library's readers."""
 
 import json
+import re
 from base64 import b64decode
 from dataclasses import dataclass, field
 
@@ -99,5 +100,11 @@ def assert_nothing_lost(came, sent):
     for each in came.texts:
         assert each in text or json.dumps(each, ensure_ascii=False)[1:-1] in text
     assert [image for image in came.images if image not in sent.images] == []
-    assert (came.calls, came.result_count) == (sent.calls, sent.result_count)
-    assert came.tools <= sent.tools
+    assert came.calls == [(_declared(name), input) for name, input in sent.calls]
+    assert came.result_count == sent.result_count
+    assert came.tools <= set(map(_declared, sent.tools))
+
+
+def _declared(name):
+    """Gemini takes no name that starts with a digit."""
+    return re.sub(r"^_(\d\w*)_[0-9a-f]{12}$", r"\1", name)

@@ -10,13 +10,18 @@ from tests.support import effort
 
 pytestmark = pytest.mark.skipif(not RECORDED_REQUESTS.exists(), reason=NO_REQUESTS)
 
+# Its provider refused it. Media is passed on without being decoded, so upstream will too.
+BAD_BASE64 = "chat-llamacpp-0241efe8fa"
+
 
 def requests_of(client):
-    found = [each for each in recorded() if each["dialect"] == client]
+    found = [
+        each for each in recorded() if each["dialect"] == client and each["name"] != BAD_BASE64
+    ]
     return effort.size(quick=found[::40], full=found)
 
 
-@pytest.mark.sampled(4)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dialect", "upstream"), [(a, b) for a in CLIENTS for b in UPSTREAMS if a != b]
 )

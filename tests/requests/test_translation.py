@@ -131,7 +131,12 @@ FORMAT = {
         (FORCED | {"reasoning_effort": "low"}, "anthropic", "thinking", {}),
         ({"tool_choice": "required"}, "anthropic", "tool_choice.type", "any"),
         ({"tool_choice": "none"}, "gemini", "toolConfig.functionCallingConfig.mode", "NONE"),
-        ({"tool_choice": "none"}, "bedrock", "toolConfig", {}),
+        (
+            {"tool_choice": "none"},
+            "bedrock",
+            "system.1.text",
+            "Do not call any tool in this answer.",
+        ),
         (
             {"parallel_tool_calls": False},
             "anthropic",

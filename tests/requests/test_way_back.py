@@ -172,6 +172,22 @@ def test_a_chat_server_gets_its_reasoning_in_the_field_that_it_used(client, fiel
     assert message | fields in translate_request(body, client, to="chat").body["messages"]
 
 
+@pytest.mark.parametrize("client", CLIENTS[1:])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"extra_content": {"google": {"thought_signature": "c2ln"}}},
+        {"extra_content": {"vertex": {"thought_signature": "c2ln"}}},
+        {"provider_specific_fields": {"thought_signature": "c2ln"}},
+    ],
+)
+def test_a_chat_server_gets_a_calls_signature_where_it_put_it(client, fields):
+    [message] = said_by("chat", 0)
+    message["tool_calls"][0] |= fields
+    body = turn(question(client), client, "chat", [message])
+    assert message in translate_request(body, client, to="chat").body["messages"]
+
+
 def test_a_chat_client_that_keeps_only_the_standard_fields_still_goes_on():
     for upstream in ("gemini", "anthropic"):
         body = turn(question("chat"), "chat", upstream, said_by(upstream, 0))
