@@ -72,16 +72,20 @@ class Assembly:
         outbox, budget = self.outbox, self.budget
         appended = outbox.apply(state, raw, event, intact) if outbox else state.apply(event)
         budget.room -= len(raw)
+        if state.ended or budget.room < 0:
+            self.check(state)
+            return False
+        return appended
+
+    def check(self, state: State) -> None:
+        """After an event that has ended the stream, or has used up the budget's room."""
         if state.ended:
             self.ending.failure = self.ending.failure or state.failure
             self.ending.is_terminal = True
-            state.is_large |= budget.room < 0
+            state.is_large |= self.budget.room < 0
             self.end()
-        elif budget.room < 0:
-            self._weigh(state)
         else:
-            return appended
-        return False
+            self._weigh(state)
 
     def apply_run(self, run: Run, count: int) -> None:
         """Apply a run's `count` frames as one event. Their output has been made already."""

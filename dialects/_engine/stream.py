@@ -33,6 +33,8 @@ from sse._chunks import Buffer, as_bytes, fed_after_close
 # A stream's first run is tried once more than this many events in a row have appended text, so
 # that the shortest streams never pay for the try.
 WARM_UP = 2
+_SOONER = 1  # where the frames to come are at hand
+_AHEAD = 18  # fewer frames than this, the closing ones included, do not repay a try
 _FEW = 8  # pieces, which are not worth offering to a run together
 _DONE_FRAME = Frame(Kind.DONE, DONE)
 
@@ -102,12 +104,14 @@ class Engine:
 
     def feed_all(self, chunks: list[bytes]) -> None:
         """Feed each chunk. Only for a stream with no output."""
-        position, end = 0, len(chunks)
-        while position < end:
-            if self.run and (position := self.run.take_from(chunks, position)) == end:
+        position = 0
+        while position < len(chunks):
+            if self._needs_cutting:  # cutting all at once is quicker
+                self.feed(b"".join(chunks[position:]))
                 break
-            self.feed(chunks[position])
-            position += 1
+            if (position := self._take_plain_frames(chunks, position)) < len(chunks):
+                self.feed(chunks[position])
+                position += 1
 
     def feed_dict(self, event: Json) -> None:
         """Encode the event and feed that frame, which copies it and holds it to the limits."""
@@ -164,13 +168,13 @@ class Engine:
                 if not ending.reached:
                     assembly.end()
             except Exception as error:
-                self._give_up_on_bug(error)
+                self._give_up_after(error)
         return assembly.result()
 
     def _cut(self, chunk: bytes) -> None:
         """Cut the chunk into pieces, and read each."""
         assembly, ending = self.assembly, self.ending
-        outbox = assembly.outbox
+        outbox, budget = assembly.outbox, assembly.budget
         if ending.is_closed:
             raise fed_after_close()
         if not chunk or (ending.reached and not outbox):
@@ -183,23 +187,25 @@ class Engine:
         pieces = framing.pieces(chunk)
         position, end = 0, len(pieces)
         while position < end:
-            run = self._open_run
-            if run and end - position > _FEW and (not outbox or outbox.follower is unchanged):
-                start, position = position, run.take_from(pieces, position)
-                if outbox:
+            if end - position > _FEW and not self._needs_framing:
+                if not outbox:
+                    position = self._take_plain_frames(pieces, position)
+                elif self._open_run and outbox.follower is unchanged:
+                    start, position = position, self._open_run.take_from(pieces, position)
                     outbox.ready += pieces[start:position]
                 if position == end:
                     break
-                run = None
             piece = pieces[position]
             position += 1
-            if run and (token := run.take(piece)):
+            if (run := self._open_run) and (token := run.take(piece)):
                 if outbox:
                     outbox.ready.append(outbox.follower(piece, token))
             elif ending.reached:
                 if outbox:
                     outbox.output.trailing(piece)
-            elif self._needs_framing or len(piece) > assembly.budget.largest_plain:
+            elif self._needs_framing or (
+                len(piece) > budget.largest_plain and (framing.binary or budget.is_heavy(piece))
+            ):
                 self._take_unusual(framing, piece)
             elif event := assembly.read_plain(piece, assembly.wire):
                 self._take_plain(piece, event)
@@ -221,6 +227,57 @@ class Engine:
         )
         return self._framing
 
+    def _take_plain_frames(self, frames: list[bytes], position: int) -> int:
+        """As `_take_plain` for each, if there is no output. Return the first that is not plain.
+
+        Fast path: this saves three calls an event, which is a tenth of a short stream's time. It
+        also sees what is coming, and so starts a run at once, or not at all.
+        """
+        assembly, faults, end = self.assembly, self.faults, len(frames)
+        state, wire, budget = assembly.state, assembly.wire, assembly.budget
+        if self.ending.reached or assembly.parts is None:
+            return position
+        next_look = 0
+        try:
+            while position < end:
+                if (run := self._open_run) and (position := run.take_from(frames, position)) == end:
+                    break
+                frame = frames[position]
+                size = len(frame)
+                if size > budget.largest_plain or not (event := assembly.read_plain(frame, wire)):
+                    break
+                if run:
+                    self.settle()
+                elif state is None:
+                    if not wire.recognises(event):
+                        break
+                    state = assembly.start()
+                assert state
+                position += 1
+                faults.event += 1
+                budget.room -= size
+                previous, self._previous, state.changed = self._previous, frame, False
+                appended = state.apply(event)
+                if state.ended or budget.room < 0:
+                    assembly.check(state)
+                    break
+                if not appended:
+                    self._streak = 0
+                    continue
+                self._streak += 1
+                if position < next_look or self._streak + _SOONER <= self._streak_wanted:
+                    continue
+                if (alike := _named_alike(frame, frames[position : position + _AHEAD])) == _AHEAD:
+                    self._try_run(state, frame, event, frames[position], _SOONER)
+                elif self._streak > self._streak_wanted + _AHEAD // 2 and position + alike == end:
+                    self._try_run(state, frame, event, previous)  # batches may all be small
+                else:
+                    next_look = position + alike
+        except Exception as error:
+            self._give_up_after(error)
+            return end
+        return position
+
     def _take_plain(self, piece: bytes, event: Json) -> None:
         assembly = self.assembly
         try:
@@ -239,9 +296,9 @@ class Engine:
             elif self._streak < self._streak_wanted:
                 self._streak += 1
             else:
-                self._try_run(state, piece, event)
+                self._try_run(state, piece, event, self._previous)
         except Exception as error:
-            self._give_up_on_bug(error)
+            self._give_up_after(error)
         self._previous = piece
 
     def _take_done(self) -> None:
@@ -251,7 +308,7 @@ class Engine:
             self.faults.event += 1
             self.assembly.apply_done(_DONE_FRAME)
         except Exception as error:
-            self._give_up_on_bug(error)
+            self._give_up_after(error)
 
     def _take_unusual(self, framing: Framing, piece: bytes) -> None:
         assembly = self.assembly
@@ -259,7 +316,7 @@ class Engine:
             self.settle()
             assembly.apply_frames(framing.read(piece, self._previous, assembly.state is not None))
         except Exception as error:
-            self._give_up_on_bug(error)
+            self._give_up_after(error)
         self._previous, self._streak = piece, 0
         awaits_surrogate = bool(assembly.rejoiner and assembly.rejoiner.waiting)
         is_other_format = framing.binary != assembly.wire.binary
@@ -274,19 +331,21 @@ class Engine:
         elif rest and assembly.outbox:
             assembly.outbox.output.trailing(rest)
 
-    def _try_run(self, state: State, frame: bytes, event: Json) -> None:
+    def _try_run(
+        self, state: State, frame: bytes, event: Json, other: bytes, sooner: int = 0
+    ) -> None:
         assembly = self.assembly
         if assembly.learner is None:
             assert assembly.parts
-            if self._streak < WARM_UP * assembly.parts.tokens.patience:
+            if self._streak + sooner < WARM_UP * assembly.parts.tokens.patience:
                 self._streak += 1
                 return
             assembly.learner = Learner(assembly.wire, state, assembly.parts.tokens)
-        run = assembly.learner.run_after(self._previous, frame, event, assembly.budget.run_room())
+        run = assembly.learner.run_like(frame, event, other, assembly.budget.run_room())
         if run and (assembly.outbox is None or assembly.outbox.follows(run.shape)):
             self._open_run = self.run = run
         else:
-            self._streak, self._streak_wanted = 1, 1 + assembly.learner.pause_after(0)
+            self._streak, self._streak_wanted = 1 - sooner, 1 + assembly.learner.pause_after(0)
 
     def _can_skip_comments(self) -> bool:
         """True if a comment is no fault in this dialect, and nothing has to pass it on.
@@ -297,8 +356,18 @@ class Engine:
         is_harmless = not (wire.reads_only_data_lines or wire.binary)
         return is_harmless and assembly.parts is not None and not (assembly.outbox or self._framing)
 
-    def _give_up_on_bug(self, error: Exception) -> None:
+    def _give_up_after(self, error: Exception) -> None:
         """Turn a bug of ours into a failed result. The fuzzers report any input that gets here."""
         self._open_run = self.run = None
         self.faults.add("internal-error", type(error).__name__)
         self.assembly.give_up(Failure(self.faults.found["internal-error"].message, "malformed"))
+
+
+def _named_alike(frame: bytes, following: list[bytes]) -> int:
+    """How many of the first have the frame's `event:` line, if it has one."""
+    if frame[0] == ord("e"):
+        name = frame[: frame.find(b"\n")]
+        for count, other in enumerate(following):
+            if not other.startswith(name):
+                return count
+    return len(following)

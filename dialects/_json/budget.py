@@ -54,6 +54,11 @@ class Budget:
         self.room = max(self.limit - size, self.limit // 4) // _MOST_GROWTH
         return size <= self.limit
 
+    def is_heavy(self, frame: bytes) -> bool:
+        """Whether a plain SSE frame may be `too_heavy`. A quote in its name would hide that."""
+        name = frame[: frame.find(b"\n")] if frame.startswith(b"event") else b""
+        return b'"' in name or too_heavy([frame], self.limit)
+
     def run_room(self) -> int:
         """How many bytes of frames the fast path may take before the limits are checked again."""
         return min(self.room, self.max_event_size, _LONGEST_RUN)

@@ -2,7 +2,6 @@
 
 import json
 import math
-import struct
 from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
@@ -18,7 +17,7 @@ MAX_DEPTH: Final = 200
 MAX_NUMBER_LENGTH: Final = 4300
 
 _LARGEST_COUNT = 2**63
-_INFINITY, _MINUS_INFINITY = struct.pack("<d", math.inf), struct.pack("<d", -math.inf)
+_LONG_LIST = 128
 _MAY_HOLD_FLOATS = frozenset((dict, list, float))
 
 
@@ -155,10 +154,27 @@ def is_finite(value: Json) -> bool:
     for children in containers:
         for child in children:
             if type(child) in _MAY_HOLD_FLOATS:
-                if type(child) is not float:
-                    containers.append(child.values() if type(child) is dict else child)
-                elif not math.isfinite(child):
-                    return False
+                if type(child) is dict:
+                    containers.append(child.values())
+                elif type(child) is not list:
+                    if not math.isfinite(child):
+                        return False
+                elif len(child) < _LONG_LIST:
+                    containers.append(child)
+                elif not _is_finite_as_text(child):
+                    return all(math.isfinite(x) for _, x in leaves(value) if type(x) is float)
+    return True
+
+
+def _is_finite_as_text(entries: list[Any]) -> bool:
+    """Fast path for logprobs, in a third of a walk's time. A text may raise a false alarm."""
+    try:
+        for start in range(0, len(entries), _LONG_LIST):
+            text = to_json(entries[start : start + _LONG_LIST], inf_nan_mode="constants")
+            if (b"I" in text and b"Infinity" in text) or (b"N" in text and b"NaN" in text):
+                return False
+    except PydanticSerializationError:
+        return False
     return True
 
 

@@ -135,8 +135,8 @@ def test_a_brace_in_a_run_of_arguments_is_left_to_mend():
 
 
 def test_a_stream_of_ever_new_shapes_makes_few_tries(monkeypatch):
-    tries, run_after = [], Learner.run_after
-    monkeypatch.setattr(Learner, "run_after", lambda *given: tries.append(1) or run_after(*given))
+    tries, run_like = [], Learner.run_like
+    monkeypatch.setattr(Learner, "run_like", lambda *given: tries.append(1) or run_like(*given))
     chunks = [e.delta(content="a") | {f"key{n // 2}": 1} for n in range(2000)]
     assert dialects.assemble(e.frames(*e.chat(*chunks))).text == "a" * 2000
     assert 5 < len(tries) < len(chunks) / 50

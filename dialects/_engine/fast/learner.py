@@ -18,9 +18,9 @@ _MOST_LOOSE = 12
 _STEERING_KEYS = ("type", "object", "error", "code", "response")
 _TIMES = range(10**9, 10**10)
 
-# A try costs about as much as 3 events. While tries carry fewer, the pause before the next one
+# A try costs about as much as 8 events. While tries carry fewer, the pause before the next one
 # grows, so that no stream can make them thrash.
-_COST = 3
+_COST = 8
 _LONGEST_PAUSE = 64
 
 
@@ -36,8 +36,8 @@ class Learner:
         self.carried = 0
         """How many events runs have taken."""
 
-    def run_after(self, previous: bytes, frame: bytes, event: Json, room: int) -> Run | None:
-        """A run for frames like these two, each of which appended text. `event` is the second's."""
+    def run_like(self, frame: bytes, event: Json, other: bytes, room: int) -> Run | None:
+        """A run for frames like these two. `event` is the first's, and has just appended text."""
         wire, state = self._wire, self._state
         # In base64, events do not look alike.
         if len(frame) > LARGEST_FRAME or state.is_holding or wire.wraps_events:
@@ -49,9 +49,9 @@ class Learner:
         for path in token.paths:
             if type(at(event, *path)) is not str:  # a mend has made text of something else
                 return None
-        run = self._run_that_fits(previous, frame, event, token, room)
-        if run is None and self._learn(plain_reader(wire)(previous, wire), event, token):
-            run = self._run_that_fits(previous, frame, event, token, room)
+        run = self._run_that_fits(other, frame, event, token, room)
+        if run is None and self._learn(plain_reader(wire)(other, wire), event, token):
+            run = self._run_that_fits(other, frame, event, token, room)
         return run
 
     def pause_after(self, carried: int) -> int:
@@ -61,7 +61,7 @@ class Learner:
         return self._pause
 
     def _run_that_fits(
-        self, previous: bytes, frame: bytes, event: dict[Any, Any], token: Token, room: int
+        self, other: bytes, frame: bytes, event: dict[Any, Any], token: Token, room: int
     ) -> Run | None:
         loose: list[Path] = []
         for path in self._varying:
@@ -76,23 +76,23 @@ class Learner:
         if self._wire.binary:
             shape = shape_of(frame[UNSEALED], token, loose, lists, False)
         else:
-            shape = shape_of(frame, token, loose, lists, b" }" in frame[-6:] + previous[-6:])
+            shape = shape_of(frame, token, loose, lists, b" }" in frame[-6:] + other[-6:])
         if shape is None:
             return None
         if self._has_time(event) and (CLOCK,) not in loose:
             shape.time = b"%d" % event[CLOCK]
         run = SealedRun(shape, room, frame) if self._wire.binary else Run(shape, room)
-        return run if run.would_take(previous) else None
+        return run if run.would_take(other) else None
 
     def _has_time(self, event: Json) -> bool:
         return self._rules.has_clock and type(time := event.get(CLOCK)) is int and time in _TIMES
 
-    def _learn(self, earlier: Json | None, event: Json, token: Token) -> bool:
+    def _learn(self, other: Json | None, event: Json, token: Token) -> bool:
         """Note where two events differ besides the token. Return whether any of it is news."""
         known = [*token.paths, *self._varying, *(growing.path for growing in token.lists)]
         news = [
             path
-            for path in _differences(earlier, event, (), known)
+            for path in _differences(other, event, (), known)
             if _is_plain_key(path)
             if path[0] not in _STEERING_KEYS and self._rules.may_vary(self._state, path)
             if not (path == (CLOCK,) and self._has_time(event))

@@ -5,18 +5,20 @@ gives back one event that stands for them all. So it needs to know nothing of an
 response. It takes a frame in a sixth of the ordinary path's time, and in a batch in a twelfth.
 """
 
+from bisect import bisect
 from itertools import repeat, takewhile
 from operator import eq, indexOf, itemgetter
 from typing import Any, Final
 
-from dialects._engine.fast.peels import PLAIN, string_of
+from dialects._engine.fast.columns import peeled
+from dialects._engine.fast.peels import PLAIN, Peel, string_of, twins
 from dialects._engine.fast.shape import Shape
 from dialects._json.values import Json, Path
 
 LARGEST_FRAME: Final = 8 * 1024
 _WINDOW = 32 * 1024
 # A batch's own cost is that of this many frames, taken one by one.
-_SMALLEST_BATCH = 8
+_SMALLEST_BATCH = 10
 _LARGEST_BATCH = 256
 
 _PLAIN_BUT_BRACE = PLAIN.replace(b"{", b"\0")
@@ -43,7 +45,7 @@ class Run:
         self._tokens: list[bytes] = []
         self._joined = b""
         self._earlier = 0  # how many are joined
-        self._batch_size = 0
+        self._batch_size = _LARGEST_BATCH // 4
 
     def take(self, frame: bytes) -> bytes | None:
         """Take the frame if it fits, and return its token's escaped bytes."""
@@ -60,31 +62,30 @@ class Run:
                 self._tokens.append(token)
                 return token
             self._drop_spare_cells()
-        shape = self.shape
-        is_long_enough = len(frame) > self._inside.start  # a comment or `[DONE]` seldom is
-        if is_long_enough and shape.time not in frame and shape.follow_clock(frame):
-            self._edges, self._peel = shape.edges, shape.peel
+        if self.shape.time not in frame and (edges := self.shape.follow_clock(frame)):
+            self._edges, self._peel = edges, self.shape.peel
             return self.take(frame)
         return None
 
     def take_from(self, frames: list[bytes], position: int) -> int:
-        """Take frames from this position on while they fit. Return the first that does not.
-
-        What a batch has read past a misfit is wasted, so batches grow only while all frames fit.
-        """
-        while position < len(frames):
-            if len(batch := frames[position : position + self._batch_size]) >= _SMALLEST_BATCH:
-                taken = self._take_batch(batch)
+        """Take frames from this position on while they fit. Return the first that does not."""
+        end = len(frames)
+        while position < end:
+            # Once the edges change, at the run's end or the clock's tick, they seldom change back.
+            least, stop = position + _SMALLEST_BATCH, min(position + self._batch_size, end)
+            if least <= stop and not self._looks_different(frames[least - 1]):
+                if self._looks_different(frames[stop - 1]):
+                    stop = bisect(frames, False, least, stop - 1, key=self._looks_different)
+                taken = self._take_batch(frames[position:stop])
                 position += taken
-                if taken == len(batch):
-                    self._batch_size = min(self._batch_size + 2 * taken, _LARGEST_BATCH)
-                    continue
-                self._batch_size = taken
-            for frame in frames[position : position + _SMALLEST_BATCH]:
+                # What is read past a misfit is wasted, so batches grow only while all frames fit.
+                size = 2 * (self._batch_size if position == stop else taken + _SMALLEST_BATCH)
+                self._batch_size = min(size, _LARGEST_BATCH)
+                least = position + (1 if taken else _SMALLEST_BATCH)
+            for frame in frames[position:least]:
                 if not self.take(frame):
                     return position
                 position += 1
-            self._batch_size = min(self._batch_size + 4 * _SMALLEST_BATCH, _LARGEST_BATCH)
         return position
 
     def would_take(self, frame: bytes) -> bool:
@@ -110,6 +111,9 @@ class Run:
         for column in self.shape.lists:
             _put(event, column.path, column.fold())
 
+    def _looks_different(self, frame: bytes) -> bool:
+        return frame[self._inside].join(self._edges) != frame or self.shape.time not in frame
+
     def _take_batch(self, frames: list[bytes]) -> int:
         """Read the frames as a table, a column at a time. Return how many of the first fit."""
         whole = b"".join(frames)
@@ -119,8 +123,10 @@ class Run:
         tokens = list(map(itemgetter(self._inside), frames))
         if (tail + head).join(tokens).join(edges) != whole:
             del tokens[indexOf(map(eq, map(bytes.join, tokens, repeat(edges)), frames), False) :]
-        if self._peel or not all(tokens):
-            tokens = list(takewhile(bool, map(self._peel or bytes, tokens)))
+        if self._peel and tokens:
+            tokens = self._peeled(tokens, self._peel)
+        if not all(tokens):
+            del tokens[tokens.index(b"") :]
         # No escape or character can go on across a space, so this checks each token by itself.
         spaced = b" ".join(tokens)
         if self._plain is not PLAIN and (b"{" in spaced or b"\\u007" in spaced):
@@ -134,6 +140,15 @@ class Run:
             tokens.clear()
         self._drop_spare_cells()
         return len(tokens)
+
+    def _peeled(self, rows: list[bytes], peel: Peel) -> list[bytes]:
+        shape = self.shape
+        if all(column.is_kept or column.has_ids for column in shape.lists):
+            if (tokens := peeled(rows, shape.cuts)) is not None:
+                between = shape.between_copies
+                return list(map(twins(between), tokens)) if between else tokens
+            self._drop_spare_cells()
+        return list(takewhile(bool, map(peel, rows)))
 
     def _drop_spare_cells(self) -> None:
         """A list is taken as it is peeled off, before the rest of its frame is known to fit."""

@@ -37,8 +37,7 @@ class SealedRun(Run):
             return token
         return None
 
-    def _take_batch(self, frames: list[bytes]) -> int:
-        for taken, frame in enumerate(frames):
-            if not self.take(frame):
-                return taken
-        return len(frames)
+    def take_from(self, frames: list[bytes], position: int) -> int:
+        while position < len(frames) and self.take(frames[position]):
+            position += 1
+        return position

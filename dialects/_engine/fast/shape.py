@@ -9,11 +9,22 @@ syntax to inject.
 import json
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Final
 
 from dialects._base.tokens import Token
 from dialects._engine.fast.lists import ListColumn
-from dialects._engine.fast.peels import BLANKS, COUNT, FRACTION, STRING, TOKEN, Hole, peel_for
+from dialects._engine.fast.peels import (
+    BLANKS,
+    COUNT,
+    FRACTION,
+    STRING,
+    TOKEN,
+    Cut,
+    Hole,
+    Peel,
+    peel_for,
+)
 from dialects._json.values import Path
 
 CLOCK: Final = "created"
@@ -28,7 +39,10 @@ _escaped_letter = re.compile(rb"\\u00(?:3[0-9]|[4-7])").search
 
 
 class Shape:
-    __slots__ = ("_frame", "_holes", "edges", "inside", "lists", "loose", "peel", "time", "token")
+    __slots__ = (
+        *("_clock", "_frame", "_holes", "between_copies", "cuts", "edges", "inside", "lists"),
+        *("loose", "peel", "time", "token"),
+    )
 
     def __init__(
         self,
@@ -44,26 +58,48 @@ class Shape:
         """The values besides the token that have holes."""
         self.time = b""
         """The digits of the `CLOCK`, if the shape follows it."""
+        self._clock: slice | None = None
         self._frame, self._holes = frame, holes
         start, stop = holes[0][0], holes[-1][1]
         self.edges = frame[:start], frame[stop:]
         """The fixed bytes before the first hole, and after the last."""
         self.inside = slice(start, stop - len(frame))
         """What lies between the edges, in a frame of any length."""
-        self.peel = peel_for(frame, holes) if len(holes) > 1 else None
+        self.cuts: list[Cut] = []
+        """The holes besides the token's, from the outside in."""
+        self.between_copies: list[bytes] = []
+        """The fixed bytes between the copies of a token that stands more than once."""
+        self.peel = self._peel_of(frame) if len(holes) > 1 else None
 
-    def follow_clock(self, frame: bytes) -> bool:
-        """Expect this frame's time from now on. Return whether it can be."""
-        here, there = find_value(self._frame, CLOCK), find_value(frame, CLOCK)
-        if not (here and there):
-            return False
+    def follow_clock(self, frame: bytes) -> tuple[bytes, bytes] | None:
+        """Expect this frame's time from now on, if it can be. Return the new `edges`."""
+        if len(frame) <= self.inside.start:  # as a comment is, or `[DONE]`
+            return None
+        here = self._clock = self._clock or find_value(self._frame, CLOCK)
+        if not (here and (there := find_value(frame, CLOCK))):
+            return None
         now = frame[there]
         if not (len(now) == len(self.time) and now.isdigit() and now >= b"1"):
-            return False
+            return None
         moved = self._frame[: here.start] + now + self._frame[here.stop :]
-        shape = Shape(moved, self._holes, self.token, self.loose, self.lists)
-        self.time, self.edges, self.peel = now, shape.edges, shape.peel
-        return True
+        start, stop = self._holes[0][0], self._holes[-1][1]
+        self.time, self.edges = now, (moved[:start], moved[stop:])
+        if start < here.start < stop:
+            self.peel = self._peel_of(moved)
+        return self.edges
+
+    def _peel_of(self, frame: bytes) -> Peel:
+        holes, first, last = self._holes, 0, len(self._holes) - 1
+        between = [frame[left[1] : right[0]] for left, right in pairwise(holes)]
+        self.cuts = []
+        while (kind := holes[first][2]) != TOKEN:
+            self.cuts.append((kind, between[first], True))
+            first += 1
+        while (kind := holes[last][2]) != TOKEN:
+            last -= 1
+            self.cuts.append((kind, between[last], False))
+        self.between_copies = between[first:last]
+        return peel_for(self.cuts, self.between_copies)
 
 
 def find_value(frame: bytes, key: str | int, *, is_list: bool = False) -> slice | None:

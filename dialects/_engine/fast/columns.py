@@ -1,0 +1,47 @@
+"""Peel a whole batch of frames a hole at a time, with no Python step for each frame.
+
+That takes about two thirds of the time of peeling each frame by itself.
+"""
+
+from functools import reduce
+from itertools import repeat
+from operator import iadd, sub
+
+from dialects._engine.fast.lists import ListColumn
+from dialects._engine.fast.peels import COUNT, FRACTION, MOST_DIGITS, USUAL_BYTES, Cut
+
+
+def peeled(rows: list[bytes], cuts: list[Cut]) -> list[bytes] | None:
+    """What is left of each row, or `None` unless all are as usual."""
+    for kind, fixed, from_left in cuts:
+        if isinstance(kind, ListColumn):
+            # One byte is found quickest, but an object may have that byte inside it.
+            size = 1 if kind.has_ids else len(fixed)
+            if from_left:
+                parts = reduce(iadd, map(bytes.partition, rows, repeat(fixed[:size])), [])
+                cells, rests, fixed = parts[::3], parts[2::3], fixed[size:]
+            else:
+                parts = reduce(iadd, map(bytes.rpartition, rows, repeat(fixed[-size:])), [])
+                cells, rests, fixed = parts[2::3], parts[::3], fixed[:-size]
+            if not kind.take_all(cells):
+                return None
+        elif kind == FRACTION:
+            return None
+        else:
+            strip = bytes.lstrip if from_left else bytes.rstrip
+            rests = list(map(strip, rows, repeat(USUAL_BYTES[kind])))
+            if kind == COUNT and not _are_counts(rows, rests, fixed, from_left):
+                return None
+        remove = bytes.removeprefix if from_left else bytes.removesuffix
+        rows = list(map(remove, rests, repeat(fixed))) if fixed else rests
+        if len(b"".join(rests)) - len(b"".join(rows)) != len(fixed) * len(rows):
+            return None
+    return rows
+
+
+def _are_counts(rows: list[bytes], rests: list[bytes], fixed: bytes, from_left: bool) -> bool:
+    """Whether each row has lost a few digits, of which the first is not 0."""
+    widths = set(map(sub, map(len, rows), map(len, rests)))
+    if min(widths) == 0 or max(widths) >= MOST_DIGITS:
+        return False
+    return min(rows) >= b"1" if from_left else fixed[-24:] + b"0" not in b"".join(rows)
