@@ -5,16 +5,19 @@ from contextlib import contextmanager
 from unittest import mock
 
 from dialects._engine import stream
+from dialects._engine.fast import run
 from dialects._framing import choose
 
 
 @contextmanager
 def warm_up(events):
-    usual, stream.WARM_UP = stream.WARM_UP, events
+    """With the smallest batches too, so that short inputs reach all of the code."""
+    usual = stream.WARM_UP, stream.AHEAD, run.SMALLEST_BATCH
+    stream.WARM_UP, stream.AHEAD, run.SMALLEST_BATCH = events, 1, 2
     try:
         yield
     finally:
-        stream.WARM_UP = usual
+        stream.WARM_UP, stream.AHEAD, run.SMALLEST_BATCH = usual
 
 
 def off():

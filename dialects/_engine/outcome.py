@@ -12,6 +12,8 @@ from dialects._json.budget import NO_PARSING, too_heavy
 from dialects._json.values import Json, is_finite, without_infinities
 from dialects._result import Failure, Result, Status
 
+OUT_OF_MEMORY = Failure("memory ran out while the stream was read", "limit")
+
 
 @dataclass(slots=True)
 class Ending:
@@ -77,6 +79,21 @@ def result_of(
     snapshots: Snapshots | None = None,
 ) -> Result:
     """While the stream goes on, `snapshots` copies the response."""
+    try:
+        return _result_of(status, error, parts, state, faults, snapshots)
+    except MemoryError:
+        pass  # outside the handler, what the attempt had built is free again
+    return _result_of("error", OUT_OF_MEMORY, parts, None, faults, None)
+
+
+def _result_of(
+    status: Status,
+    error: Failure | None,
+    parts: Parts | None,
+    state: State | None,
+    faults: Faults,
+    snapshots: Snapshots | None,
+) -> Result:
     response: Json | None = None
     if state is None:
         summary = Summary()

@@ -19,6 +19,7 @@ from dialects._engine.detection import dialect_of
 from dialects._engine.fast.learner import Learner
 from dialects._engine.fast.run import Run
 from dialects._engine.outbox import Outbox
+from dialects._engine.outcome import OUT_OF_MEMORY
 from dialects._framing.binary import is_binary
 from dialects._framing.choose import framing_for
 from dialects._framing.frame import Frame, Framing, Kind
@@ -33,8 +34,9 @@ from sse._chunks import Buffer, as_bytes, fed_after_close
 # A stream's first run is tried once more than this many events in a row have appended text, so
 # that the shortest streams never pay for the try.
 WARM_UP = 2
-_SOONER = 1  # where the frames to come are at hand
-_AHEAD = 18  # fewer frames than this, the closing ones included, do not repay a try
+# Where the frames to come are at hand, a run is tried one event sooner, but only if so many of
+# them may fit. Fewer, with the closing ones among them, do not repay the try.
+AHEAD = 18
 _FEW = 8  # pieces, which are not worth offering to a run together
 _DONE_FRAME = Frame(Kind.DONE, DONE)
 
@@ -86,21 +88,24 @@ class Engine:
     def feed(self, chunk: Buffer) -> None:
         # Live traffic brings one event per chunk, and such a chunk needs no cutting.
         assembly = self.assembly
-        if (
-            self._needs_cutting
-            or self.ending.reached
-            or type(chunk) is not bytes
-            or len(chunk) > assembly.budget.largest_plain
-        ):
-            self._cut(as_bytes(chunk))
-        elif event := assembly.read_plain(chunk, assembly.wire):
-            self._take_plain(chunk, event)
-        elif chunk == DONE and assembly.state and assembly.wire.ends_with_done:
-            self._take_done()
-        elif is_comment(chunk) and self._can_skip_comments():
-            self._previous = self._previous or chunk
-        else:
-            self._cut(chunk)
+        try:
+            if (
+                self._needs_cutting
+                or self.ending.reached
+                or type(chunk) is not bytes
+                or len(chunk) > assembly.budget.largest_plain
+            ):
+                self._cut(as_bytes(chunk))
+            elif event := assembly.read_plain(chunk, assembly.wire):
+                self._take_plain(chunk, event)
+            elif chunk == DONE and assembly.state and assembly.wire.ends_with_done:
+                self._take_done()
+            elif is_comment(chunk) and self._can_skip_comments():
+                self._previous = self._previous or chunk
+            else:
+                self._cut(chunk)
+        except MemoryError as error:
+            self._give_up_after(error)
 
     def feed_all(self, chunks: list[bytes]) -> None:
         """Feed each chunk. Only for a stream with no output."""
@@ -265,12 +270,13 @@ class Engine:
                     self._streak = 0
                     continue
                 self._streak += 1
-                if position < next_look or self._streak + _SOONER <= self._streak_wanted:
+                if position < next_look or self._streak < self._streak_wanted:
                     continue
-                if (alike := _named_alike(frame, frames[position : position + _AHEAD])) == _AHEAD:
-                    self._try_run(state, frame, event, frames[position], _SOONER)
-                elif self._streak > self._streak_wanted + _AHEAD // 2 and position + alike == end:
-                    self._try_run(state, frame, event, previous)  # batches may all be small
+                if end <= AHEAD:  # there may never be enough at hand, so go by what has come
+                    if self._streak > self._streak_wanted + AHEAD:
+                        self._try_run(state, frame, event, previous)
+                elif (alike := _named_alike(frame, frames[position : position + AHEAD])) == AHEAD:
+                    self._try_run(state, frame, event, frames[position])
                 else:
                     next_look = position + alike
         except Exception as error:
@@ -331,13 +337,11 @@ class Engine:
         elif rest and assembly.outbox:
             assembly.outbox.output.trailing(rest)
 
-    def _try_run(
-        self, state: State, frame: bytes, event: Json, other: bytes, sooner: int = 0
-    ) -> None:
+    def _try_run(self, state: State, frame: bytes, event: Json, other: bytes) -> None:
         assembly = self.assembly
         if assembly.learner is None:
             assert assembly.parts
-            if self._streak + sooner < WARM_UP * assembly.parts.tokens.patience:
+            if self._streak < WARM_UP * assembly.parts.tokens.patience:
                 self._streak += 1
                 return
             assembly.learner = Learner(assembly.wire, state, assembly.parts.tokens)
@@ -345,7 +349,7 @@ class Engine:
         if run and (assembly.outbox is None or assembly.outbox.follows(run.shape)):
             self._open_run = self.run = run
         else:
-            self._streak, self._streak_wanted = 1 - sooner, 1 + assembly.learner.pause_after(0)
+            self._streak, self._streak_wanted = 1, 1 + assembly.learner.pause_after(0)
 
     def _can_skip_comments(self) -> bool:
         """True if a comment is no fault in this dialect, and nothing has to pass it on.
@@ -357,10 +361,15 @@ class Engine:
         return is_harmless and assembly.parts is not None and not (assembly.outbox or self._framing)
 
     def _give_up_after(self, error: Exception) -> None:
-        """Turn a bug of ours into a failed result. The fuzzers report any input that gets here."""
+        """Turn a lack of memory, or a bug of ours, into a failed result."""
         self._open_run = self.run = None
-        self.faults.add("internal-error", type(error).__name__)
-        self.assembly.give_up(Failure(self.faults.found["internal-error"].message, "malformed"))
+        if isinstance(error, MemoryError):
+            # A frame is lost, so even a plain relay must not forward the rest.
+            self.ending.reached, self.ending.failure = True, OUT_OF_MEMORY
+            self.assembly.give_up(OUT_OF_MEMORY)
+        else:
+            self.faults.add("internal-error", type(error).__name__)
+            self.assembly.give_up(Failure(self.faults.found["internal-error"].message, "malformed"))
 
 
 def _named_alike(frame: bytes, following: list[bytes]) -> int:

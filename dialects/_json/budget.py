@@ -3,6 +3,7 @@
 An empty object is 2 bytes of JSON and 64 of Python, so counting text alone would not bound memory.
 """
 
+import sys
 from collections.abc import Iterable
 from typing import Any, Final
 
@@ -27,8 +28,13 @@ _LONGEST_RUN = 256 * 1024
 _EMPTY_STATE = 64 * 1024
 # An emoji's first byte in UTF-8. One emoji makes Python hold a string at four bytes a character.
 _EMOJI_START = 0xF0
-_PER_VALUE = 48
-_PER_CONTAINER = 128
+# What Python 3.10 to 3.14 spend at most, with the allocator's rounding. A string's is without its
+# characters, and an entry's without its key and value.
+_OBJECT, _OBJECT_ENTRY, _LIST, _LIST_ENTRY, _EMPTY = 192, 56, 96, 16, 64
+_STRING, _NUMBER = 64, 32
+_LARGEST_SHARED_NUMBER = 256
+# The parser gives all streams the same string for a usual key, so those cost a stream nothing.
+_USUAL_KEYS, _USUAL_KEY_SIZE = 128, 32
 # However low the limit, an ordinary event must still be parsed, to see whether it ends the stream.
 _LEAST_PARSING_ROOM = 2 * 1024 * 1024
 _WINDOW = 8 * 1024
@@ -103,6 +109,7 @@ def weigh(kept: Iterable[Any]) -> int:
     """The size of JSON values and growing texts. A number directly in `kept` is a size itself."""
     size = 0
     stack: list[Any] = []
+    keys: dict[str, str] = {}
     for root in kept:
         if type(root) is int:
             size += root
@@ -112,17 +119,24 @@ def weigh(kept: Iterable[Any]) -> int:
             value = stack.pop()
             kind = type(value)
             if kind is str:
-                size += len(value) if value.isascii() else 2 * len(value)
+                size += _STRING + (len(value) if value.isascii() else sys.getsizeof(value))
             elif kind is dict:
-                size += _PER_CONTAINER + _PER_VALUE * len(value) + sum(map(len, value))
+                size += _OBJECT + _OBJECT_ENTRY * len(value) if value else _EMPTY
                 stack += value.values()
+                for key in value:
+                    if key not in keys and len(keys) < _USUAL_KEYS and len(key) <= _USUAL_KEY_SIZE:
+                        keys[key] = key
+                    elif keys.get(key) is not key:
+                        stack.append(key)
             elif kind is list:
-                size += _PER_CONTAINER + _PER_VALUE * len(value)
+                size += _LIST + _LIST_ENTRY * len(value) if value else _EMPTY
                 stack += value
             elif kind is bytearray or kind is bytes:
-                size += 2 * len(value) if _EMOJI_START in value else len(value)
-            elif kind is int:
-                size += value.bit_length() // 8
+                size += _STRING + len(value) * (2 if _EMOJI_START in value else 1)
+            elif kind is float:
+                size += _NUMBER
+            elif kind is int and not 0 <= value <= _LARGEST_SHARED_NUMBER:
+                size += _NUMBER + value.bit_length() // 7
     return size
 
 
@@ -147,7 +161,7 @@ def too_heavy(texts: Iterable[bytes | bytearray], limit: int) -> bool:
 
 
 def parsed_size(text: bytes | bytearray, most: int) -> int:
-    """The memory that this JSON would take if parsed, less its strings. It stops past `most`."""
+    """The memory that this JSON would take if parsed, less its characters. It stops past `most`."""
     size, position, in_string = 0, 0, False
     while position < len(text) and size <= most:
         window = text[position : position + _WINDOW]
@@ -160,6 +174,7 @@ def parsed_size(text: bytes | bytearray, most: int) -> int:
         pieces = window.split(b'"')
         outside = b"".join(pieces[in_string::2])  # brackets and commas in strings cost nothing
         in_string ^= len(pieces) % 2 == 0
-        size += _PER_CONTAINER * (outside.count(b"{") + outside.count(b"["))
-        size += _PER_VALUE * (outside.count(b",") + outside.count(b":"))
+        size += (_OBJECT + _LIST_ENTRY) * outside.count(b"{") + _LIST * outside.count(b"[")
+        size += (_LIST_ENTRY + _NUMBER) * outside.count(b",") + _STRING * (len(pieces) - 1) // 2
+        size += (_OBJECT_ENTRY - _LIST_ENTRY) * outside.count(b":")
     return size

@@ -181,7 +181,7 @@ def indexes_in_lists(state: State, choice: ChatChoice, key: str, entries: list[A
 def null_logprobs(state: State, entry: Json) -> None:
     """The AI SDK refuses a chunk in which a token has no `logprob`, and so loses its text."""
     logprobs = entry["logprobs"]
-    if type(tokens := logprobs.get("content")) is list and _lacks_logprob(tokens):
+    if type(tokens := logprobs.get("content")) is list and lacks_logprob(tokens):
         state.mended("missing-field", "logprob")
         for token in objects(tokens):
             _omitted_zero(token)
@@ -195,12 +195,13 @@ def _omitted_zero(token: Json) -> None:
             token.setdefault("logprob", 0)
 
 
-def _lacks_logprob(tokens: list[Any]) -> bool:
+def lacks_logprob(tokens: list[Any]) -> bool:
     for token in tokens:
         if type(token) is dict:
             if token.get("logprob") is None:
                 return True
-            if type(others := token.get("top_logprobs")) is list and _lacks_logprob(others):
+            others = token.get("top_logprobs")
+            if others and type(others) is list and lacks_logprob(others):
                 return True
     return False
 

@@ -5,7 +5,7 @@ from typing import Any
 from dialects._base.tokens import Token, TokenRules
 from dialects._json.values import Json, Path, mapping
 from dialects._openai.tokens import lists_in, may_vary_in
-from dialects.chat._mends import _lacks_logprob
+from dialects.chat._mends import lacks_logprob
 from dialects.chat._state import ChatState
 from dialects.chat._wire import LABELS, TEXT_KEYS, THOUGHT_LISTS, thought_key
 
@@ -65,7 +65,7 @@ def _token_in(entry: Json, delta: Json) -> Token | None:
     lists = lists_in(entry) if entry.get("logprobs") or entry.get("token_ids") else []
     for growing in lists:
         if growing.path == _LOGPROBS:
-            growing.needs_mend = _lacks_logprob
+            growing.needs_mend = lacks_logprob
     return Token(paths, is_arguments, lists)
 
 

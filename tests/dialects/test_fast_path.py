@@ -18,19 +18,22 @@ STYLES = [(dialect, habit) for dialect in DIALECTS for habit in ("", *HABITS[dia
 def assert_paths_agree(frames):
     with fast_path.off():
         expected = dialects.assemble(frames, check=False)
-    assert dialects.assemble(frames, check=False) == expected
+    with fast_path.eager():
+        assert dialects.assemble(frames, check=False) == expected  # in batches
+    assert dialects.assemble(iter(frames), check=False) == expected  # one by one
     return expected
 
 
-def carried(frames):
+def carried(frames, *, in_batches=False):
     assembler = dialects.Assembler()
     for frame in frames:
         assembler.feed(frame)
+        assert in_batches or assembler.ended in (True, False)
     return fast_path.carried(assembler)
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-@pytest.mark.parametrize(("dialect", "habit"), [s for s in STYLES if s[1] != "logprobs"])
+@pytest.mark.parametrize(("dialect", "habit"), STYLES)
 def test_it_carries_a_long_stream_with_any_habit(dialect, habit, line_end):
     stream = write(dialect, LONG, Style(frozenset([habit]), line_end))
     for chunks in (
@@ -38,7 +41,8 @@ def test_it_carries_a_long_stream_with_any_habit(dialect, habit, line_end):
         reference.pieces(stream.data, 4096),
         reference.pieces(stream.data, 97),
     ):
-        assert carried(chunks) >= 270
+        assert carried(chunks) >= 260
+        assert carried(chunks, in_batches=True) >= 260
 
 
 @pytest.mark.sampled(4)
@@ -49,7 +53,7 @@ def test_damage_anywhere_in_one_event_of_a_run(dialect, habit):
     frames = write(dialect, turn, Style(frozenset([habit, "created"]))).frames
     at = max(number for number, frame in enumerate(frames) if b'"ab"' in frame) - 1
     frame, damages = frames[at], itertools.cycle((b'"', b"\\", b"0", b"\n", b"\xff", b"", b" "))
-    assert carried(frames[: at + 1]) > carried(frames[:at]) or habit == "logprobs"
+    assert carried(frames[: at + 1]) > carried(frames[:at])
     for offset in range(len(frame)):
         damaged = frame[:offset] + next(damages) + frame[offset + offset % 2 :]
         assert_paths_agree([*frames[:at], damaged, *frames[at + 1 :]])

@@ -9,6 +9,11 @@ import tracemalloc
 import pytest
 
 import dialects
+from dialects._framing import plain
+from dialects._framing.pieces import Cutter
+from dialects._json import budget
+from dialects._json.values import parse
+from dialects.chat._state import ChatState
 from dialects.testing.turns import DIALECTS, Turn, write
 from fuzz import events as e
 from tests.support.relaying import relayed
@@ -209,3 +214,75 @@ def test_what_every_event_repeats_cannot_multiply_a_chunk(options):
     relay.close()
     assert "limit" in relay.failure.message or relay.failure.kind == "limit"
     assert b'"error"' in relay.release()
+
+
+DENSE = {
+    "empty objects": lambda n: b'{"a":{}}',
+    "objects": lambda n: b'{"ab":"cd"}',
+    "new keys": lambda n: b'{"key%d":%d}' % (n, n),
+    "wide objects": lambda n: b"{%b}" % b",".join(b'"%d-%d":1.5' % (n, k) for k in range(11)),
+    "strings": lambda n: b'"ab"',
+    "wide strings": lambda n: '"😀a"'.encode(),
+    "lists": lambda n: b"[[1234]]",
+    "numbers": lambda n: b"1234",
+}
+
+
+@pytest.mark.parametrize("name", DENSE)
+def test_what_is_counted_is_no_less_than_what_is_spent(name):
+    text = b"[%b]" % b",".join(map(DENSE[name], range(2000)))
+    tracemalloc.start()
+    try:
+        value = parse(text)
+        spent = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert spent <= budget.weigh([value]) <= 2.5 * spent
+    assert spent <= budget.parsed_size(text, sys.maxsize) + len(text)
+
+
+@pytest.mark.parametrize("where", ["apply", "response", "cutting", "parsing"])
+@pytest.mark.parametrize("make", [dialects.Assembler, dialects.Relay])
+def test_running_out_of_memory_is_a_limit(make, where, monkeypatch):
+    def no_memory(*arguments, **options):
+        raise MemoryError
+
+    reader = make("chat")
+    reader.feed(START)
+    assert not reader.ended
+    owner, name = {
+        "apply": (ChatState, "apply"),
+        "response": (ChatState, "response"),
+        "cutting": (Cutter, "pieces"),
+        "parsing": (plain, "from_json"),
+    }[where]
+    monkeypatch.setattr(owner, name, no_memory)
+    reader.feed(e.frame(e.STOP) + e.DONE)
+    result = reader.close()
+    monkeypatch.undo()
+    assert_limit(result, "memory ran out")
+    assert result.text == ("" if where == "response" else "kept")
+    assert result.faults == []
+    if make is dialects.Relay and where != "response":
+        assert b"memory ran out" in reader.release()
+
+
+DENSE_STREAMS = """
+import resource, dialects
+resource.setrlimit(resource.RLIMIT_AS, (%d, %d))
+streams = [dialects.Assembler("chat") for _ in range(2)]
+dense = b",".join([b'{"a":{}}'] * 100_000)
+for number in range(20):
+    for stream in streams:
+        delta = b'{"x%%d":[%%b]}' %% (number, dense)
+        stream.feed(b'data: {"choices":[{"index":0,"delta":%%b}]}\\n\\n' %% delta)
+print(*(stream.close().error.kind for stream in streams))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs an address-space limit")
+def test_two_dense_streams_end_at_a_limit_within_a_gibibyte():
+    command = [sys.executable, "-c", DENSE_STREAMS % (2**30, 2**30)]
+    process = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert process.stdout.split() == ["limit", "limit"], process.stderr

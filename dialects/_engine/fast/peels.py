@@ -98,7 +98,7 @@ def _in_turn(peels: list[Peel]) -> Peel:
 def _peel(kind: int | ListColumn, fixed: bytes, from_left: bool) -> Peel:
     """Searching costs by the needle's length and comparing almost nothing, so the usual kinds
     first seek the hole's end in a cheaper way. A call to share their code would add a tenth."""
-    if kind == STRING or kind == BLANKS:
+    if kind in (STRING, BLANKS):
         return _string(kind == STRING, fixed, from_left)
     if kind == COUNT:
         return _count(fixed, from_left)

@@ -18,7 +18,7 @@ from dialects._json.values import Json, Path
 LARGEST_FRAME: Final = 8 * 1024
 _WINDOW = 32 * 1024
 # A batch's own cost is that of this many frames, taken one by one.
-_SMALLEST_BATCH = 10
+SMALLEST_BATCH = 10
 _LARGEST_BATCH = 256
 
 _PLAIN_BUT_BRACE = PLAIN.replace(b"{", b"\0")
@@ -72,16 +72,16 @@ class Run:
         end = len(frames)
         while position < end:
             # Once the edges change, at the run's end or the clock's tick, they seldom change back.
-            least, stop = position + _SMALLEST_BATCH, min(position + self._batch_size, end)
+            least, stop = position + SMALLEST_BATCH, min(position + self._batch_size, end)
             if least <= stop and not self._looks_different(frames[least - 1]):
                 if self._looks_different(frames[stop - 1]):
                     stop = bisect(frames, False, least, stop - 1, key=self._looks_different)
                 taken = self._take_batch(frames[position:stop])
                 position += taken
                 # What is read past a misfit is wasted, so batches grow only while all frames fit.
-                size = 2 * (self._batch_size if position == stop else taken + _SMALLEST_BATCH)
+                size = 2 * (self._batch_size if position == stop else taken + SMALLEST_BATCH)
                 self._batch_size = min(size, _LARGEST_BATCH)
-                least = position + (1 if taken else _SMALLEST_BATCH)
+                least = position + (1 if taken else SMALLEST_BATCH)
             for frame in frames[position:least]:
                 if not self.take(frame):
                     return position
