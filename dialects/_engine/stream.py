@@ -272,13 +272,12 @@ class Engine:
                 self._streak += 1
                 if position < next_look or self._streak < self._streak_wanted:
                     continue
-                if end <= AHEAD:  # there may never be enough at hand, so go by what has come
-                    if self._streak > self._streak_wanted + AHEAD:
-                        self._try_run(state, frame, event, previous)
-                elif (alike := _named_alike(frame, frames[position : position + AHEAD])) == AHEAD:
+                if (alike := _named_alike(frame, frames[position : position + AHEAD])) == AHEAD:
                     self._try_run(state, frame, event, frames[position])
-                else:
-                    next_look = position + alike
+                elif position + alike < end or b"[DONE]" in frames[-1]:
+                    next_look = position + alike + 1
+                elif self._streak > self._streak_wanted:  # more may come
+                    self._try_run(state, frame, event, previous)
         except Exception as error:
             self._give_up_after(error)
             return end

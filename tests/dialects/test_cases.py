@@ -41,9 +41,10 @@ def test_the_vendors_own_streams_have_no_faults():
 
 @needs_recordings
 @pytest.mark.parametrize(
-    ("dialect", "share"), [("chat", 0.85), ("responses", 0.8), ("anthropic", 0.55)]
+    ("dialect", "share"), [("chat", 0.85), ("responses", 0.8), ("anthropic", 0.4)]
 )
 def test_the_fast_path_carries_most_of_a_long_stream(dialect, share):
+    """A run too short to repay its start, as in Anthropic's cited blocks, is left alone."""
     carried = events = 0
     for case in cases.recorded():
         if case.dialect == dialect and case.about["events"] >= 100:

@@ -41,8 +41,8 @@ def test_it_carries_a_long_stream_with_any_habit(dialect, habit, line_end):
         reference.pieces(stream.data, 4096),
         reference.pieces(stream.data, 97),
     ):
-        assert carried(chunks) >= 260
-        assert carried(chunks, in_batches=True) >= 260
+        assert carried(chunks) >= 270
+        assert carried(chunks, in_batches=True) >= 270
 
 
 @pytest.mark.sampled(4)

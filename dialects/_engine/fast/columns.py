@@ -13,6 +13,7 @@ from dialects._engine.fast.peels import COUNT, FRACTION, MOST_DIGITS, USUAL_BYTE
 
 def peeled(rows: list[bytes], cuts: list[Cut]) -> list[bytes] | None:
     """What is left of each row, or `None` unless all are as usual."""
+    parts: list[bytes]
     for kind, fixed, from_left in cuts:
         if isinstance(kind, ListColumn):
             # One byte is found quickest, but an object may have that byte inside it.

@@ -70,13 +70,13 @@ def _unbuilt(cuts: list[Cut], otherwise: Peel) -> Peel:
     """
     if not isinstance(cuts[-1][0], ListColumn) or cuts[-1][0].is_kept or cuts[-1][0].has_ids:
         return otherwise
-    pattern, gaps = rb'([^"]*)', ()
+    pattern, gaps = rb'([^"]*)', tuple(fixed for _, fixed, _ in reversed(cuts))
     for kind, fixed, from_left in reversed(cuts):
         if isinstance(kind, ListColumn):
             kind = COUNT if kind.has_ids else _LOGPROB
         if from_left or kind not in _PATTERNS:
             return otherwise
-        pattern, gaps = pattern + b"(.{%d})" % len(fixed) + _PATTERNS[kind], (*gaps, fixed)
+        pattern += b"(.{%d})" % len(fixed) + _PATTERNS[kind]
     matches = re.compile(pattern, re.DOTALL).fullmatch
 
     def peel(inside: bytes) -> bytes:
