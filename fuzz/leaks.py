@@ -1,8 +1,10 @@
 """A marker planted anywhere in a stream never gets past `Redact`, whole or joined from pieces."""
 
+import re
 from copy import deepcopy
 
 import dialects
+from dialects._base.signatures import payload_of
 from dialects._json.values import leaves
 from dialects._registry import parts_of
 from dialects.edit import Redact
@@ -22,6 +24,7 @@ _EXCEPTIONS = {
     *("createTime", "format", "name", "signature", "thoughtSignature", "thought_signature"),
     *("encrypted_content", "encrypted_index", "redactedContent", "obfuscation", "p"),
 }
+_WRAPPED = re.compile(r"ssesig01[\w+/-]+")
 _SEALED = ("redacted_thinking", "reasoning.encrypted")
 _NEW_VALUES = (
     MARKER,
@@ -127,4 +130,5 @@ def check(dialect, events, to, dice):
 def assert_no_marker(sent, dialect):
     got = assembled(sent, dialect)
     seen = [sent.decode(errors="replace"), repr(events_in(sent)), repr(got)]
+    seen += (repr(payload_of(wrapped)) for wrapped in _WRAPPED.findall(seen[1]))
     assert not any(MARKER in text for text in seen), "the marker has reached the client"
