@@ -58,6 +58,8 @@ DELIBERATE = [
     ("chat/openai-gpt-audio-audio-*", "reading/*", "faults", "Audio's own ending is not doubtful."),
     ("responses/*-ef6d8d.sse", "*", "*finish_reason", WAITS),
     ("*", "*>anthropic", "dropped", UNKNOWN_USAGE),
+    ("*", "stopping/*>bedrock", "dropped", UNKNOWN_USAGE),
+    ("bedrock-no-counts", "*>*", "dropped", UNKNOWN_USAGE),
     ("anthropic-*", "*>chat", "dropped", UNKNOWN_USAGE),
     ("anthropic-*", "*>bedrock", "dropped", UNKNOWN_USAGE),
     ("*", "*ing/redact*", "response.*.arguments", NUMBERS),
