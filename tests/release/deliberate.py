@@ -20,6 +20,7 @@ MODERATION = "A moderation verdict is listed."
 ONCE_AND_LAST = "A finish reason comes once and last, and one that does not is flagged."
 OWN_WORD = "A finish reason is respelled in the dialect's own word."
 UNKNOWN_USAGE = "Usage that is unknown, and told as 0, is listed."
+ONE_TEXT = "A choice's answer is redacted as one text, whatever comes between its pieces."
 NUMBERS = "A number that matches in a call's arguments is redacted too."
 RETRY = "A retry under the same id is an error, and no longer blended in."
 RESPELLED = "Gemini's other spellings are mended."
@@ -65,9 +66,10 @@ DELIBERATE = [
     ("*", "*ing/redact*", "response.*.arguments", NUMBERS),
     ("*", "*ing/redact*", "response.*.input.*", NUMBERS),
     ("*", "*ing/redact*", "response.*.args.*", NUMBERS),
-    ("anthropic-thinking-*overlap*", "*ing/redact*", "*", "A choice's answer is one text."),
-    ("responses-server-search", "stopping/redact", "*.execution", HELD_AT_A_STOP),
-    ("responses-end-has-only-a-blank-message", "editing/redact", "*.content", NO_BLANK),
+    ("anthropic-thinking-*overlap*", "*ing/redact*", "*", ONE_TEXT),
+    ("anthropic-text-goes-on-after-a-call-*", "*ing/redact*", "response.*", ONE_TEXT),
+    ("responses-server-search", "stopping/redact", "response.output.*", HELD_AT_A_STOP),
+    ("responses-end-has-only-a-blank-message", "editing/redact", "response.output.*", NO_BLANK),
     ("responses/*", "*/redact", "response.tools.*", OFFERED),
     ("responses/*", "*/redact", "response.text.format.*", OFFERED),
     ("responses/*", "*/redact", "response.output.*.tools.*", OFFERED),
