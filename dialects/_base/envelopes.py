@@ -8,7 +8,12 @@ from dialects._json.values import Json, leaves, without
 
 # A failure is written anew. Padding hides a token's length, and no longer fits an edited one.
 _LEFT_OUT = ("error", "obfuscation", "p")
-_NAMES = ("id", "object", "model", "responseId", "modelVersion", "usage", "usageMetadata")
+_NAMES = frozenset(
+    (
+        *("id", "object", "created", "model", "system_fingerprint", "service_tier", "usage"),
+        *("responseId", "modelVersion", "createTime", "usageMetadata"),
+    )
+)
 
 
 class Envelopes:
@@ -40,9 +45,10 @@ class Envelopes:
             envelope = self._with_usage(envelope, earlier_usage)
         if envelope != self._latest:
             self._latest = envelope
-            others = [key for key in envelope if key not in _NAMES]
-            repeats = repeats_in(envelope, others, chunk[self._entries_key])
-            yield Start(native=without(envelope, *repeats))
+            if others := envelope.keys() - _NAMES:
+                repeats = repeats_in(envelope, others, chunk[self._entries_key])
+                envelope = without(envelope, *repeats)
+            yield Start(native=envelope)
 
     def end(self) -> End:
         """Text may have followed a finish reason, with later counts. Those must stand."""
@@ -61,15 +67,13 @@ class Envelopes:
 
 def repeats_in(fields: Json, keys: Iterable[str], content: Any) -> list[str]:
     """The keys whose value repeats a token, and so would spell the unedited text."""
-    found = [
-        (key, leaf)
-        for key in keys
-        if type(fields[key]) in (str, dict, list)
-        for _, leaf in leaves([fields[key]])
-        if leaf and type(leaf) is str
-    ]
-    tokens = {leaf for _, leaf in leaves([content]) if type(leaf) is str} if found else set()
-    return [key for key, leaf in found if leaf in tokens]
+    keys = [key for key in keys if fields[key] and type(fields[key]) in (str, dict, list)]
+    tokens = _strings_in(content) if keys else set()
+    return [key for key in keys if not tokens.isdisjoint(_strings_in(fields[key]))]
+
+
+def _strings_in(value: Any) -> set[str]:
+    return {leaf for _, leaf in leaves([value]) if leaf and type(leaf) is str}
 
 
 def news_in(fields: Json, known: Json) -> Json:

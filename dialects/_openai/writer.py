@@ -14,7 +14,8 @@ _VOCABULARY = Vocabulary(
     objects="""
         choices delta tool_calls function custom reasoning_details thinking_blocks
         extra_content google vertex provider_specific_fields annotations audio images
-        executed_tools content_parts usage x_groq
+        executed_tools content_parts usage prompt_tokens_details completion_tokens_details
+        x_groq
     """,
     words="object role type finish_reason native_finish_reason service_tier channel",
     ids="id model system_fingerprint format signature thought_signature",

@@ -52,7 +52,9 @@ class Queue:
     def ready(self) -> list[Step]:
         """The steps at the head that wait for nothing."""
         entries, steps = self._entries, []
-        while entries and not isinstance(head := entries[0], _Text) and not _opens_call(head):
+        while entries and not isinstance(head := entries[0], _Text):
+            if type(head) is Open and head.block.kind == "call":
+                break
             steps.append(head)
             entries.popleft()
         return steps

@@ -74,17 +74,18 @@ class Asides:
         """For an object of the protocol's own, in which a key says what its string is."""
         vocabulary, copy = self._vocabulary, holder
         for key, value in holder.items():
-            if not value:
-                continue
-            if type(value) is str:
+            kind = type(value)
+            if kind is str:
                 if key in vocabulary.ids or (key in vocabulary.words and _IS_WORD(value)):
                     continue
                 if key in vocabulary.media and _holds_no_text(holder, value):
                     continue
+            elif not (value and (kind is dict or kind is list)):
+                continue
             new: Any
-            if type(value) is dict and key in vocabulary.objects:
+            if kind is dict and key in vocabulary.objects:
                 new = self._known(value, (*place, key), change)
-            elif type(value) is list and key in vocabulary.objects:
+            elif kind is list and key in vocabulary.objects:
                 new = _each(value, (*place, key), change, self._known)
             else:
                 new = _unknown(value, (*place, key), change, key in _FREE_FORM)

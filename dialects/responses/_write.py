@@ -44,7 +44,7 @@ _VOCABULARY = Vocabulary(
     objects="""
         response output item part content summary annotation annotations outputs action
         sources environment caller incomplete_details conversation reasoning text format
-        tool_choice tools
+        tool_choice tools usage
     """,
     words="""
         type object role status phase execution reason service_tier truncation
