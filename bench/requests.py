@@ -32,6 +32,10 @@ def ours(body: Json, client: str, to: str) -> object:
     return translate_request(body, client, to=to, model="m")
 
 
+def _parse(text: Any, client: str, to: str) -> object:
+    return json.loads(text)
+
+
 def rosetta() -> Translator:
     from llm_rosetta.pipeline import ConversionPipeline
 
@@ -132,8 +136,14 @@ def main() -> None:
         print(NO_REQUESTS)
     for calls in (50, 500, 5000):
         bodies = {client: json.dumps(spelled(client, agent_turns(calls))) for client in CLIENTS}
-        _, [mean] = race([(bodies[client], client, to) for client, to in _EVERY_PAIR], [ours])
-        print(f"{2 * calls} messages: {mean / (2 * calls):.1f} µs for each")
+        cases = [(bodies[client], client, to) for client, to in _EVERY_PAIR]
+        _, [mine] = race(cases, [ours])
+        texts = [(json.dumps(text), client, to) for text, client, to in cases]
+        _, [parsing] = race(texts, [_parse])
+            [(json.dumps(text), client, to) for text, client, to in cases], [_parse]
+        )
+        each = mine / (2 * calls)
+        print(f"{2 * calls} messages: {each:.1f} µs each, {mine / parsing:.1f} times json.loads")
 
 
 if __name__ == "__main__":

@@ -3,8 +3,9 @@
 from typing import Final
 
 from dialects._base.signatures import MARK, payload_of, split_id
-from dialects._json.values import mapping, string
+from dialects._json.values import Json, mapping, string
 from dialects._requests.conversation import Conversation, Losses, Part, Thought
+from dialects._requests.fields import optional
 
 # The largest is the most that every Gemini model takes.
 BUDGETS: Final = {
@@ -16,6 +17,14 @@ BUDGETS: Final = {
     "xhigh": 24576,
     "max": 24576,
 }
+
+
+def read_effort(holder: Json, key: str, losses: Losses) -> str:
+    """Providers have words of their own, such as Groq's "default"."""
+    effort = optional(holder, key, str).lower()
+    if effort and effort not in BUDGETS:
+        losses.add("dropped-setting", key)
+    return effort if effort in BUDGETS else ""
 
 
 def effort_of(conversation: Conversation) -> str:

@@ -32,7 +32,7 @@ from dialects._requests.fields import (
     strings,
     unknown_type,
 )
-from dialects._requests.reasoning import BUDGETS, leave_out, thought
+from dialects._requests.reasoning import leave_out, read_effort, thought
 from dialects._requests.turns import join_fragments
 
 _SETTINGS = {name: name for name in ("temperature", "top_p", "top_k")}
@@ -71,7 +71,7 @@ def read(body: Json, into: Conversation) -> None:
     into.is_adaptive = kind == "adaptive"
     if kind == "enabled":
         into.budget = integer(thinking, "budget_tokens") or -1
-    into.effort = one_of(config, "effort", BUDGETS)
+    into.effort = read_effort(config, "effort", into.losses)
     if kind == "disabled" and into.effort:
         into.effort = ""
         losses.add("dropped-setting", "effort")

@@ -32,9 +32,9 @@ from dialects._requests.fields import (
     unknown_type,
 )
 from dialects._requests.reasoning import (
-    BUDGETS,
     in_call_id,
     leave_out,
+    read_effort,
     reunite,
     signs_text,
     thought,
@@ -62,11 +62,14 @@ def read(body: Json, into: Conversation) -> None:
     _tools(body, into)
     format, reasoning = optional(body, "response_format", dict), optional(body, "reasoning", dict)
     into.output = openai.read_format(format, optional(format, "json_schema", dict))
-    into.effort = one_of(body, "reasoning_effort", BUDGETS) or one_of(reasoning, "effort", BUDGETS)
+    into.effort = read_effort(body, "reasoning_effort", into.losses) or read_effort(
+        reasoning, "effort", into.losses
+    )
     into.budget = integer(reasoning, "max_tokens", 0)  # this object is OpenRouter's
     if into.budget is None and (is_on := flag(reasoning, "enabled")) is not None:
         into.budget = -1 if is_on else 0
-    into.max_tokens = integer(body, "max_completion_tokens") or integer(body, "max_tokens")
+    limit = integer(body, "max_completion_tokens", -1) or integer(body, "max_tokens", -1)
+    into.max_tokens = None if limit == -1 else limit  # llama.cpp's way to say "no limit"
     into.stops = strings(body, "stop")
     read_settings(body, _SETTINGS, into)
     if verbosity := one_of(body, "verbosity", ("low", "medium", "high")):

@@ -51,6 +51,7 @@ _ROLES: dict[str, Role] = {
     "model": "assistant",
 }
 _MODES = {"auto": "auto", "validated": "auto", "any": "required", "none": "none"}
+_MODES_BY_NUMBER = ("", "auto", "any", "none", "validated")  # as Google's older SDKs send them
 _PROVIDERS_PARTS = ("executableCode", "codeExecutionResult", "toolCall", "toolResponse")
 _TYPES = ("", "string", "number", "integer", "boolean", "array", "object", "null")  # by number
 _COUNTS = {f"{end}{what}" for end in ("min", "max") for what in ("Items", "Length", "Properties")}
@@ -163,6 +164,8 @@ def _tools(body: Json, into: Conversation) -> None:
                 into.losses.add("dropped-tool", key)
     config = _object(body, "toolConfig")
     calling = _object(config, "functionCallingConfig")
+    if type(number := calling.get("mode")) is int and 0 <= number < len(_MODES_BY_NUMBER):
+        calling["mode"] = _MODES_BY_NUMBER[number]
     if mode := _MODES.get(one_of(calling, "mode", (*_MODES, "mode_unspecified"))):
         among = [("", name) for name in strings(calling, "allowedFunctionNames") if mode != "none"]
         into.choice = ToolChoice((config, "functionCallingConfig"), mode, among)

@@ -31,7 +31,7 @@ from dialects._requests.fields import (
     stored,
     unknown_type,
 )
-from dialects._requests.reasoning import BUDGETS, leave_out, thought
+from dialects._requests.reasoning import leave_out, read_effort, thought
 from dialects._requests.tools import custom_tool
 
 _SETTINGS = {"temperature": "temperature", "top_p": "top_p"}
@@ -61,7 +61,7 @@ def read(body: Json, into: Conversation) -> None:
     into.choice, into.parallel_calls = _choice(body), flag(body, "parallel_tool_calls")
     text, reasoning = optional(body, "text", dict), optional(body, "reasoning", dict)
     into.output = openai.read_format(format := optional(text, "format", dict), format)
-    into.effort = one_of(reasoning, "effort", BUDGETS)
+    into.effort = read_effort(reasoning, "effort", into.losses)
     into.max_tokens = integer(body, "max_output_tokens")
     read_settings(body, _SETTINGS, into)
     if verbosity := one_of(text, "verbosity", ("low", "medium", "high")):

@@ -99,6 +99,11 @@ def test_geminis_results_are_paired_by_name_and_order():
     assert calling["tool_calls"][2]["function"]["arguments"] == '{"a_b":2}'
 
 
+def test_geminis_tool_choice_may_be_a_number():
+    config = {"function_calling_config": {"mode": 2}}
+    assert sent("gemini", "chat", tool_config=config).body["tool_choice"] == "required"
+
+
 def test_geminis_own_schema_becomes_json_schema():
     properties = {
         "type": {"type": "STRING", "nullable": True, "enum": ["A"], "format": "enum"},
@@ -190,6 +195,7 @@ def test_a_setting_goes_where_the_target_has_it(fields, to, path, value):
         ("chat", {"stop": "x"}, "responses", "setting", "stop"),
         ("chat", {"n": 2}, "anthropic", "setting", "(n)"),
         ("chat", {"response_format": {"type": "json_object"}}, "anthropic", "constraint", "format"),
+        ("chat", {"reasoning_effort": "default", "max_tokens": -1}, "gemini", "setting", "effort"),
         ("anthropic", {"top_k": 3}, "chat", "setting", "top_k"),
         ("anthropic", MARK, "chat", "cache-mark", ""),
         ("responses", {"tools": [{"type": "web_search"}]}, "chat", "tool", "web_search"),
