@@ -140,8 +140,6 @@ def main() -> None:
         _, [mine] = race(cases, [ours])
         texts = [(json.dumps(text), client, to) for text, client, to in cases]
         _, [parsing] = race(texts, [_parse])
-            [(json.dumps(text), client, to) for text, client, to in cases], [_parse]
-        )
         each = mine / (2 * calls)
         print(f"{2 * calls} messages: {each:.1f} µs each, {mine / parsing:.1f} times json.loads")
 
