@@ -15,7 +15,9 @@ class Difference(NamedTuple):
     now: object
 
     def is_covered_by(self, row):
-        return all(map(fnmatchcase, self[:3], row[:3]))
+        path, applies = row[2] if isinstance(row[2], tuple) else (row[2], lambda was, now: True)
+        is_there = all(map(fnmatchcase, self[:3], (*row[:2], path)))
+        return is_there and applies(self.was, self.now)
 
     def __str__(self):
         was, now = repr(self.was), repr(self.now)

@@ -2,6 +2,7 @@
 
 A row is a stream, a variant, a path and the reason. The first three are as a failure prints them,
 and `*` stands for anything. Keep a row narrow: it hides every difference that it matches.
+The path may be paired with a test of the two values.
 
     ("chat/*-c4035e.sse", "editing/redact*", "response.choices.0.logprobs*", "They quoted it."),
 """
@@ -52,20 +53,25 @@ _MENDED = {
     "A patch's diff events are read.": "responses-cut-in-a-patch",
 }
 
+
+def _only_adds(code):
+    return lambda was, now: set(now) == {*was, code}
+
+
+def _redacts_more(was, now):
+    return str(now).count("[redacted]") > str(was).count("[redacted]")
+
+
 DELIBERATE = [
     *((name, "*", "*", why) for why, names in _MENDED.items() for name in names.split()),
     ("chat/baseten-*-01e112.sse", "*", "faults", ONCE_AND_LAST),
     ("chat/baseten-*-655f92.sse", "*", "faults", ONCE_AND_LAST),
     ("chat/openai-gpt-audio-audio-*", "reading/*", "faults", "Audio's own ending is not doubtful."),
+    ("*", "*>*", ("dropped", _only_adds("dropped-usage")), UNKNOWN_USAGE),
     ("responses/*-ef6d8d.sse", "*", "*finish_reason", WAITS),
-    ("*", "*>anthropic", "dropped", UNKNOWN_USAGE),
-    ("*", "stopping/*>bedrock", "dropped", UNKNOWN_USAGE),
-    ("bedrock-no-counts", "*>*", "dropped", UNKNOWN_USAGE),
-    ("anthropic-*", "*>chat", "dropped", UNKNOWN_USAGE),
-    ("anthropic-*", "*>bedrock", "dropped", UNKNOWN_USAGE),
-    ("*", "*ing/redact*", "response.*.arguments", NUMBERS),
-    ("*", "*ing/redact*", "response.*.input.*", NUMBERS),
-    ("*", "*ing/redact*", "response.*.args.*", NUMBERS),
+    ("*", "*ing/redact*", ("response.*.arguments", _redacts_more), NUMBERS),
+    ("*", "*ing/redact*", ("response.*.input.*", _redacts_more), NUMBERS),
+    ("*", "*ing/redact*", ("response.*.args.*", _redacts_more), NUMBERS),
     ("anthropic-thinking-*overlap*", "*ing/redact*", "*", ONE_TEXT),
     ("anthropic-text-goes-on-after-a-call-*", "*ing/redact*", "response.*", ONE_TEXT),
     ("responses-server-search", "stopping/redact", "response.output.*", HELD_AT_A_STOP),
