@@ -54,7 +54,10 @@ def _repeats(entry: Json) -> list[str]:
 
 
 def is_last(entry: Json) -> bool:
-    return bool(entry.get("finish_reason") or entry.get("error"))
+    """OpenRouter says `native_finish_reason` again with the usage."""
+    return bool(
+        entry.get("finish_reason") or entry.get("native_finish_reason") or entry.get("error")
+    )
 
 
 def finishes_in(chunk: Json, blank_content: Json) -> list[Json]:

@@ -78,10 +78,10 @@ class ChunkWriter(DialectWriter, ABC):
 
 
 def _with_reasons(chunk: Json, reasons: dict[int, str]) -> Json:
-    entries = [
-        without(entry, "native_finish_reason") | {"finish_reason": reasons[entry["index"]]}
-        if entry["index"] in reasons
-        else entry
-        for entry in chunk["choices"]
-    ]
+    entries = []
+    for entry in chunk["choices"]:
+        if reason := reasons.get(entry["index"]):
+            entry = without(entry, "native_finish_reason")
+            entry["finish_reason"] = reason if entry.get("finish_reason") else None
+        entries.append(entry)
     return chunk | {"choices": entries}

@@ -58,6 +58,10 @@ def _only_adds(code):
     return lambda was, now: set(now) == {*was, code}
 
 
+def _is_rewritten(was, now):
+    return str(now).startswith("sseid1")
+
+
 def _redacts_more(was, now):
     return str(now).count("[redacted]") > str(was).count("[redacted]")
 
@@ -68,6 +72,12 @@ DELIBERATE = [
     ("chat/baseten-*-655f92.sse", "*", "faults", ONCE_AND_LAST),
     ("chat/openai-gpt-audio-audio-*", "reading/*", "faults", "Audio's own ending is not doubtful."),
     ("*", "*>*", ("dropped", _only_adds("dropped-usage")), UNKNOWN_USAGE),
+    ("*", "*>*", ("*id", _is_rewritten), "An id that the target would refuse is rewritten."),
+    ("bedrock-two-stops-*", "editing/*", "faults", "One stop is written, with the graver reason."),
+    ("gemini/*", "stopping/redact", "response.responseId", "Bare text gets a blank envelope."),
+    ("responses/*-e67f7b.sse", "editing/redact", "response.output.*", NUMBERS),
+    ("responses-call-announced-late", "editing/redact", "response.output.*.status", NUMBERS),
+    ("responses-early-arguments-of-two-*", "editing/redact", "response.output.*.status", NUMBERS),
     ("responses/*-ef6d8d.sse", "*", "*finish_reason", WAITS),
     ("*", "*ing/redact*", ("response.*.arguments", _redacts_more), NUMBERS),
     ("*", "*ing/redact*", ("response.*.input.*", _redacts_more), NUMBERS),
