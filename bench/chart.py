@@ -4,7 +4,7 @@ from html import escape
 
 from bench import contenders as the
 from bench.figure import Figure
-from bench.rows import LONG_CHAT, SAMPLE, SHORT
+from bench.rows import LOGPROBS, LONG_CHAT, SAMPLE, SHORT, TOKEN_IDS
 
 # Slow rivals read only the sample.
 _LONG = (LONG_CHAT, SAMPLE)
@@ -14,6 +14,8 @@ _PANELS = [
     ("Assemble its response", the.ASSEMBLER, _LONG),
     ("Translate it to Anthropic", the.TRANSLATION, _LONG),
     (f"Assemble a typical stream: {SHORT}, in any dialect", the.ASSEMBLER, (SHORT,)),
+    ("Assemble an RL rollout with token ids (generated)", the.ASSEMBLER, (TOKEN_IDS,)),
+    ("The same with logprobs too (generated)", the.ASSEMBLER, (LOGPROBS,)),
 ]
 # They do less than the others in their panels, which the chart must not hide.
 _LABELS = {
@@ -32,8 +34,8 @@ _STYLE = (
 def draw(figures: list[Figure]) -> str | None:
     """An SVG image, from the recorded streams if they were run. `None` if no row belongs in it."""
     for source in ("recorded", "generated"):
-        if panels := _panels([figure for figure in figures if figure.source == source]):
-            return _svg(source, panels)
+        if _panels([figure for figure in figures if figure.source == source]):
+            return _svg(source, _panels([f for f in figures if f.source in (source, "production")]))
     return None
 
 

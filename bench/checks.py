@@ -6,6 +6,7 @@ The expected values never come from the product.
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import dialects
@@ -64,6 +65,11 @@ def relayed(stream: Stream, found: list[Any]) -> None:
     assert_as_expected(assembled, stream.expect)
     # A missing last blank line is added.
     assert b"".join(sent).rstrip() == b"".join(stream.frames).rstrip()
+
+
+def tapped(stream: Stream, found: list[Any]) -> None:
+    kept = stream.expect.keys() & {"status", "finish_reason", "output_tokens"}
+    relayed(replace(stream, expect={key: stream.expect[key] for key in kept}), found)
 
 
 def repaired(stream: Stream, found: list[Any]) -> None:

@@ -11,7 +11,7 @@ from bench.figure import Figure
 from bench.table import aligned, number
 
 # Selects the benchmarks that the page and the chart need.
-BENCHMARKS = "recorded or test_memory"
+BENCHMARKS = "recorded or production or test_memory"
 
 _START, _END = "<!-- figures: start -->", "<!-- figures: end -->"
 _HEADINGS = ("Work", "ns per event", "Against", "Speed", "Median stream", "Worst provider")
@@ -39,7 +39,9 @@ def conditions() -> str:
 
 def _table(figures: list[Figure]) -> str:
     found = {(figure.work, figure.source, figure.against): figure for figure in figures}
-    lines = [_cells(found[row.work, row.source, row.rival.name]) for row in rows.RECORDED]
+    shown = [(row, row.rival) for row in rows.RECORDED]
+    shown += [(row, rival) for row in rows.PRODUCTION for rival in row.rivals]
+    lines = [_cells(found[row.work, row.source, rival.name]) for row, rival in shown]
     return aligned([_HEADINGS, *lines], {"ns per event", "Speed", "Median stream"})
 
 

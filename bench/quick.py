@@ -42,6 +42,7 @@ def main() -> int:
     if options.twins and not recorded.short():
         parser.error(f"--twins has nothing to compare with: {NO_RECORDINGS}")
     usual = rows.RECORDED if recorded.short() else rows.TWINS
+    usual = usual if options.twins else [*usual, *rows.PRODUCTION]
     chosen = [row for row in usual if rows.is_named(row.work, options.words)]
     if not chosen:
         parser.error("no such row among:\n" + "\n".join(row.work for row in usual))
@@ -97,7 +98,8 @@ def _report(chosen: list[Row], copy: Copy | None, options: argparse.Namespace) -
         if options.providers:
             lines += [_cells(provider, {}) for provider in outcome.providers]
     if lines:
-        print(f"On {chosen[0].source} streams. Result is the rival's time divided by ours.\n")
+        sources = " and ".join(dict.fromkeys(row.source for row in chosen))
+        print(f"On {sources} streams. Result is the rival's time divided by ours.\n")
         print(_table(lines))
     for problem in problems:
         print(f"FAILED: {problem}", file=sys.stderr)

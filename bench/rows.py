@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from types import ModuleType
 
 from bench import contenders as the
-from bench import generated, recorded, twins
+from bench import generated, production, recorded, twins
 from bench.contenders import Contender
 from bench.figure import Target
 from bench.stream import Crowd, Cut, Stream, every, per_event, ragged, whole
@@ -18,6 +18,8 @@ Rivals = dict[Contender, Target | None]
 SAMPLE = "long chat, one stream per provider"
 LONG_CHAT = "long chat"
 SHORT = "up to 30 events"
+TOKEN_IDS = "code with token ids"
+LOGPROBS = "code with logprobs and ids"
 
 _CROWD = 360
 
@@ -118,6 +120,27 @@ def headline(source: str, streams: ModuleType) -> list[Row]:
     ]
 
 
+def _production() -> Iterator[Row]:
+    """Long streams of the kinds that test recordings lack."""
+    row = partial(Row, source="production")
+    trainers = dict.fromkeys([the.VERIFIERS, the.VERIFIERS_PARSER, the.OPENAI])
+
+    def hand(must: float, aim: float) -> Rivals:
+        return {the.HAND_LOOP: Target(must, aim)}
+
+    yield row(the.ASSEMBLER, "code", production.code, hand(4.5, 5.9))
+    yield row(the.ASSEMBLER, "code, whole", production.code, hand(4.9, 7), whole)
+    yield row(the.ASSEMBLER, "Chinese", production.chinese, hand(3.6, 4.8))
+    yield row(the.ASSEMBLER, "an Anthropic call", production.anthropic_call, hand(3.4, 4.5))
+    yield row(the.ASSEMBLER, TOKEN_IDS, production.token_ids, hand(2.4, 3.4) | trainers)
+    yield row(the.RELAY, TOKEN_IDS, production.token_ids, hand(1.9, 2.6))
+    yield row(the.ASSEMBLER, LOGPROBS, production.logprobs_and_ids, hand(0.95, 1.3) | trainers)
+    yield row(the.TAP, LOGPROBS, production.logprobs_and_ids, hand(2.1, 3.1))
+    # The hand loop copies its whole tail for each chunk, so it is no measure here.
+    rivals: Rivals = {the.REGEX_LOOP: None}
+    yield row(the.ASSEMBLER, "a 10 MB event, 16 KiB chunks", _ten_megabytes, rivals, every(16384))
+
+
 def _further(source: str, streams: ModuleType) -> Iterator[Row]:
     row = partial(Row, source=source)
     chat = partial(streams.long, "chat")
@@ -160,8 +183,10 @@ def _ten_megabytes() -> list[Stream]:
 
 RECORDED = headline("recorded", recorded)
 TWINS = headline("generated", twins)
+PRODUCTION = [*_production()]
 ROWS = [
     *RECORDED,
+    *PRODUCTION,
     *_further("recorded", recorded),
     *TWINS,
     *_further("generated", twins),

@@ -34,7 +34,7 @@ def guarded() -> list[Workload]:
     bedrock = [*twins.every_length("bedrock"), *twins.every_length("bedrock-invoke")]
     workloads = [
         Workload(row.work, row.ours, row.workload(), row.cut)
-        for row in rows.TWINS
+        for row in (*rows.TWINS, *rows.PRODUCTION)
         if row.ours != the.ASSEMBLERS
     ]
 

@@ -45,6 +45,13 @@ def relay(chunks: list[bytes], dialect: str) -> Iterator[Relayed]:
     yield _through(dialects.Relay(dialect), chunks)
 
 
+def tap(chunks: list[bytes], dialect: str) -> Iterator[Relayed]:
+    relay = dialects.Relay(dialect, content=False)
+    sent = [relay.feed(chunk) for chunk in chunks]
+    result = relay.close()
+    yield [*sent, relay.release()], result
+
+
 def repair(chunks: list[bytes], dialect: str) -> Iterator[Relayed]:
     yield _through(dialects.Relay(dialect, repair=True), chunks)
 

@@ -79,40 +79,28 @@ def result_of(
     snapshots: Snapshots | None = None,
 ) -> Result:
     """While the stream goes on, `snapshots` copies the response."""
-    try:
-        return _result_of(status, error, parts, state, faults, snapshots)
-    except MemoryError:
-        pass  # outside the handler, what the attempt had built is free again
-    return _result_of("error", OUT_OF_MEMORY, parts, None, faults, None)
-
-
-def _result_of(
-    status: Status,
-    error: Failure | None,
-    parts: Parts | None,
-    state: State | None,
-    faults: Faults,
-    snapshots: Snapshots | None,
-) -> Result:
     response: Json | None = None
-    if state is None:
-        summary = Summary()
-    else:
-        if state.is_large and too_heavy(state.unparsed(), state.limit):
+    summary = None
+    try:
+        if state and state.is_large and too_heavy(state.unparsed(), state.limit):
             if status != "error":
                 status, error = "error", past_the_limit(state.limit)
             state = copy(state)
             state.limit = NO_PARSING
-        response = state.response()
-        if snapshots:
-            response = snapshots.copy(response)
-        elif not is_finite(response):
-            response = without_infinities(response)  # a number such as 1e999 is JSON, but overflows
-        assert response is not None
-        summary = state.summary(response)
-        if not state.content:
-            summary = Summary(summary.id, summary.model, summary.finish_reason, summary.usage)
-            response = None
+        if state:
+            response = state.response()
+            if snapshots:
+                response = snapshots.copy(response)
+            elif not is_finite(response):
+                response = without_infinities(response)  # 1e999 is JSON, but overflows
+            assert response is not None
+            summary = state.summary(response)
+            if not state.content:
+                summary = Summary(summary.id, summary.model, summary.finish_reason, summary.usage)
+                response = None
+    except MemoryError:
+        status, error, response = "error", OUT_OF_MEMORY, None
+    summary = summary or Summary()
     return Result(
         status,
         parts.wire.name if parts else None,

@@ -80,7 +80,12 @@ class Cutter(sse.Splitter):
     def _cut_any(self, chunk: bytes, pieces: list[bytes]) -> None:
         tail = self._tail
         for view in self._cut(chunk):
-            frame = view.tobytes()
+            # A frame that came in several chunks may be large, and has just been copied.
+            frame = (
+                whole
+                if type(whole := view.obj) is bytes and len(whole) == len(view)
+                else view.tobytes()
+            )
             if frame[0] in GAP_STARTS:
                 gap = _gap_length(frame)
                 pieces.append(frame[:gap])

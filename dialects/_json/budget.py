@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any, Final
 
-from sse._chunks import checked_limit
+from sse._chunks import MAX_EVENT_SIZE, checked_limit
 
 MAX_RESPONSE_SIZE: Final = 256 * 1024 * 1024
 
@@ -22,8 +22,6 @@ NO_PARSING: Final = -1
 
 # Parsed JSON takes at most this many times its length.
 _MOST_GROWTH = 64
-# A run keeps its tokens until it is applied, so this bounds what `content=False` holds.
-_LONGEST_RUN = 256 * 1024
 # Enough for a state that keeps no content.
 _EMPTY_STATE = 64 * 1024
 # An emoji's first byte in UTF-8. One emoji makes Python hold a string at four bytes a character.
@@ -46,10 +44,14 @@ class Budget:
     __slots__ = ("largest_plain", "limit", "max_event_size", "room")
 
     def __init__(self, max_event_size: int, max_response_size: int) -> None:
-        self.max_event_size = checked_limit("max_event_size", max_event_size)
-        self.limit = checked_limit("max_response_size", max_response_size)
-        self.largest_plain = min(max_event_size, surely_light(max_response_size))
+        self.max_event_size, self.limit = max_event_size, max_response_size
+        self.largest_plain = _USUAL_LARGEST_PLAIN
         """A frame up to this length can be parsed with no check of its size."""
+        # Skipping this for the defaults saves a fiftieth of a short stream's time.
+        if max_event_size is not MAX_EVENT_SIZE or max_response_size is not MAX_RESPONSE_SIZE:
+            checked_limit("max_event_size", max_event_size)
+            checked_limit("max_response_size", max_response_size)
+            self.largest_plain = min(max_event_size, surely_light(max_response_size))
         self.room = max_response_size // _MOST_GROWTH
         """Bytes of input until the next weighing. The reader subtracts each frame's length."""
 
@@ -67,7 +69,7 @@ class Budget:
 
     def run_room(self) -> int:
         """How many bytes of frames the fast path may take before the limits are checked again."""
-        return min(self.room, self.max_event_size, _LONGEST_RUN)
+        return min(self.room, self.max_event_size)
 
     def allow_empty_state(self) -> None:
         """Raise a tiny limit, so that a relay that has passed it can still see the stream end."""
@@ -148,6 +150,9 @@ def parsing_room(limit: int) -> int:
 def surely_light(limit: int) -> int:
     """JSON up to this length is never `too_heavy`, so it can skip that check, which is slow."""
     return parsing_room(limit) // _MOST_GROWTH
+
+
+_USUAL_LARGEST_PLAIN = surely_light(MAX_RESPONSE_SIZE)
 
 
 def too_heavy(texts: Iterable[bytes | bytearray], limit: int) -> bool:

@@ -71,9 +71,14 @@ def test_publishing_rewrites_the_figures_and_nothing_else(tmp_path):
         for row in rows.RECORDED
         for rival in row.rivals
     ]
+    beside = [
+        Figure(r.work, r.source, rival.name, 3.33) for r in rows.PRODUCTION for rival in r.rivals
+    ]
+    figures += beside
     publish.rewrite(page, [*figures, Figure("Memory", "generated", "", 20, " KiB")], "Here.")
     new = page.read_text("utf-8")
     assert new.count("7.77x") == len(rows.RECORDED) and "5.55x" not in new
+    assert new.count("3.33x") == len(beside)
     markers = "<!-- figures: .*? -->"
     assert re.split(markers, new)[::2] == re.split(markers, old)[::2]
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 import dialects
-from bench import contenders, generated, growth, twins
+from bench import contenders, generated, growth, production, rows, twins
 from bench.stream import Crowd, every, per_event, ragged, whole
 from dialects.testing.turns import Turn
 
@@ -77,6 +77,23 @@ def test_each_growing_stream_is_sound_and_grows(shape):
     small, large = shape.make(1000), shape.make(2000)
     shape.ours.verify(small, shape.cut)
     assert large.size > 1.3 * small.size
+
+
+@pytest.mark.sampled(2)
+@pytest.mark.parametrize("row", rows.PRODUCTION, ids=lambda row: row.work)
+def test_each_production_row_is_checked(row):
+    [stream] = row.workload()
+    row.ours.verify(stream, row.cut)
+    with pytest.raises(AssertionError):
+        row.ours.verify(stream, lambda frames: row.cut(frames[:1] + frames[2:]))
+
+
+def test_the_check_of_a_rollout_notices_a_wrong_id():
+    [stream] = production.token_ids()
+    with pytest.raises(AssertionError):
+        contenders.ASSEMBLER.verify(
+            stream, lambda fs: [f.replace(b'ids":[', b'ids":[1') for f in fs]
+        )
 
 
 def test_near_misses_do_differ():

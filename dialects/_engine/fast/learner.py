@@ -40,7 +40,7 @@ class Learner:
         """A run for frames like these two. `event` is the first's, and has just appended text."""
         wire, state = self._wire, self._state
         # In base64, events do not look alike.
-        if max(len(frame), len(other)) > LARGEST_FRAME or state.is_holding or wire.wraps_events:
+        if wire.wraps_events or state.is_holding or len(frame) + len(other) > 2 * LARGEST_FRAME:
             return None
         if state.changed:
             event = plain_reader(wire)(frame, wire) or {}

@@ -12,7 +12,7 @@ from sse._chunks import CR, LF
 
 # With no more brackets than this, a list stays within the depth limit inside its frame too.
 _MOST_BRACKETS = 150
-_LONGEST_ID = 18
+MOST_DIGITS = 18
 _MARK = 2**53 + 1  # no float equals it, so it has only one spelling
 
 
@@ -45,7 +45,7 @@ class ListColumn:
         """
         if self.has_ids:  # one each, as is usual
             self.cells += insides
-            is_short = max(map(len, insides)) <= _LONGEST_ID
+            is_short = max(map(len, insides)) <= MOST_DIGITS
             return is_short and b"".join(insides).isdigit() and min(insides) >= b"1"
         if max(map(len, insides)) > 2 * _MOST_BRACKETS and any(map(_may_be_deep, insides)):
             return False

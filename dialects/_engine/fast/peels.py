@@ -9,22 +9,17 @@ from typing import Final
 
 from pydantic_core import from_json
 
-from dialects._engine.fast.lists import ListColumn
+from dialects._engine.fast.lists import MOST_DIGITS, ListColumn
 
 # `body.translate(PLAIN) == body` says in 60 ns that a string body is ASCII with no escapes.
 PLAIN: Final = bytes(
     byte if 32 <= byte < 127 and byte not in b'"\\' else byte ^ 1 for byte in range(256)
 )
 TOKEN, STRING, COUNT, FRACTION, BLANKS, _LOGPROB = range(6)
-MOST_DIGITS: Final = 19
-USUAL_BYTES: Final = {
-    STRING: f"{digits}{ascii_letters}-_".encode(),
-    COUNT: digits.encode(),
-    BLANKS: b" ",
-}
+PADDING: Final = {STRING: f"{digits}{ascii_letters}-_".encode(), BLANKS: b" "}
 """All that most holes of these kinds hold."""
 # Not zero, which mends take for a missing value.
-is_fraction = re.compile(rb"(?=[-0.]*[1-9])-?(0|[1-9]\d{0,18})\.\d{1,30}(e[-+]?\d\d?)?").fullmatch
+_is_fraction = re.compile(rb"(?=[-0.]*[1-9])-?(0|[1-9]\d{0,18})\.\d{1,30}(e[-+]?\d\d?)?").fullmatch
 # A repeat that keeps no way back is quicker, where Python has it.
 _REPEAT = b"*+" if sys.version_info >= (3, 11, 5) else b"*"
 _PATTERNS = {
@@ -55,6 +50,8 @@ def string_of(body: bytes) -> str | None:
 
 def peel_for(cuts: list[Cut], between_copies: list[bytes]) -> Peel:
     """What leaves the token of all that stands from the first hole to the last."""
+    if len(cuts) == 1 and type(cuts[0][0]) is int and not between_copies:
+        return _peel(*cuts[0])  # padding alone, as in most short streams, where a try must be cheap
     peels = [*starmap(_peel, cuts)]
     if between_copies:
         peels.append(twins(between_copies))
@@ -103,7 +100,7 @@ def _peel(kind: int | ListColumn, fixed: bytes, from_left: bool) -> Peel:
     if kind == COUNT:
         return _count(fixed, from_left)
     if not isinstance(kind, ListColumn):
-        return _any_value(is_fraction, fixed, from_left)
+        return _any_value(_is_fraction, fixed, from_left)
     peel = _any_value(kind.take, fixed, from_left)
     return _count(fixed, from_left, kind.cells, peel) if kind.has_ids else peel
 
@@ -121,7 +118,7 @@ def _any_value(accepts: Callable[[bytes], object], fixed: bytes, from_left: bool
 
 def _string(is_text: bool, fixed: bytes, from_left: bool) -> Peel:
     """Unless it `is_text`, it has only spaces."""
-    usual = USUAL_BYTES[STRING if is_text else BLANKS]
+    usual = PADDING[STRING if is_text else BLANKS]
 
     def peel(inside: bytes) -> bytes:
         if from_left:
@@ -150,7 +147,7 @@ def _count(
         else:
             rest, _, value = inside.rpartition(edge)
             inner = rest.removesuffix(more)
-        if inner != rest and value.isdigit() and value >= b"1" and len(value) < MOST_DIGITS:
+        if inner != rest and value.isdigit() and value >= b"1" and len(value) <= MOST_DIGITS:
             if ids is not None:
                 ids.append(value)
             return inner

@@ -10,13 +10,15 @@ from itertools import repeat, takewhile
 from operator import eq, indexOf, itemgetter
 from typing import Any, Final
 
-from dialects._engine.fast.columns import peeled
+from dialects._engine.fast.columns import gains_by_column, peeled
 from dialects._engine.fast.peels import PLAIN, Peel, string_of, twins
 from dialects._engine.fast.shape import Shape
 from dialects._json.values import Json, Path
 
 LARGEST_FRAME: Final = 8 * 1024
 _WINDOW = 32 * 1024
+# A run keeps its text until it is applied, so this bounds what `content=False` holds.
+_MOST_TEXT = 16 * 1024
 # A batch's own cost is that of this many frames, taken one by one.
 SMALLEST_BATCH = 10
 _LARGEST_BATCH = 256
@@ -112,7 +114,9 @@ class Run:
             _put(event, column.path, column.fold())
 
     def _looks_different(self, frame: bytes) -> bool:
-        return frame[self._inside].join(self._edges) != frame or self.shape.time not in frame
+        if frame[self._inside].join(self._edges) != frame:
+            return True
+        return self._peel is not None and self.shape.time not in frame
 
     def _take_batch(self, frames: list[bytes]) -> int:
         """Read the frames as a table, a column at a time. Return how many of the first fit."""
@@ -143,7 +147,7 @@ class Run:
 
     def _peeled(self, rows: list[bytes], peel: Peel) -> list[bytes]:
         shape = self.shape
-        if all(column.is_kept or column.has_ids for column in shape.lists):
+        if gains_by_column(shape.cuts):
             if (tokens := peeled(rows, shape.cuts)) is not None:
                 between = shape.between_copies
                 return list(map(twins(between), tokens)) if between else tokens
@@ -158,7 +162,7 @@ class Run:
     def _next_window(self, size: int) -> bool:
         taken = self._used - self._window
         window = min(self._room - taken, max(size, _WINDOW))
-        if size > window:
+        if size > window or len(self._joined) > _MOST_TEXT:
             return False
         self._joined += b"".join(self._tokens)
         self._earlier += len(self._tokens)
@@ -170,6 +174,9 @@ class Run:
 
     def _allows(self, token: bytes) -> bool:
         """For a token that is not plain ASCII."""
+        rest = token.replace(b"\\n", b"")  # the commonest escape, in a third of the time
+        if rest.translate(self._plain) == rest:
+            return True
         text = string_of(token)
         return text is not None and (self._plain is PLAIN or text.lstrip()[:1] != "{")
 

@@ -90,15 +90,16 @@ class Shape:
 
     def _peel_of(self, frame: bytes) -> Peel:
         holes, first, last = self._holes, 0, len(self._holes) - 1
-        between = [frame[left[1] : right[0]] for left, right in pairwise(holes)]
         self.cuts = []
         while (kind := holes[first][2]) != TOKEN:
-            self.cuts.append((kind, between[first], True))
+            self.cuts.append((kind, frame[holes[first][1] : holes[first + 1][0]], True))
             first += 1
         while (kind := holes[last][2]) != TOKEN:
             last -= 1
-            self.cuts.append((kind, between[last], False))
-        self.between_copies = between[first:last]
+            self.cuts.append((kind, frame[holes[last][1] : holes[last + 1][0]], False))
+        if first < last:
+            copies = pairwise(holes[first : last + 1])
+            self.between_copies = [frame[left[1] : right[0]] for left, right in copies]
         return peel_for(self.cuts, self.between_copies)
 
 
@@ -130,7 +131,8 @@ def shape_of(
         if (place := find_value(frame, path[-1])) is None:
             return None
         holes.append((place.start, place.stop, TOKEN))
-    first, last, found = min(holes)[0], max(holes)[0], []
+    holes.sort()
+    first, last, found = holes[0][0], holes[-1][0], []
     for column in lists:
         place = find_value(frame, column.path[-1], is_list=True)
         if place is None or first <= place.start <= last:
