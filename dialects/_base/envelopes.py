@@ -57,12 +57,31 @@ class Envelopes:
             self._with_usage(chunk, self._usage) if chunk.get(key) or latest.get(key) else chunk
             for chunk in self.last_chunks
         ]
+        finished: set[int] = set()
+        for position in reversed(range(len(chunks))):
+            if entries := chunks[position].get(self._entries_key):
+                entries = [_with_reason_once(entry, finished) for entry in entries]
+                chunks[position] = chunks[position] | {self._entries_key: entries}
         return End(native=chunks)
 
     def _with_usage(self, chunk: Json, usage: Any) -> Json:
         if (chunk.get(self._usage_key) or None) == usage:
             return chunk
         return chunk | {self._usage_key: usage} if usage else without(chunk, self._usage_key)
+
+
+def _with_reason_once(entry: Json, finished: set[int]) -> Json:
+    """Of a choice's finish reasons only the last is sent. `finished` has those of later chunks."""
+    if not (entry.get("finish_reason") or entry.get("finishReason")):
+        return entry
+    if (choice := entry.get("index", 0)) not in finished:
+        finished.add(choice)
+        return entry
+    return (
+        entry | {"finish_reason": None}
+        if "finish_reason" in entry
+        else without(entry, "finishReason")
+    )
 
 
 def repeats_in(fields: Json, keys: Iterable[str], content: Any) -> list[str]:
