@@ -143,7 +143,7 @@ def described_class(name, value):
     if issubclass(value, Exception):
         yield f"{name} is {value.__base__.__name__}"
         return
-    is_made_by_us = name in ("Dialect", "Stream")
+    is_made_by_us = name in ("Dialect", "Stream", "TranslatedRequest")
     yield name if is_made_by_us else name + signature_of(value)
     fields = {f.name for f in dataclasses.fields(value)} if dataclasses.is_dataclass(value) else ()
     for member in dir(value):
@@ -193,11 +193,13 @@ DeltaReader(dialect=None, *, strict=False, content=True, max_event_size=67108864
 Dialect
     content_type
     error_body(error)
+    error_status(failure)
     is_terminal(frame)
     name
     streaming(body, path='')
-Failure(message, kind='server', code=None, http_status=0, raw=None)
-    from_http(status, body)
+Failure(message, kind='server', code=None, http_status=0, raw=None, retry_after=None)
+    from_http(status, body, headers=None)
+    retryable
 Fault(code, message, event)
 Reasoning(text, *, choice=0)
 Refusal(text, *, choice=0)
@@ -216,8 +218,9 @@ Relay(dialect, *, to=None, repair=False, edit=None, model=None, drop_usage=False
     release()
     snapshot()
     stop(text='')
-Result(status, dialect, response, error, faults, id, model, text, reasoning, refusal,
-        tool_calls, finish_reason, usage)
+RequestError is ValueError
+Result(status, dialect, response, error, faults, id, model, text, reasoning, refusal, tool_calls,
+        finish_reason, usage)
     raise_for_status()
 Signature(dialect, value, call_id=None, encrypted=False)
 StreamError is Exception
@@ -227,6 +230,9 @@ Text(text, *, choice=0)
 ToolCall(id, name, arguments, input, *, kind='function', namespace=None)
 ToolCallArguments(index, text, *, choice=0)
 ToolCallStart(index, id, name, *, choice=0, kind='function', namespace=None)
+TranslatedRequest
+    relay(**options)
+    response(body, **options)
 Usage(input_tokens=None, output_tokens=None, cache_read_tokens=None, cache_write_tokens=None,
         reasoning_tokens=None, final=False, raw=<factory>)
 Writer(dialect, *, model, id=None, input_tokens=None)
@@ -235,27 +241,34 @@ Writer(dialect, *, model, id=None, input_tokens=None)
     fail(error)
     feed(delta)
     keepalive()
-assemble(source, dialect=None, *, check=True, strict=False, content=True,
-        max_event_size=67108864, max_response_size=268435456)
+assemble(source, dialect=None, *, check=True, strict=False, content=True, max_event_size=67108864,
+        max_response_size=268435456)
 for_route(path)
 get(name)
 replay(response, dialect, *, include_usage=True, piece=None)
 signatures_in(request)
-translate(response, dialect, *, to, model=None, carry_signatures=False)
+translate(response, dialect, *, to, edit=None, model=None, carry_signatures=False)
+translate_request(body, dialect, *, to, path=None, model=None, max_tokens=8192)
 """,
     "dialects.aio": """
 Stream
     async aclose()
+    elapsed
+    first_output_after
     async start(timeout=None)
 relay(upstream, relay, *, on_result=None, keepalive=10.0, idle_timeout=None,
-        first_output_timeout=None)
+        first_output_timeout=None, drain=None)
 """,
     "dialects.edit": """
 Editor()
     close()
     edit_aside(text)
     feed(delta)
-Redact(pattern, replacement='[redacted]', *, window=256, reasoning=True, calls=True)
+Moderate(check, *, every=200)
+    close()
+    edit_aside(text)
+    feed(delta)
+Redact(pattern, replacement='[redacted]', *, window=None, reasoning=True, calls=True)
     close()
     edit_aside(text)
     feed(delta)
@@ -264,6 +277,10 @@ ReviewCalls(decide)
     edit_aside(text)
     feed(delta)
 Stop is Exception
+TaggedCalls(tools)
+    close()
+    edit_aside(text)
+    feed(delta)
 ThinkTags(*, tag='think', opened=False)
     close()
     edit_aside(text)
@@ -277,7 +294,7 @@ cuts(data, *, seed=0)
 damage(data, dialect, name)
 damages(dialect)
 generate(dialect, *, seed=0)
-probe(proxy, dialect, *, to=None)
+probe(proxy, dialect, *, to=None, hold=0)
 """,
 }
 

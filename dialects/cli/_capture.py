@@ -13,7 +13,7 @@ from dialects._framing.binary import is_binary
 from dialects.cli import _curl_log
 from dialects.cli._blank_lines import with_blank_lines
 from dialects.cli._json_chunks import framed
-from dialects.cli._second_stream import Remainder
+from dialects.cli._second_stream import AfterTheEnd
 from dialects.cli._terminal import complain
 
 Chunks = Iterator[bytes]
@@ -50,7 +50,7 @@ class Capture:
         self.excused: set[str] = set()
         """Flaws that were mended as damage from saving, though a server may have sent them."""
         self._stream_has_ended = False
-        self._remainder = Remainder(self._read(file))
+        self._remainder = AfterTheEnd(self._read(file))
         self.chunks = self._remainder.chunks
 
     def check_rest(self) -> None:

@@ -13,7 +13,7 @@ from dialects._registry import NAMES
 from sse._chunks import MAX_EVENT_SIZE
 
 
-class Remainder:
+class AfterTheEnd:
     """Passes chunks on, and keeps the last one's frames: the terminal event is among those."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:

@@ -123,7 +123,7 @@ class _Parser:
         if found := self._take(r"\(\?P?<(\w+)>|\((?![?*])"):
             group = self._number(found[1]) if found[1] else self._groups + 1
             self._groups = max(self._groups, group)
-            return tree.Capture((self.branches(flags),), group=group)
+            return tree.NumberedGroup((self.branches(flags),), group=group)
         raise refusal(self._source[self._at : self._at + 6] + "…")
 
     def _counts(self, flags: _Flags) -> tuple[int, float] | None:

@@ -64,7 +64,7 @@ class Speller:
                 return f"(?:{'|'.join(parts)})"
             case tree.Atomic():
                 return f"(?>{body})"
-            case tree.Capture(group=group) if group in self._used_groups:
+            case tree.NumberedGroup(group=group) if group in self._used_groups:
                 return f"(?P<g{group}>{body})"
             case tree.Conditional(group=group):
                 return f"(?(g{group}){'|'.join(parts)})"
@@ -88,7 +88,7 @@ class Speller:
                     parts.append(self._wary(part, is_first))
                     is_first = is_first and _stays_in_place(part)
                 return "".join(parts)
-            case tree.Branch() | tree.Atomic() | tree.Capture() | tree.Conditional():
+            case tree.Branch() | tree.Atomic() | tree.NumberedGroup() | tree.Conditional():
                 return self._around(node, [self._wary(part, is_first) for part in node.parts])
             case tree.Repeat():
                 return self._wary_repeat(node, is_first)
@@ -118,7 +118,7 @@ class Speller:
             case tree.Lookbehind() if reach := _reach_ahead(node):
                 return f"{_ANY}{_times(0, reach)}"
             case tree.Backreference():
-                captures = [each for each in self._nodes if isinstance(each, tree.Capture)]
+                captures = [each for each in self._nodes if isinstance(each, tree.NumberedGroup)]
                 own: list[Node] = [each for each in captures if each.group == node.group]
                 most = max(1, *map(width, own)) - 1
                 return f"{_any_of(own, node.ignores_case)}{_times(0, most)}"
@@ -131,7 +131,7 @@ class Speller:
         the tests that stand before the node, and that the earlier attempt must have passed.
         """
         match node:
-            case tree.Branch() | tree.Capture():
+            case tree.Branch() | tree.NumberedGroup():
                 parts = tuple(self._once_per_run(part, anchors) for part in node.parts)
                 return replace(node, parts=parts)
             case tree.Sequence():

@@ -41,7 +41,7 @@ class Atomic(Node):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Capture(Node):
+class NumberedGroup(Node):
     group: int
 
 
