@@ -13,7 +13,7 @@ from sse._chunks import MAX_EVENT_SIZE, Buffer, as_bytes
 _READ_SIZE = 64 * 1024
 # Chunks wait until they take this much memory, or someone looks. Read as a batch, look-alike
 # frames take half the time.
-_BATCH_SIZE = 24 * 1024
+_BATCH_SIZE = 22 * 1024
 _PER_CHUNK = 41  # an object's header, and its place in the list
 
 

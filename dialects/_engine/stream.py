@@ -4,11 +4,12 @@ A chunk is cut into pieces: whole frames, and the comments and blank lines betwe
 is read in the cheapest of three ways that fits it:
 
 1. A frame that differs from the last one only in its token joins a *run*, unparsed (`Run.take`).
-   The run is applied later, as one event (`settle`).
+   The run is applied later, as one event (`settle`). Many at once join it as a batch.
 2. A *plain* frame, written as nearly all are, is parsed directly (`_take_plain`).
 3. Anything else is read line by line and checked for faults (`_take_unusual`).
 """
 
+from itertools import repeat
 from typing import Any
 
 from dialects._base.state import State
@@ -373,9 +374,7 @@ class Engine:
 
 def _named_alike(frame: bytes, following: list[bytes]) -> int:
     """How many of the first have the frame's `event:` line, if it has one."""
-    if frame[0] == ord("e"):
-        name = frame[: frame.find(b"\n")]
-        for count, other in enumerate(following):
-            if not other.startswith(name):
-                return count
-    return len(following)
+    if frame[0] != ord("e"):
+        return len(following)
+    alike = [*map(bytes.startswith, following, repeat(frame[: frame.find(b"\n")])), False]
+    return alike.index(False)

@@ -3,19 +3,18 @@
 That takes about two thirds of the time of peeling each frame by itself.
 """
 
-from bisect import bisect
 from functools import reduce
 from itertools import repeat
-from operator import iadd, itemgetter
+from operator import iadd
 
-from dialects._engine.fast.lists import MOST_DIGITS, ListColumn
-from dialects._engine.fast.peels import COUNT, FRACTION, PADDING, Cut
+from dialects._engine.fast.lists import ListColumn
+from dialects._engine.fast.peels import PADDING, Cut
 
 
 def gains_by_column(cuts: list[Cut]) -> bool:
-    """Fractions do not, and nor do logprobs that need not be built."""
+    """Numbers do not, and nor do logprobs that need not be built."""
     for kind, _, _ in cuts:
-        if kind == FRACTION or (type(kind) is ListColumn and not (kind.is_kept or kind.has_ids)):
+        if not (kind.is_kept or kind.has_ids if isinstance(kind, ListColumn) else kind in PADDING):
             return False
     return True
 
@@ -35,10 +34,6 @@ def peeled(rows: list[bytes], cuts: list[Cut]) -> list[bytes] | None:
                 cells, rests, fixed = parts[2::3], parts[::3], fixed[:-size]
             if not kind.take_all(cells):
                 return None
-        elif kind == COUNT:
-            if not (rows := _without_counter(rows, fixed, from_left)):
-                return None
-            continue
         else:
             strip = bytes.lstrip if from_left else bytes.rstrip
             rests = list(map(strip, rows, repeat(PADDING[kind])))
@@ -47,32 +42,3 @@ def peeled(rows: list[bytes], cuts: list[Cut]) -> list[bytes] | None:
         if len(b"".join(rests)) - len(b"".join(rows)) != len(fixed) * len(rows):
             return None
     return rows
-
-
-def _without_counter(rows: list[bytes], fixed: bytes, from_left: bool) -> list[bytes]:
-    """Among rows whose counter has as many digits, each digit is a column too."""
-    strip = bytes.lstrip if from_left else bytes.rstrip
-
-    def width_in(row: bytes) -> int:
-        return len(row) - len(strip(row, b"0123456789"))
-
-    width = width_in(rows[0])
-    if width < width_in(rows[-1]) and 0 < (grown := bisect(rows, width, key=width_in)) < len(rows):
-        early, late = (
-            _without_counter(part, fixed, from_left) for part in (rows[:grown], rows[grown:])
-        )
-        return early and late and early + late
-    size, first = width + len(fixed), 0 if from_left else len(fixed)
-    side, rest = (
-        (slice(size), slice(size, None)) if from_left else (slice(-size, None), slice(-size))
-    )
-    found = b"".join(map(itemgetter(side), rows))
-    expected = bytearray(bytes(width) + fixed if from_left else fixed + bytes(width)) * len(rows)
-    if not 0 < width <= MOST_DIGITS or len(found) != len(expected) or b"0" in found[first::size]:
-        return []
-    for place in range(first, first + width):
-        if (digits := found[place::size]).isdigit():
-            expected[place::size] = digits
-        else:
-            return []
-    return list(map(itemgetter(rest), rows)) if found == expected else []

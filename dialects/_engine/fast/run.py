@@ -47,7 +47,7 @@ class Run:
         self._tokens: list[bytes] = []
         self._joined = b""
         self._earlier = 0  # how many are joined
-        self._batch_size = _LARGEST_BATCH // 4
+        self._batch_size = _LARGEST_BATCH // 2
 
     def take(self, frame: bytes) -> bytes | None:
         """Take the frame if it fits, and return its token's escaped bytes."""
@@ -143,6 +143,7 @@ class Run:
         else:
             tokens.clear()
         self._drop_spare_cells()
+        self._next_window(0)  # so that a stream holds no list of tokens beside its next batch
         return len(tokens)
 
     def _peeled(self, rows: list[bytes], peel: Peel) -> list[bytes]:
