@@ -105,7 +105,9 @@ class Engine:
                 self._previous = self._previous or chunk
             else:
                 self._cut(chunk)
-        except MemoryError as error:
+        except BaseException as error:
+            if not _is_lack_of_memory(error):
+                raise
             self._give_up_after(error)
 
     def feed_all(self, chunks: list[bytes]) -> None:
@@ -279,7 +281,9 @@ class Engine:
                     next_look = position + alike + 1
                 elif self._streak > self._streak_wanted:  # more may come
                     self._try_run(state, frame, event, previous)
-        except Exception as error:
+        except BaseException as error:
+            if not (isinstance(error, Exception) or _is_lack_of_memory(error)):
+                raise
             self._give_up_after(error)
             return end
         return position
@@ -360,16 +364,22 @@ class Engine:
         is_harmless = not (wire.reads_only_data_lines or wire.binary)
         return is_harmless and assembly.parts is not None and not (assembly.outbox or self._framing)
 
-    def _give_up_after(self, error: Exception) -> None:
+    def _give_up_after(self, error: BaseException) -> None:
         """Turn a lack of memory, or a bug of ours, into a failed result."""
         self._open_run = self.run = None
-        if isinstance(error, MemoryError):
+        if _is_lack_of_memory(error):
             # A frame is lost, so even a plain relay must not forward the rest.
             self.ending.reached, self.ending.failure = True, OUT_OF_MEMORY
             self.assembly.give_up(OUT_OF_MEMORY)
         else:
             self.faults.add("internal-error", type(error).__name__)
             self.assembly.give_up(Failure(self.faults.found["internal-error"].message, "malformed"))
+
+
+def _is_lack_of_memory(error: BaseException) -> bool:
+    """The parser panics where Python gives it no object, and exports no class for that."""
+    is_panic = type(error).__name__ == "PanicException" and "null" in str(error)
+    return is_panic or isinstance(error, MemoryError)
 
 
 def _named_alike(frame: bytes, following: list[bytes]) -> int:

@@ -12,6 +12,7 @@ from pydantic_core import from_json
 
 from dialects._base.wire import Wire
 from dialects._failure import REPORTING_TYPES, reported
+from dialects._json.budget import LARGE_JSON, check_memory
 from dialects._json.values import Json
 from sse._chunks import CR, LF
 
@@ -23,6 +24,8 @@ def read_unnamed(frame: bytes, wire: Wire) -> Json | None:
     line, _, rest = frame.partition(b"\n")
     if (rest == b"\n" and CR not in line) or (rest == b"\r\n" and line.find(CR) == len(line) - 1):
         if line[:7] == b"data: {":
+            if len(line) > LARGE_JSON:
+                check_memory(line)
             try:
                 event: Json = from_json(line[6:], allow_inf_nan=False, cache_strings=wire.caches)
             except ValueError:
@@ -44,6 +47,8 @@ def read_named(frame: bytes, wire: Wire) -> Json | None:
     payload, _, rest = rest.partition(b"\n")
     if rest != b"\n" or CR in frame or LF in name:
         return _read_otherwise(frame, wire)
+    if len(payload) > LARGE_JSON:
+        check_memory(payload)
     try:
         event: Json = from_json(payload, allow_inf_nan=False, cache_strings=wire.caches)
         if name.decode() != "event: " + (kind := event["type"]):

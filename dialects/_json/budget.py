@@ -3,6 +3,7 @@
 An empty object is 2 bytes of JSON and 64 of Python, so counting text alone would not bound memory.
 """
 
+import mmap
 import sys
 from collections.abc import Iterable
 from typing import Any, Final
@@ -17,6 +18,8 @@ HELD_TOKEN: Final = 128
 """What to count for a delta that an editor may be holding, besides its text."""
 LARGEST_SPLIT: Final = 64 * 1024
 """The most bytes to split into lines or frames at once. Short ones take 20 times their length."""
+LARGE_JSON: Final = 32 * 1024
+"""Longer JSON is parsed only after `check_memory`."""
 NO_PARSING: Final = -1
 """A limit under which nothing is parsed, so that a call's arguments stay text."""
 
@@ -163,6 +166,23 @@ def too_heavy(texts: Iterable[bytes | bytearray], limit: int) -> bool:
         if room < 0:
             return True
     return False
+
+
+def check_memory(text: bytes) -> None:
+    """Raise `MemoryError` if the process has no room to parse this. The parser would abort it."""
+    spare = _LEAST_PARSING_ROOM + 4 * len(text)
+    if not _can_map(spare + _MOST_GROWTH * len(text)):
+        if not _can_map(spare + parsed_size(text, sys.maxsize)):
+            raise MemoryError
+
+
+def _can_map(size: int) -> bool:
+    """The pages are never touched, so this takes microseconds and no real memory."""
+    try:
+        mmap.mmap(-1, size).close()
+    except OSError:
+        return False
+    return True
 
 
 def parsed_size(text: bytes | bytearray, most: int) -> int:

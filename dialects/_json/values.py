@@ -7,7 +7,14 @@ from typing import Any, Final
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
-from dialects._json.budget import MAX_RESPONSE_SIZE, NO_PARSING, surely_light, too_heavy
+from dialects._json.budget import (
+    LARGE_JSON,
+    MAX_RESPONSE_SIZE,
+    NO_PARSING,
+    check_memory,
+    surely_light,
+    too_heavy,
+)
 
 Json = dict[str, Any]
 Path = tuple[str | int, ...]
@@ -38,6 +45,8 @@ class TooHeavy(JsonLimit):
 def check_weight(payload: bytes, limit: int) -> None:
     if len(payload) > surely_light(limit) and too_heavy([payload], limit):
         raise TooHeavy(f"parsed, it would be too large for max_response_size ({limit} bytes)")
+    if len(payload) > LARGE_JSON:
+        check_memory(payload)
 
 
 def load_leniently(payload: bytes) -> Any:

@@ -282,7 +282,8 @@ print(*(stream.close().error.kind for stream in streams))
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs an address-space limit")
-def test_two_dense_streams_end_at_a_limit_within_a_gibibyte():
-    command = [sys.executable, "-c", DENSE_STREAMS % (2**30, 2**30)]
+@pytest.mark.parametrize("cap", [2**30, 2**28])
+def test_two_dense_streams_end_at_a_limit_whether_or_not_theirs_fit(cap):
+    command = [sys.executable, "-c", DENSE_STREAMS % (cap, cap)]
     process = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert process.stdout.split() == ["limit", "limit"], process.stderr
