@@ -126,7 +126,9 @@ class Relay:
                 self._heed_editors()
             return data
         self._stream.feed(chunk)
-        data = b"".join(self._outbox.take_ready())
+        ready = self._outbox.ready
+        data = b"".join(ready)
+        ready.clear()
         if self._chain:
             self._heed_editors()
         return chunk if type(chunk) is bytes and data == chunk else data

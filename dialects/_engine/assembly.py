@@ -15,7 +15,6 @@ from dialects._engine.surrogates import Rejoiner
 from dialects._framing.choose import plain_reader
 from dialects._framing.frame import Frame, Kind
 from dialects._json.budget import Budget
-from dialects._json.values import Json
 from dialects._registry import ALL
 from dialects._result import Failure, Result
 
@@ -66,16 +65,6 @@ class Assembly:
         if self.outbox:
             self.outbox.start(self.state)
         return self.state
-
-    def apply(self, state: State, raw: bytes, event: Json, intact: bool) -> bool:
-        """Apply one event. Return whether it appended text, and a run may start after it."""
-        outbox, budget = self.outbox, self.budget
-        appended = outbox.apply(state, raw, event, intact) if outbox else state.apply(event)
-        budget.room -= len(raw)
-        if state.ended or budget.room < 0:
-            self.check(state)
-            return False
-        return appended
 
     def check(self, state: State) -> None:
         """After an event that has ended the stream, or has used up the budget's room."""
@@ -198,7 +187,13 @@ class Assembly:
             intact = False
             for lone_half in lone_halves:
                 state.apply(lone_half)
-        self.apply(state, frame.raw, event, intact)
+        if self.outbox:
+            self.outbox.apply(state, frame.raw, event, intact)
+        else:
+            state.apply(event)
+        self.budget.room -= len(frame.raw)
+        if state.ended or self.budget.room < 0:
+            self.check(state)
         self.ending.is_terminal |= bool(self.ending.failure)
 
     def _pass_on(self, frame: Frame) -> None:

@@ -40,10 +40,14 @@ class Outbox(Generic[Out]):
         """As `state.apply`, and keep what the output makes of the event."""
         state.changed = False
         appended = state.apply(event)
-        self.withholding |= state.ended
+        if state.ended:
+            self.withholding = True
         if out := self.output.event(raw, event, intact):
-            (self.withheld if self.withholding else self.ready).append(out)
-            self.opened |= not self.withholding
+            if self.withholding:
+                self.withheld.append(out)
+            else:
+                self.ready.append(out)
+                self.opened = True
         return appended
 
     def add_other(self, frame: Frame) -> None:

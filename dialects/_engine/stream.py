@@ -301,12 +301,19 @@ class Engine:
                 name = event["type"] if piece.startswith(b"event") else ""
                 binary = assembly.wire.binary
                 assembly.apply_frames([Frame(Kind.EVENT, piece, event, name, binary)])
-            elif not assembly.apply(state, piece, event, True):
-                self._streak = 0
-            elif self._streak < self._streak_wanted:
-                self._streak += 1
             else:
-                self._try_run(state, piece, event, self._previous)
+                outbox, budget = assembly.outbox, assembly.budget
+                appended = outbox.apply(state, piece, event) if outbox else state.apply(event)
+                budget.room -= len(piece)
+                if state.ended or budget.room < 0:
+                    assembly.check(state)
+                    self._streak = 0
+                elif not appended:
+                    self._streak = 0
+                elif self._streak < self._streak_wanted:
+                    self._streak += 1
+                else:
+                    self._try_run(state, piece, event, self._previous)
         except Exception as error:
             self._give_up_after(error)
         self._previous = piece

@@ -73,7 +73,11 @@ class Written:
         assert self._reading
         if self._editing:
             self._editing.room.earn(len(raw))
-        return self._send(self._reading.take())
+        steps = self._reading.take()
+        if len(steps) == 1 and not (self._editing or self._after_run):  # as for most tokens
+            self._client.writer.dropped.event = self._faults.event
+            return self._client.write(steps[0])
+        return self._send(steps)
 
     def other(self, frame: Frame) -> bytes:
         """An event that the state has not read could say anything, so only comments pass."""
@@ -177,8 +181,7 @@ class Written:
         if self._after_run:
             steps, self._after_run = self._after_run + steps, []
         if self._editing is None:
-            write = self._client.write
-            return write(steps[0]) if len(steps) == 1 else b"".join(map(write, steps))
+            return b"".join(map(self._client.write, steps))
         if self._run:
             self._end_run()
         return self._editing.send(steps)
