@@ -75,10 +75,14 @@ def _anthropic(body):
     for block in blocks + inner:
         assert block["type"] != "text" or block["text"].strip()
         assert block["type"] != "thinking" or block["signature"]
+        if block.get("is_error") and type(block["content"]) is list:
+            assert all(each["type"] == "text" for each in block["content"])
         assert block["type"] != "tool_use" or type(block["input"]) is dict
     assert sum("cache_control" in each for each in blocks + inner + body.get("tools", [])) <= 4
     _functions([(each, "input_schema") for each in body.get("tools", ())], NAME)
     assert 0 <= body.get("temperature", 0) <= 1
+    assert not {"temperature", "top_p"} <= body.keys()
+    assert not any("thinking" in blocks[-1]["type"] for _, blocks in turns)
     role, last = turns[-1]
     assert role == "user" or not last[-1].get("text", ".")[-1].isspace()
     if (thinking := body.get("thinking", {})).get("type") == "enabled":
@@ -107,7 +111,10 @@ def _gemini(body):
         assert not calls or calls[0]["thoughtSignature"]
     functions = [each for group in body.get("tools", ()) for each in group["functionDeclarations"]]
     _functions([(each, "parametersJsonSchema") for each in functions], r"[a-zA-Z_][\w.:-]{0,63}")
-    assert len(body.get("generationConfig", {}).get("stopSequences", ())) <= 5
+    config = body.get("generationConfig", {})
+    assert len(config.get("stopSequences", ())) <= 5
+    if body.get("toolConfig", {}).get("functionCallingConfig", {}).get("mode") == "ANY":
+        assert "responseMimeType" not in config
 
 
 def _bedrock(body):
@@ -136,7 +143,7 @@ def _bedrock(body):
     ]
     _functions([(spec | spec["inputSchema"], "json") for spec in specs], NAME)
     config = body.get("inferenceConfig", {})
-    assert 0 <= config.get("temperature", 0) <= 1
+    assert 0 <= config.get("temperature", 0) <= 1 and not {"temperature", "topP"} <= config.keys()
     if (
         budget := body.get("additionalModelRequestFields", {})
         .get("thinking", {})

@@ -7,6 +7,7 @@ The layout says when a block is written, and the dialect's writer spells it.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from dialects._base.building import cuts_short
@@ -74,7 +75,10 @@ class Translation:
         """The client's request was translated, as its next one will be."""
         self._request = request
         self.restoring = Restoring(request.declared) if request.declared else None
-        self._carrying = Carrying(keeps_text=isinstance(self.layout, AsTheyCome))
+        self._carrying = Carrying(
+            keeps_text=isinstance(self.layout, AsTheyCome),
+            fills_ids=self.writer.wire.name == "chat" and not request.is_legacy,
+        )
         if isinstance(self.layout, OneAtATime):
             self.layout.mark = self._mark
 
@@ -167,7 +171,9 @@ class Translation:
         for call in self.calls.values():
             yield from (call.id, call.name, call.signature, call.arguments.utf8)
         yield from self.layout.kept()
-        yield from self._carrying.unsigned.values() if self._carrying else ()
+        if self._carrying:
+            yield from self._carrying.unsigned.values()
+            yield from chain.from_iterable(self._carrying.since_call.values())
         yield from (each.utf8 for each in self.restoring.held.values()) if self.restoring else ()
 
     def _tells_unknown_as_zero(self, usage: Usage | None) -> bool:
@@ -235,6 +241,8 @@ class Translation:
             call.signature = wrapped.pop()
         elif writer.wire.name == "gemini" and len(choice.calls) == 1:
             call.signature = self._mark()  # Gemini itself would refuse this call as it stands
+        elif self._carrying and self.signer:
+            call.signature = self._carrying.for_call_id(self.signer, came.choice)
         before = b"".join(self.layout.signature(choice.index, each) for each in wrapped)
         return before + self.layout.start_call(call)
 

@@ -1,39 +1,60 @@
 """Claude's rules, which hold on Anthropic's API and on Bedrock alike."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
-from dialects._json.values import Json, dump
-from dialects._requests.conversation import Conversation, Part, Tool
+from dialects._json.values import Json
+from dialects._requests import media
+from dialects._requests.conversation import Conversation, Media, Message, Part, Tool
 from dialects._requests.reasoning import BUDGETS, budget_of
-from dialects._requests.schemas import optional_count, parameters, strict_for_claude
-from dialects._requests.turns import instruct
+from dialects._requests.schemas import complexity, parameters, strict_for_claude
+from dialects._requests.turns import alternating, ask_for_json
 
+Turns = Sequence[tuple[str, list[Json]]]
+"""Each message's role and blocks, as either API spells them."""
+
+THOUGHTS = ("thinking", "redacted_thinking")
 _LEAST_BUDGET = 1024
+_LEAST_TOP_P_WHILE_THINKING = 0.95
 _MOST_CACHE_MARKS = 4
-_MOST_STRICT_TOOLS, _MOST_OPTIONAL_PROPERTIES = 20, 24
-_HARDLY_NARROWER = 0.95  # a `top_p` that clients send by default
+_MOST_STRICT_TOOLS = 20
+# Over all of a request's enforced schemas. The docs allow 16 unions, but 16 have been refused.
+_MOST_OPTIONAL_PROPERTIES, _MOST_UNIONS = 24, 15
 
 
-def keep_last_cache_marks(conversation: Conversation) -> None:
-    parts = [part for message in conversation.messages for part in message.parts]
-    holders: list[Tool | Part] = [*conversation.tools, *parts]
-    for holder in [each for each in holders if each.cache][:-_MOST_CACHE_MARKS]:
+def is_thought(block: Json) -> bool:
+    return block.get("type") in THOUGHTS or "reasoningContent" in block
+
+
+def mime_of(part: Media) -> str:
+    """Clients often call every image a JPEG, and Claude refuses one that is not what it says."""
+    return media.image_mime(part.data, part.mime) if part.mime in media.IMAGES else part.mime
+
+
+def fit_cache_marks(conversation: Conversation) -> None:
+    parts = [part for message in conversation.messages for part in message.parts if part.cache]
+    holders: list[Tool | Part] = [*(tool for tool in conversation.tools if tool.cache), *parts]
+    for holder in holders[:-_MOST_CACHE_MARKS]:
         holder.cache = None
         conversation.losses.add("dropped-cache-mark")
+    follows_short = False
+    for mark in [holder.cache for holder in holders if holder.cache]:
+        if follows_short and mark.pop("ttl", None):  # an hour's may not follow five minutes'
+            conversation.losses.add("dropped-cache-mark", "ttl")
+        follows_short |= "ttl" not in mark
 
 
-def tool_schemas(conversation: Conversation) -> list[tuple[Tool, Json, bool]]:
-    """Each tool with its schema, and whether that is to be enforced."""
-    found, strict_count, optional = [], 0, 0
+def tool_schemas(conversation: Conversation, output: Json | None) -> list[tuple[Tool, Json, bool]]:
+    """Each tool with its schema, and whether that is to be enforced beside the output's."""
+    found, strict_count = [], 0
+    optional, unions = complexity(output or {})
     for tool in conversation.tools:
         schema, strict = parameters(tool, conversation.losses), None
         if tool.strict:
             strict = strict_for_claude(schema, tool.name, conversation.losses)
-            more = optional_count(schema)
-            has_room = optional + more <= _MOST_OPTIONAL_PROPERTIES
-            if strict and has_room and strict_count < _MOST_STRICT_TOOLS:
-                strict_count, optional = strict_count + 1, optional + more
+            more_optional, more_unions = complexity(schema)
+            totals = optional + more_optional, unions + more_unions
+            if strict and strict_count < _MOST_STRICT_TOOLS and _compiles(*totals):
+                strict_count, (optional, unions) = strict_count + 1, totals
             else:
                 strict = None
                 conversation.losses.add("dropped-constraint", tool.name)
@@ -45,16 +66,40 @@ def output_schema(conversation: Conversation) -> Json | None:
     """A format that cannot be enforced is asked for in the system text."""
     if (output := conversation.output) is None:
         return None
-    losses = conversation.losses
-    if output.schema and (schema := strict_for_claude(output.schema, "output format", losses)):
-        return {"description": output.description} | schema if output.description else schema
-    losses.add("dropped-constraint", "output format")
-    fitting = f" that fits this schema: {dump(output.schema).decode()}" if output.schema else "."
-    instruct(conversation, f"Answer with nothing but JSON{fitting}")
+    if output.schema and _compiles(*complexity(output.schema)):
+        if schema := strict_for_claude(output.schema, "output format", conversation.losses):
+            return {"description": output.description} | schema if output.description else schema
+    ask_for_json(conversation, output)
     return None
 
 
-def may_think(turns: Sequence[tuple[str, list[Any]]], is_thought: Any, is_result: Any) -> bool:
+def _compiles(optional: int, unions: int) -> bool:
+    return optional <= _MOST_OPTIONAL_PROPERTIES and unions <= _MOST_UNIONS
+
+
+def written_turns(
+    conversation: Conversation,
+    messages: list[Message],
+    write: Callable[[list[Part]], list[Json]],
+    filler: Json,
+) -> Turns:
+    written = [(message.role, write(message.parts)) for message in messages]
+    for _, blocks in written:
+        while blocks and is_thought(blocks[-1]):  # an answer that was cut while it thought
+            blocks.pop()
+            conversation.losses.add("dropped-reasoning")
+    turns = alternating(written, filler)
+    role, blocks = turns[-1]
+    if role == "assistant":  # a prefill has no thinking, and may not end in white space
+        if any(map(is_thought, blocks)):
+            blocks[:] = [block for block in blocks if not is_thought(block)]
+            conversation.losses.add("dropped-reasoning")
+        for block in [block for block in blocks if "text" in block][-1:]:
+            block["text"] = block["text"].rstrip()
+    return turns
+
+
+def may_think(turns: Turns) -> bool:
     """Thinking cannot follow a prefill, nor begin in the middle of a tool loop."""
     if turns and turns[-1][0] == "assistant":
         return False
@@ -63,20 +108,21 @@ def may_think(turns: Sequence[tuple[str, list[Any]]], is_thought: Any, is_result
         if role == "assistant":
             if any(map(is_thought, blocks)):
                 return True
-        elif any(map(is_result, blocks)):
+        elif any(block.get("type") == "tool_result" or "toolResult" in block for block in blocks):
             is_in_loop = True
         else:
             break
     return not is_in_loop
 
 
-def thinking(conversation: Conversation, limit: int, *, is_possible: bool) -> Json | None:
-    budget, choice = budget_of(conversation), conversation.choice
+def thinking(conversation: Conversation, limit: int, turns: Turns) -> Json | None:
+    is_own, choice = conversation.is_in_claudes_terms, conversation.choice
+    budget = conversation.budget if is_own else budget_of(conversation)
     if not budget:
         return None if budget is None else {"type": "disabled"}
-    if conversation.is_adaptive:
+    if is_own and budget < 0:
         return {"type": "adaptive"}
-    if not is_possible or limit <= _LEAST_BUDGET or (choice and choice.mode == "required"):
+    if not may_think(turns) or limit <= _LEAST_BUDGET or (choice and choice.mode == "required"):
         conversation.losses.add("dropped-setting", "thinking")
         return None
     if budget < 0:
@@ -88,12 +134,15 @@ def thinking(conversation: Conversation, limit: int, *, is_possible: bool) -> Js
 
 def fit_sampling(conversation: Conversation, thinking: Json | None) -> None:
     settings, losses = conversation.settings, conversation.losses
-    is_wide = settings.get("top_p", 1) >= _HARDLY_NARROWER
+    top_p = settings.get("top_p", 1)
+    refused = ["top_k"] if settings.get("top_k", 1) < 1 else []
     if thinking and thinking["type"] != "disabled":
-        refused = ["temperature", "top_k"] + ["top_p"] * (not is_wide)
-    else:  # newer models refuse the two together
-        refused = ["top_p"] * ("temperature" in settings and is_wide)
-    for name in refused + ["top_k"] * (settings.get("top_k", 1) < 1):
+        refused += "temperature", "top_k"
+        if top_p < _LEAST_TOP_P_WHILE_THINKING:
+            refused.append("top_p")
+    elif "temperature" in settings:  # newer models refuse the two together, and 1 is the default
+        refused.append("temperature" if settings["temperature"] >= 1 > top_p else "top_p")
+    for name in refused:
         if settings.pop(name, None) is not None:
             losses.add("dropped-setting", name)
     if settings.get("temperature", 0) > 1:

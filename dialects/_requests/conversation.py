@@ -14,7 +14,7 @@ _LOSSES = {
     "dropped-cache-mark": "the target has no place for these cache marks",
     "dropped-tool": "a provider's own tool exists only there",
     "dropped-item": "what a provider's own tools did is left out",
-    "dropped-reasoning": "the reasoning is another provider's, or is not signed",
+    "dropped-reasoning": "the reasoning is another provider's, is not signed, or is refused there",
     "dropped-signature": "the signature is another provider's",
     "dropped-citation": "citations are left out, and their text is kept",
     "dropped-constraint": "the target cannot enforce all of a schema or grammar",
@@ -163,8 +163,8 @@ class Conversation:
     """In OpenAI's words, from "none" to "max"."""
     budget: int | None = None
     """Tokens to think with. 0 is none, and -1 leaves it to the model."""
-    is_adaptive: bool = False
-    """The client has asked for Claude's adaptive thinking by name."""
+    is_in_claudes_terms: bool = False
+    """Then an effort does not ask for thinking, and a budget of -1 asks for the adaptive kind."""
     max_tokens: int | None = None
     default_max_tokens: int = 0
     stops: list[str] = field(default_factory=list)

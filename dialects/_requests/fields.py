@@ -6,7 +6,7 @@ from typing import Any, Final, TypeVar
 
 from pydantic_core import to_json
 
-from dialects._json.values import MAX_DEPTH, Json, cleaned, dump, parse
+from dialects._json.values import MAX_DEPTH, Json, cleaned, dump, parse, whole
 from dialects._request_error import RequestError
 from dialects._requests.conversation import Conversation, Losses
 
@@ -73,6 +73,16 @@ def _path(trail: _Trail) -> str:
         trail, key = trail
         steps.append(f"[{key}]" if type(key) is int else "." + ascii(str(key)[:60])[1:-1])
     return "".join(reversed(steps)).removeprefix(".")[:200] or "body"
+
+
+def value_in(text: str) -> Any:
+    """The JSON in a string, or `None`. A number such as 1e999 parses, but cannot be sent on."""
+    value = whole(text)
+    written = to_json(value, inf_nan_mode="constants")
+    try:
+        return parse(written) if b"Infinity" in written else value
+    except ValueError:
+        return None
 
 
 def optional(holder: Json, key: str, kind: type[_T]) -> _T:
@@ -144,6 +154,8 @@ _RANGES = {
     "presence_penalty": (-2, 2),
     "frequency_penalty": (-2, 2),
 }
+# Every API's. Clients send them unasked, and some models refuse the very field.
+_DEFAULTS = {"n": 1, "presence_penalty": 0, "frequency_penalty": 0}
 
 
 def read_settings(holder: Json, names: dict[str, str], into: Conversation) -> None:
@@ -158,8 +170,18 @@ def read_settings(holder: Json, names: dict[str, str], into: Conversation) -> No
                 raise Refused(holder, key, f"expected a number from {low} to {high}")
         else:
             value = integer(holder, key, 1 if name == "n" else -math.inf)
-        if (name, value) != ("n", 1):
+        if value != _DEFAULTS.get(name):
             into.settings[name] = value
+
+
+def cache_mark(holder: Json) -> Json | None:
+    """Anthropic's, which OpenRouter takes too, or OpenAI's."""
+    if "cache_control" not in holder and "prompt_cache_breakpoint" not in holder:
+        return None
+    mark = optional(holder, "cache_control", dict)
+    if not (mark or holder.get("prompt_cache_breakpoint")):
+        return None
+    return {"type": "ephemeral"} | ({"ttl": "1h"} if mark.get("ttl") == "1h" else {})
 
 
 def list_unknown(holder: Json, known: Collection[str], losses: Losses) -> None:

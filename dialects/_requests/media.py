@@ -29,8 +29,7 @@ def inline(source: Json, mime: str, data: str, name: str = "") -> Media:
         raise Refused(source, None, "it has no data")
     data = data.replace("-", "+").replace("_", "/").replace("\n", "").replace("\r", "")
     if mime == ANY_IMAGE:
-        found = (mime for start, mime in _BY_FIRST_BYTES.items() if data.startswith(start))
-        mime = next(found, "image/jpeg")
+        mime = image_mime(data, "image/jpeg")
     return Media(source, _plain(mime), data + "=" * (-len(data) % 4), name=name)
 
 
@@ -51,6 +50,10 @@ def linked(source: Json, url: str, mime: str, name: str = "") -> Media:
     if not url[:8].lower().startswith(("http://", "https://")):
         raise Refused(source, None, "expected a data: URL, or one of http or https")
     return Media(source, "image/jpeg" if mime == ANY_IMAGE else _plain(mime), url=url, name=name)
+
+
+def image_mime(data: str, likely: str) -> str:
+    return next((mime for start, mime in _BY_FIRST_BYTES.items() if data.startswith(start)), likely)
 
 
 def mime_of(file_name: str, likely: str) -> str:

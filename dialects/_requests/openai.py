@@ -37,16 +37,6 @@ def read_role(message: Json) -> Role:
     raise Refused(message, "role", f"expected one of {', '.join(ROLES)}")
 
 
-def read_cache_mark(holder: Json) -> Json | None:
-    """OpenAI's own, or Anthropic's as OpenRouter takes it."""
-    if "cache_control" not in holder and "prompt_cache_breakpoint" not in holder:
-        return None
-    mark = optional(holder, "cache_control", dict)
-    if not (mark or holder.get("prompt_cache_breakpoint")):
-        return None
-    return {"type": "ephemeral"} | ({"ttl": "1h"} if mark.get("ttl") == "1h" else {})
-
-
 def read_function(fields: Json) -> Tool:
     return Tool(
         name_at(fields, "name"),

@@ -5,13 +5,12 @@ from urllib.parse import quote, unquote
 
 from dialects._request_error import RequestError
 
-# Gemini's and Vertex's paths, and Azure's.
-_MODEL = re.compile(r"/models/([^/]+):\w+$|/deployments/([^/]+)/")
-
 
 def model_in(path: str) -> str:
-    found = _MODEL.search(re.sub("%3[aA]", ":", path.partition("?")[0]))
-    return unquote(found[1] or found[2]) if found else ""
+    """In Gemini's and Vertex's paths, where a gateway's names may hold a slash, and in Azure's."""
+    path = re.sub("%3[aA]", ":", path.partition("?")[0])
+    in_googles = path.partition("/models/")[2].rpartition(":")[0]
+    return unquote(in_googles or path.partition("/deployments/")[2].partition("/")[0])
 
 
 def segment(model: str) -> str:

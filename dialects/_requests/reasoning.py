@@ -3,7 +3,7 @@
 from typing import Final
 
 from dialects._base.signatures import MARK, payload_of, split_id
-from dialects._json.values import Json, mapping, string
+from dialects._json.values import Json, at, mapping, objects, string
 from dialects._requests.conversation import Conversation, Losses, Part, Thought
 from dialects._requests.fields import optional
 
@@ -31,8 +31,11 @@ def effort_of(conversation: Conversation) -> str:
     budget = conversation.budget
     if conversation.effort or budget is None:
         return conversation.effort
-    if budget <= 0:
-        return "medium" if budget else "none"
+    if budget == 0:  # most models refuse the effort "none", whether or not they can reason
+        conversation.losses.add("dropped-setting", "thinking turned off")
+        return ""
+    if budget < 0:
+        return "medium"
     return "low" if budget < BUDGETS["medium"] else "medium" if budget < BUDGETS["high"] else "high"
 
 
@@ -45,7 +48,10 @@ def thought(text: str, signature: str, client: str) -> Thought:
     """A signature that we have not wrapped is from a provider of the client's own dialect."""
     if not signature.startswith(MARK):
         return Thought(text, client if signature else "", signature)
-    fields = payload_of(signature)
+    return _unwrapped(payload_of(signature), text)
+
+
+def _unwrapped(fields: Json, text: str = "") -> Thought:
     return Thought(
         string(fields.get("text", text)),
         string(fields.get("dialect")) or "unknown",
@@ -80,9 +86,11 @@ def signs_text(thought: Thought) -> bool:
 
 
 def in_call_id(id: str) -> list[Thought]:
-    """The signature that a chat client's call id carries, if any."""
-    wrapped = split_id(id)[1]
-    return [thought("", wrapped, "")] if wrapped else []
+    """What a chat client's call id carries: the call's signature, or the reasoning before it."""
+    if not (wrapped := split_id(id)[1]):
+        return []
+    fields = payload_of(wrapped)
+    return [*map(_unwrapped, objects(at(fields, "origin", "before")) or [fields])]
 
 
 def leave_out(thought: Thought, losses: Losses) -> None:

@@ -105,13 +105,15 @@ def strict_for_claude(schema: Json, name: str, losses: Losses) -> Json | None:
     return copy
 
 
-def optional_count(schema: Json) -> int:
-    """How many properties may be left out."""
-    count = 0
+def complexity(schema: Json) -> tuple[int, int]:
+    """How many properties may be left out, and how many schemas are unions."""
+    optional = unions = 0
     for node in nodes(schema):
-        names = node.get("required")
-        count += len(mapping(node.get("properties"))) - (len(names) if type(names) is list else 0)
-    return count
+        if properties := mapping(node.get("properties")):
+            names = node.get("required")
+            optional += len(properties) - (len(names) if type(names) is list else 0)
+        unions += "anyOf" in node or "oneOf" in node or type(node.get("type")) is list
+    return optional, unions
 
 
 def _suits_claude(key: str, value: Any) -> bool:

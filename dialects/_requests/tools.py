@@ -4,10 +4,10 @@ import re
 from hashlib import sha256
 from typing import Final
 
-from dialects._json.values import Json, dump, whole
+from dialects._json.values import Json, dump
 from dialects._output.restoring import CUSTOM_PROPERTY, Declared
 from dialects._requests.conversation import Conversation, Losses, Tool, ToolResult, ToolUse
-from dialects._requests.fields import Refused, name_at, optional
+from dialects._requests.fields import Refused, name_at, optional, value_in
 
 PLAIN_NAME: Final = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _NOT_PLAIN = re.compile(r"[^a-zA-Z0-9_-]")
@@ -40,7 +40,7 @@ def arguments_object(call: ToolUse) -> Json:
     """What a model once wrote wrongly is kept, in the form that Anthropic's docs advise."""
     if not isinstance(call.arguments, str):
         return call.arguments
-    value = whole(arguments_text(call))
+    value = value_in(arguments_text(call))
     if value == []:  # how some languages write an empty object
         return {}
     return value if type(value) is dict else {"INVALID_JSON": call.arguments}

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable
 from typing import Final
 
 from dialects._base.signatures import split_id
-from dialects._json.values import Json
+from dialects._json.values import Json, dump
 from dialects._output.call_ids import digest, original_id
 from dialects._requests.conversation import (
     Conversation,
     Media,
     Message,
+    OutputFormat,
     Part,
     Role,
     Thought,
@@ -151,6 +152,26 @@ def _as_text(result: ToolResult) -> list[Part]:
     return [heading, *(part for part in result.parts if type(part) is not Words or part.text)]
 
 
+def move_media_out_of_results(
+    conversation: Conversation, stays: Callable[[ToolResult, Media], bool] | None = None
+) -> None:
+    """What the target does not take inside a result follows the results, as the user's."""
+    for message in conversation.messages:
+        attached: list[Part] = []
+        count = 0
+        for result in message.parts:
+            if type(result) is not ToolResult:
+                break
+            count += 1
+            shown = [part for part in result.parts if type(part) is Media]
+            if shown and not (stays and all(stays(result, part) for part in shown)):
+                attached += Words(f"Attached to the result of {result.id}:"), *shown
+                blank = "Error" if result.is_error else "The result is attached below."
+                result.parts = [Words(joined(result.parts) or blank)]
+        if attached:
+            message.parts[count:count] = attached
+
+
 def split_system(messages: list[Message]) -> tuple[list[Part], list[Message]]:
     """For a target with one place for system text. What comes later stays where it is, as the
     user's, since moving it to the front would spoil upstream's cache.
@@ -200,6 +221,13 @@ def instruct(conversation: Conversation, text: str) -> None:
     if conversation.messages[0].role != "system":
         conversation.messages.insert(0, Message("system", []))
     conversation.messages[0].parts.append(Words(text))
+
+
+def ask_for_json(conversation: Conversation, output: OutputFormat) -> None:
+    """For a format that the target cannot enforce in this request."""
+    conversation.losses.add("dropped-constraint", "output format")
+    fitting = f" that fits this schema: {dump(output.schema).decode()}" if output.schema else "."
+    instruct(conversation, f"Answer with nothing but JSON{fitting} {output.description}".rstrip())
 
 
 def list_cache_marks(conversation: Conversation) -> None:

@@ -19,6 +19,7 @@ from dialects._requests.conversation import (
 )
 from dialects._requests.fields import (
     Refused,
+    cache_mark,
     entries,
     integer,
     list_unknown,
@@ -32,7 +33,7 @@ from dialects._requests.fields import (
     strings,
     unknown_type,
 )
-from dialects._requests.reasoning import leave_out, read_effort, thought
+from dialects._requests.reasoning import BUDGETS, leave_out, read_effort, thought
 from dialects._requests.turns import join_fragments
 
 _SETTINGS = {name: name for name in ("temperature", "top_p", "top_k")}
@@ -43,7 +44,6 @@ _KNOWN = frozenset(_SETTINGS) | {
 }
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
 _MODES = {"auto": "auto", "none": "none", "any": "required", "tool": "required"}
-_THOUGHTS = ("thinking", "redacted_thinking")
 _PROVIDERS_BLOCKS = ("_tool_use", "_tool_result", "tool_addition", "tool_removal")
 
 
@@ -59,18 +59,20 @@ def read(body: Json, into: Conversation) -> None:
         into.add(role, _parts(message, role, losses))
     parts = (part for message in into.messages for part in message.parts)
     into.used_ids = {part.id for part in parts if type(part) is ToolUse}
-    if mark := _cache_mark(body):
+    if mark := cache_mark(body):
         for part in into.messages[-1].parts[-1:]:
             part.cache = mark
     _tools(body, into)
     config, thinking = optional(body, "output_config", dict), optional(body, "thinking", dict)
     if format := optional(config, "format", dict) or optional(body, "output_format", dict):
         into.output = OutputFormat(required(format, "schema", dict))
-    kind = one_of(thinking, "type", ("enabled", "adaptive", "disabled"))
+    kind = one_of(thinking, "type", ("enabled", "adaptive", "disabled", "between_tools"))
     into.budget = {"adaptive": -1, "disabled": 0}.get(kind)
-    into.is_adaptive = kind == "adaptive"
+    into.is_in_claudes_terms = True
     if kind == "enabled":
-        into.budget = integer(thinking, "budget_tokens") or -1
+        into.budget = integer(thinking, "budget_tokens") or BUDGETS["medium"]
+    elif kind == "between_tools":
+        losses.add("dropped-setting", "thinking")
     into.effort = read_effort(config, "effort", into.losses)
     if kind == "disabled" and into.effort:
         into.effort = ""
@@ -92,15 +94,15 @@ def _parts(message: Json, role: Role, losses: Losses) -> list[Part]:
         if kind == "text" and len(block) == 2:
             parts.append(Words(required(block, "text", str)))
         elif kind == "tool_result":
-            said, mark = _said(block, "content", losses), _cache_mark(block)
+            said, mark = _said(block, "content", losses), cache_mark(block)
             id, is_error = required(block, "tool_use_id", str), optional(block, "is_error", bool)
             parts.append(ToolResult(id, said, "", is_error, mark))
-        elif role != "assistant" and (kind == "tool_use" or kind in _THOUGHTS):
+        elif role != "assistant" and (kind == "tool_use" or kind in claude.THOUGHTS):
             raise Refused(block, "type", f"only the assistant has {kind} blocks")
         elif kind == "tool_use":
             id, name = required(block, "id", str), name_at(block, "name")
-            parts.append(ToolUse(id, name, optional(block, "input", dict), "", _cache_mark(block)))
-        elif kind in _THOUGHTS:
+            parts.append(ToolUse(id, name, optional(block, "input", dict), "", cache_mark(block)))
+        elif kind in claude.THOUGHTS:
             parts.append(_thought(block))
         elif kind.endswith(_PROVIDERS_BLOCKS):
             losses.add("dropped-item", kind)
@@ -142,7 +144,7 @@ def _content(block: Json, losses: Losses) -> list[Words | Media]:
     if block.get("citations"):
         losses.add("dropped-citation")
     if "cache_control" in block:
-        parts[-1].cache = _cache_mark(block)
+        parts[-1].cache = cache_mark(block)
     return parts
 
 
@@ -162,12 +164,6 @@ def _media(block: Json, losses: Losses) -> list[Words | Media]:
     raise stored(source, "file_id") if kind == "file" else unknown_type(source)
 
 
-def _cache_mark(holder: Json) -> Json | None:
-    if "cache_control" not in holder or not (mark := optional(holder, "cache_control", dict)):
-        return None
-    return {"type": "ephemeral"} | ({"ttl": "1h"} if mark.get("ttl") == "1h" else {})
-
-
 def _tools(body: Json, into: Conversation) -> None:
     for tool in entries(body, "tools"):
         if (kind := optional(tool, "type", str)) not in ("", "custom"):
@@ -175,7 +171,7 @@ def _tools(body: Json, into: Conversation) -> None:
             continue
         name, about = name_at(tool, "name"), optional(tool, "description", str)
         schema, strict = required(tool, "input_schema", dict), optional(tool, "strict", bool)
-        into.tools.append(Tool(name, about, schema, strict, cache=_cache_mark(tool)))
+        into.tools.append(Tool(name, about, schema, strict, cache=cache_mark(tool)))
         if tool.get("input_examples"):
             into.losses.add("dropped-setting", "input_examples")
     if body.get("mcp_servers"):
@@ -204,21 +200,13 @@ def unwrap(body: Json, losses: Losses) -> None:
     body["messages"] = kept
     if has_changed and at(body, "thinking", "type") == "enabled":
         turns = [(string(each.get("role")), objects(each.get("content"))) for each in kept]
-        if not claude.may_think(turns, is_thought, is_result):
+        if not claude.may_think(turns):
             del body["thinking"]
             losses.add("dropped-setting", "thinking")
 
 
-def is_thought(block: Json) -> bool:
-    return block.get("type") in _THOUGHTS
-
-
-def is_result(block: Json) -> bool:
-    return block.get("type") == "tool_result"
-
-
 def _is_foreign(block: Json) -> bool:
-    if not is_thought(block):
+    if not claude.is_thought(block):
         return False
     signature = string(block.get("signature") or block.get("data"))
     return not signature or signature.startswith(MARK)

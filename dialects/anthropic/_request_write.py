@@ -1,6 +1,7 @@
 """A conversation, as an Anthropic request."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from dialects._json.values import Json
 from dialects._output.call_ids import RULES
@@ -17,8 +18,7 @@ from dialects._requests.conversation import (
 )
 from dialects._requests.reasoning import leave_out
 from dialects._requests.tools import PLAIN_NAME, arguments_object
-from dialects._requests.turns import FILLER, alternating, split_system
-from dialects.anthropic._request_read import is_result, is_thought
+from dialects._requests.turns import FILLER, move_media_out_of_results, split_system
 
 HEADERS = {"anthropic-version": "2023-06-01"}
 TOOL_NAME = PLAIN_NAME
@@ -37,20 +37,17 @@ def write(conversation: Conversation) -> Json:
     body: Json = {"model": conversation.model, "max_tokens": limit}
     if schema := claude.output_schema(conversation):
         body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
-    claude.keep_last_cache_marks(conversation)
+    claude.fit_cache_marks(conversation)
+    move_media_out_of_results(conversation, stays=lambda result, _: not result.is_error)
     system, messages = split_system(conversation.messages)
     if blocks := _blocks(system, losses):
         body["system"] = blocks
-    written = ((message.role, _blocks(message.parts, losses)) for message in messages)
-    turns = alternating(written, {"type": "text", "text": FILLER})
-    role, blocks = turns[-1]
-    if role == "assistant" and "text" in blocks[-1]:  # a prefill may not end in white space
-        blocks[-1]["text"] = blocks[-1]["text"].rstrip()
+    filler = {"type": "text", "text": FILLER}
+    turns = claude.written_turns(conversation, messages, partial(_blocks, losses=losses), filler)
     body["messages"] = [{"role": role, "content": blocks} for role, blocks in turns]
     if conversation.tools:
-        body |= _tools(conversation)
-    is_possible = claude.may_think(turns, is_thought, is_result)
-    if thinking := claude.thinking(conversation, limit, is_possible=is_possible):
+        body |= _tools(conversation, schema)
+    if thinking := claude.thinking(conversation, limit, turns):
         body["thinking"] = thinking
     claude.fit_sampling(conversation, thinking)
     if conversation.stops:
@@ -76,7 +73,7 @@ def _blocks(parts: Iterable[Part], losses: Losses) -> list[Json]:
         elif type(part) is Thought:
             blocks += _thought(part, losses)
         if part.cache:
-            if blocks and not is_thought(blocks[-1]):
+            if blocks and not claude.is_thought(blocks[-1]):
                 blocks[-1]["cache_control"] = part.cache
             else:
                 losses.add("dropped-cache-mark")
@@ -109,15 +106,15 @@ def _media(part: Media) -> Json:
     elif part.url:
         source = {"type": "url", "url": part.url}
     else:
-        source = {"type": "base64", "media_type": part.mime, "data": part.data}
+        source = {"type": "base64", "media_type": claude.mime_of(part), "data": part.data}
     if part.mime in media.IMAGES:
         return {"type": "image", "source": source}
     return {"type": "document", "source": source} | ({"title": part.name} if part.name else {})
 
 
-def _tools(conversation: Conversation) -> Json:
+def _tools(conversation: Conversation, output: Json | None) -> Json:
     tools = []
-    for tool, schema, is_strict in claude.tool_schemas(conversation):
+    for tool, schema, is_strict in claude.tool_schemas(conversation, output):
         extras = {"description": tool.description, "strict": is_strict, "cache_control": tool.cache}
         given = {key: value for key, value in extras.items() if value}
         tools.append({"name": tool.name, "input_schema": schema, **given})

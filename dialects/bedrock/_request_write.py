@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import count
 
 from dialects._json.values import Json, dump
@@ -21,7 +22,7 @@ from dialects._requests.conversation import (
 from dialects._requests.paths import segment
 from dialects._requests.reasoning import leave_out
 from dialects._requests.tools import PLAIN_NAME, arguments_object
-from dialects._requests.turns import FILLER, alternating, instruct, split_system
+from dialects._requests.turns import FILLER, instruct, move_media_out_of_results, split_system
 
 HEADERS: dict[str, str] = {}
 TOOL_NAME = PLAIN_NAME
@@ -58,41 +59,37 @@ def write(conversation: Conversation) -> Json:
         definition = {"name": "response", "schema": dump(schema).decode()}
         output["textFormat"] = {"type": "json_schema", "structure": {"jsonSchema": definition}}
     if conversation.tools and conversation.choice and conversation.choice.mode == "none":
-        instruct(
-            conversation, "Do not call any tool in this answer."
-        )  # Converse has no such choice
+        # Converse has no such choice.
+        instruct(conversation, "Do not call any tool in this answer.")
         conversation.losses.add("dropped-setting", "tool_choice none")
-    claude.keep_last_cache_marks(conversation)
+    claude.fit_cache_marks(conversation)
+    move_media_out_of_results(conversation, stays=_stays_in_result)
     system, messages = split_system(conversation.messages)
-    losses, numbers = conversation.losses, count(1)
-    if blocks := _blocks(system, losses, numbers):
+    write_blocks = partial(_blocks, losses=conversation.losses, numbers=count(1))
+    if blocks := write_blocks(system):
         body["system"] = blocks
-    written = ((message.role, _blocks(message.parts, losses, numbers)) for message in messages)
-    turns = alternating(written, {"text": FILLER})
+    turns = claude.written_turns(conversation, messages, write_blocks, {"text": FILLER})
     for _, blocks in turns:
-        if any("document" in each for each in blocks) and not any(
-            "text" in each for each in blocks
-        ):
-            blocks.append({"text": FILLER})  # the API demands text beside a document
-    role, blocks = turns[-1]
-    if role == "assistant" and "text" in blocks[-1]:  # a prefill may not end in white space
-        blocks[-1]["text"] = blocks[-1]["text"].rstrip()
+        kinds = {kind for block in blocks for kind in block}
+        if "document" in kinds and "text" not in kinds:  # the API demands text beside one
+            blocks.append({"text": FILLER})
     body["messages"] = [{"role": role, "content": blocks} for role, blocks in turns]
-    if tools := _tools(conversation):
+    if tools := _tools(conversation, schema):
         body["toolConfig"] = tools
-    is_possible = claude.may_think(
-        turns, lambda block: "reasoningContent" in block, lambda block: "toolResult" in block
-    )
-    if conversation.is_adaptive and conversation.effort:
+    if conversation.is_in_claudes_terms and conversation.effort:
         output["effort"] = conversation.effort
-    return (
-        body | _settings(conversation, is_possible) | ({"outputConfig": output} if output else {})
-    )
+    if output:
+        body["outputConfig"] = output
+    return body | _settings(conversation, turns)
 
 
-def _settings(conversation: Conversation, may_think: bool) -> Json:
+def _stays_in_result(result: ToolResult, part: Media) -> bool:
+    return not (result.is_error or part.mime.startswith("audio/"))
+
+
+def _settings(conversation: Conversation, turns: claude.Turns) -> Json:
     limit = conversation.max_tokens or conversation.default_max_tokens
-    thinking = claude.thinking(conversation, limit, is_possible=may_think)
+    thinking = claude.thinking(conversation, limit, turns)
     claude.fit_sampling(conversation, thinking)
     config = conversation.settings_as({"temperature": "temperature", "top_p": "topP"})
     # Converse has no field for thinking. This one is Claude's, and other models refuse it.
@@ -117,21 +114,19 @@ def _blocks(parts: Iterable[Part], losses: Losses, numbers: Iterator[int]) -> li
             blocks.append({"toolResult": _result(part, numbers)})
         elif type(part) is Thought:
             blocks += _thought(part, losses)
-        if (
-            part.cache
-            and blocks
-            and blocks[-1].keys().isdisjoint(("cachePoint", "reasoningContent"))
-        ):
-            blocks.append(_cache_point(part.cache))
-        elif part.cache:
-            losses.add("dropped-cache-mark")
+        if part.cache:
+            if blocks and blocks[-1].keys().isdisjoint(("cachePoint", "reasoningContent")):
+                blocks.append(_cache_point(part.cache))
+            else:
+                losses.add("dropped-cache-mark")
     return blocks
 
 
 def _said(part: Words | Media, numbers: Iterator[int]) -> list[Json]:
     if isinstance(part, Words):
         return [{"text": part.text}] if part.text.strip() else []
-    kind, format = _FORMATS.get(part.mime, ("document", "txt" if media.is_text(part) else ""))
+    plain = ("document", "txt" if media.is_text(part) else "")
+    kind, format = _FORMATS.get(claude.mime_of(part), plain)
     if part.url or not format:
         raise media.no_place(part, "bedrock")
     fields: Json = {"format": format, "source": {"bytes": part.data}}
@@ -142,17 +137,9 @@ def _said(part: Words | Media, numbers: Iterator[int]) -> list[Json]:
 
 
 def _result(result: ToolResult, numbers: Iterator[int]) -> Json:
-    for part in result.parts:
-        if type(part) is Media and part.mime.startswith("audio/"):
-            raise media.no_place(part, "a result on bedrock")
     content = [block for part in result.parts for block in _said(part, numbers)]
-    if result.is_error:
-        return {
-            "toolUseId": result.id,
-            "content": content or [{"text": "Error"}],
-            "status": "error",
-        }
-    return {"toolUseId": result.id, "content": content or [{"text": "(no output)"}]}
+    blank, status = ("Error", {"status": "error"}) if result.is_error else ("(no output)", {})
+    return {"toolUseId": result.id, "content": content or [{"text": blank}], **status}
 
 
 def _thought(thought: Thought, losses: Losses) -> list[Json]:
@@ -169,7 +156,7 @@ def _cache_point(mark: Json) -> Json:
     return {"cachePoint": mark | {"type": "default"}}
 
 
-def _tools(conversation: Conversation) -> Json:
+def _tools(conversation: Conversation, output: Json | None) -> Json:
     choice, losses = conversation.choice, conversation.losses
     if not conversation.tools:  # calls in the history are refused unless there are tools
         parts = (part for message in conversation.messages for part in message.parts)
@@ -180,7 +167,7 @@ def _tools(conversation: Conversation) -> Json:
         if not called:
             return {}
     tools: list[Json] = []
-    for tool, schema, is_strict in claude.tool_schemas(conversation):
+    for tool, schema, is_strict in claude.tool_schemas(conversation, output):
         extras = {"description": tool.description, "strict": is_strict}
         given = {key: value for key, value in extras.items() if value}
         tools.append({"toolSpec": {"name": tool.name, "inputSchema": {"json": schema}, **given}})

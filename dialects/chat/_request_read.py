@@ -18,6 +18,7 @@ from dialects._requests.conversation import (
 )
 from dialects._requests.fields import (
     Refused,
+    cache_mark,
     entries,
     flag,
     integer,
@@ -91,15 +92,20 @@ def _message(message: Json, into: Conversation) -> None:
         if message.get("name"):
             into.losses.add("dropped-setting", "messages[].name")
     if role == "assistant":
+        thoughts: list[Part] = []
         if not message.keys() <= _USUAL_KEYS or type(message.get("content")) is list:
             refuse_stored(message, "audio")
-            parts = [*_thoughts(message), *parts, Words(optional(message, "refusal", str))]
+            thoughts = _thoughts(message)
+            parts.append(Words(optional(message, "refusal", str)))
             if message.get("annotations"):
                 into.losses.add("dropped-citation")
-        parts += _calls(message)
+        calls, before_calls = _calls(message)
+        if before_calls and not any(type(each) is Thought and each.signature for each in thoughts):
+            thoughts = before_calls  # the client has kept only the standard fields
+        parts = thoughts + parts + calls
     elif message.get("tool_calls"):
         raise Refused(message, "tool_calls", "only the assistant makes calls")
-    if mark := openai.read_cache_mark(message):
+    if mark := cache_mark(message):
         for part in [part for part in parts if part != Words("")][-1:]:
             part.cache = mark
     into.add(role, parts)
@@ -113,7 +119,7 @@ def _content(message: Json) -> list[Words | Media]:
         for fields in entries(message, "content"):
             if fields.get("type") != "thinking":
                 parts.append(part := _part(fields))
-                part.cache = openai.read_cache_mark(fields)
+                part.cache = cache_mark(fields)
     if "images" in message:  # Ollama's are base64, and OpenRouter's are parts
         for image in optional(message, "images", list):
             is_part = type(image) is dict
@@ -168,23 +174,24 @@ def _thoughts(message: Json) -> list[Part]:
     return reunite([Thought(text), *found])
 
 
-def _calls(message: Json) -> list[Part]:
+def _calls(message: Json) -> tuple[list[Part], list[Part]]:
+    """The calls with their signatures, and the reasoning that their ids carry."""
     parts: list[Part] = []
+    before: list[Part] = []
     for call in entries(message, "tool_calls"):
         id, is_custom = optional(call, "id", str), call.get("type") == "custom"
         fields = required(call, "custom" if is_custom else "function", dict)
         arguments = (
             {CUSTOM_PROPERTY: optional(fields, "input", str)} if is_custom else _arguments(fields)
         )
-        parts += in_call_id(id)
+        for carried in in_call_id(id):
+            (parts if carried.call_id else before).append(carried)
         if signature := gemini_signature(call)[0]:
             parts.append(Thought("", "gemini", signature, call_id=id))
-        parts.append(
-            ToolUse(id, name_at(fields, "name"), arguments, "", openai.read_cache_mark(call))
-        )
+        parts.append(ToolUse(id, name_at(fields, "name"), arguments, "", cache_mark(call)))
     if legacy := optional(message, "function_call", dict):
         parts.append(ToolUse("", name_at(legacy, "name"), _arguments(legacy)))
-    return parts
+    return parts, before
 
 
 def _arguments(function: Json) -> str | Json:
@@ -205,7 +212,7 @@ def _tools(body: Json, into: Conversation) -> None:
         else:
             into.losses.add("dropped-tool", kind)
             continue
-        tool.cache = openai.read_cache_mark(entry)
+        tool.cache = cache_mark(entry)
         into.tools.append(tool)
     into.is_legacy = bool(into.tools) and not body.get("tools")
     into.parallel_calls = False if into.is_legacy else flag(body, "parallel_tool_calls")

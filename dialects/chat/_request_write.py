@@ -16,7 +16,7 @@ from dialects._requests.conversation import (
 )
 from dialects._requests.reasoning import effort_of, leave_out
 from dialects._requests.tools import PLAIN_NAME, arguments_text
-from dialects._requests.turns import FILLER, joined, list_cache_marks
+from dialects._requests.turns import FILLER, joined, list_cache_marks, move_media_out_of_results
 from dialects.chat._read_reasoning import SIGNATURE_KEYS
 
 HEADERS: dict[str, str] = {}
@@ -42,6 +42,7 @@ def write(conversation: Conversation) -> Json:
         fields = openai.write_format(conversation, conversation.output)
         format = {"type": "json_schema", "json_schema": fields}
         body["response_format"] = format if fields else {"type": "json_object"}
+    move_media_out_of_results(conversation)
     for message in conversation.messages:
         if message.role == "assistant":
             messages += _assistant(message.parts, losses)
@@ -69,15 +70,11 @@ def write(conversation: Conversation) -> Json:
 
 
 def _others(role: str, parts: list[Part], losses: Losses) -> list[Json]:
-    """A tool's message holds only text, so a result's media follows the results, as the user's."""
     messages: list[Json] = []
     said: list[Words | Media] = []
     for part in parts:
         if type(part) is ToolResult:
             text = openai.result_text(part, losses)
-            if attached := [each for each in part.parts if type(each) is Media]:
-                said += Words(f"Attached to the result of {part.id}:"), *attached
-                text = text or "The result is attached to the next message."
             messages.append({"role": "tool", "tool_call_id": part.id, "content": text})
         elif isinstance(part, (Words, Media)):
             said.append(part)

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from dialects._base.signatures import MARK
-from dialects._json.values import Json, dump, mapping, objects, string, whole
+from dialects._json.values import Json, dump, mapping, objects, string
 from dialects._requests import media
 from dialects._requests.conversation import (
     Conversation,
@@ -34,6 +34,7 @@ from dialects._requests.fields import (
     refuse_stored,
     required,
     strings,
+    value_in,
 )
 from dialects._requests.reasoning import BUDGETS, leave_out, reunite, thought
 from dialects._requests.turns import join_fragments
@@ -232,7 +233,7 @@ def _json_schema(fields: Any) -> Any:
 
 def _number(value: Any) -> Any:
     """Protobuf writes 64-bit numbers, and the values of an enum, as strings."""
-    number = whole(value) if type(value) is str else None
+    number = value_in(value) if type(value) is str else None
     return number if type(number) in (int, float) else value
 
 

@@ -20,7 +20,15 @@ from dialects._requests.paths import segment
 from dialects._requests.reasoning import budget_of, leave_out
 from dialects._requests.schemas import parameters
 from dialects._requests.tools import arguments_object
-from dialects._requests.turns import FILLER, alternating, joined, list_cache_marks, split_system
+from dialects._requests.turns import (
+    FILLER,
+    alternating,
+    ask_for_json,
+    joined,
+    list_cache_marks,
+    move_media_out_of_results,
+    split_system,
+)
 from dialects.gemini._wire import SIGNATURE
 
 HEADERS: dict[str, str] = {}
@@ -41,7 +49,7 @@ SETTINGS: Final = {
 }
 _MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
 _MOST_STOPS = 5
-_LARGEST_BUDGET = 24576  # that every model takes
+_LEAST_BUDGET, _LARGEST_BUDGET = 512, 24576  # that every model takes
 _LARGEST_SEED = 2**31 - 1
 
 
@@ -52,6 +60,10 @@ def path(model: str, streaming: bool) -> str:
 
 def write(conversation: Conversation) -> Json:
     losses, body = conversation.losses, Json()
+    if conversation.output and conversation.choice and conversation.choice.mode == "required":
+        ask_for_json(conversation, conversation.output)  # every model refuses the two together
+        conversation.output = None
+    move_media_out_of_results(conversation)  # only the newest models take it there
     system, messages = split_system(conversation.messages)
     if system:
         body["systemInstruction"] = {"parts": _parts(system, losses)}
@@ -72,8 +84,6 @@ def write(conversation: Conversation) -> Json:
 def _parts(parts: Iterable[Part], losses: Losses) -> list[Json]:
     written: list[Json] = []
     calls: dict[str, Json] = {}
-    attached: list[Json] = []  # only the newest models take media inside a result
-    result_count = 0
     thoughts: list[tuple[Thought, int]] = []
     for part in parts:
         if type(part) is Words:
@@ -88,13 +98,9 @@ def _parts(parts: Iterable[Part], losses: Losses) -> list[Json]:
             written.append(
                 {"functionResponse": {"id": part.id, "name": part.name, "response": response}}
             )
-            result_count += 1
-            if shown := [_media(each) for each in part.parts if type(each) is Media]:
-                attached += {"text": f"Attached to the result of {part.id}:"}, *shown
         elif type(part) is Thought:
             thoughts.append((part, len(written)))
     _sign(written, calls, thoughts, losses)
-    written[result_count:result_count] = attached
     return written
 
 
@@ -162,9 +168,13 @@ def _config(conversation: Conversation) -> Json:
     if output := conversation.output:
         config["responseMimeType"] = "application/json"
         if output.schema:
-            config["responseJsonSchema"] = output.schema
+            about = {"description": output.description} if output.description else {}
+            config["responseJsonSchema"] = about | output.schema
     # Every model that thinks takes a budget, and only the newer ones take a level.
     if (budget := budget_of(conversation)) is not None:
         shown = {"includeThoughts": True} if budget else {}
-        config["thinkingConfig"] = {"thinkingBudget": min(budget, _LARGEST_BUDGET), **shown}
+        if budget > 0 and not _LEAST_BUDGET <= budget <= _LARGEST_BUDGET:
+            budget = min(max(budget, _LEAST_BUDGET), _LARGEST_BUDGET)
+            conversation.losses.add("dropped-setting", f"the thinking budget, now {budget}")
+        config["thinkingConfig"] = {"thinkingBudget": budget, **shown}
     return config

@@ -1,7 +1,7 @@
 """A Responses client's request, as a conversation."""
 
 from dialects._base.signatures import MARK
-from dialects._json.values import Json, string
+from dialects._json.values import Json, dump, string
 from dialects._output.call_ids import original_id
 from dialects._output.restoring import CUSTOM_PROPERTY, TOOL_SEARCH
 from dialects._requests import media, openai
@@ -18,6 +18,7 @@ from dialects._requests.conversation import (
 )
 from dialects._requests.fields import (
     Refused,
+    cache_mark,
     entries,
     flag,
     integer,
@@ -40,6 +41,8 @@ _KNOWN = frozenset(_SETTINGS) | {
     *("tools", "tool_choice", "parallel_tool_calls", "store", "include"),
 }
 _TEXT_KEYS = {"input_text": "text", "output_text": "text", "text": "text", "refusal": "refusal"}
+# OpenAI defines these tools, and the client runs them.
+_CLIENTS_CALLS = ("shell_call", "local_shell_call", "apply_patch_call", "computer_call")
 _PROVIDERS_ITEMS = (
     *("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call"),
     *("mcp_call", "mcp_list_tools", "mcp_approval_request", "mcp_approval_response"),
@@ -91,6 +94,12 @@ def _item(item: Json, into: Conversation) -> None:
         into.add("user", [ToolResult(required(item, "call_id", str), parts)])
     elif kind == "reasoning":
         into.add("assistant", [_thought(item)])
+    elif kind in _CLIENTS_CALLS:
+        arguments = {key: item[key] for key in ("action", "actions", "operation") if item.get(key)}
+        name = kind.removesuffix("_call")
+        into.add("assistant", [ToolUse(required(item, "call_id", str), name, arguments)])
+    elif kind.removesuffix("_output") in _CLIENTS_CALLS:
+        into.add("user", [_clients_result(item)])
     elif kind == "additional_tools":
         _tools(item, into)
     elif kind == "agent_message":  # from another of Codex's agents
@@ -104,6 +113,24 @@ def _item(item: Json, into: Conversation) -> None:
             _tools(item, into)
     else:
         raise unknown_type(item)
+
+
+def _clients_result(item: Json) -> ToolResult:
+    output = item.get("output") or optional(item, "status", str)
+    part: Words | Media
+    if item["type"] == "computer_call_output":
+        part = _image(required(item, "output", dict))
+    else:
+        part = Words(output if type(output) is str else dump(output).decode())
+    id = optional(item, "call_id", str) or required(item, "id", str)  # as a local shell's has it
+    return ToolResult(id, [part], is_error=item.get("status") == "failed")
+
+
+def _image(fields: Json) -> Media:
+    refuse_stored(fields, "file_id")
+    image = media.at_url(fields, required(fields, "image_url", str), media.ANY_IMAGE)
+    image.detail = optional(fields, "detail", str)
+    return image
 
 
 def _tool_search(item: Json, into: Conversation) -> None:
@@ -130,15 +157,12 @@ def _content(item: Json, key: str, losses: Losses) -> list[Words | Media]:
             if fields.get("annotations"):
                 losses.add("dropped-citation")
         elif kind == "input_image":
-            refuse_stored(fields, "file_id")
-            image = media.at_url(fields, required(fields, "image_url", str), media.ANY_IMAGE)
-            image.detail = optional(fields, "detail", str)
-            parts.append(image)
+            parts.append(_image(fields))
         elif kind == "input_file":
             parts.append(openai.read_file(fields))
         else:
             raise unknown_type(fields)
-        parts[-1].cache = openai.read_cache_mark(fields)
+        parts[-1].cache = cache_mark(fields)
     return parts
 
 

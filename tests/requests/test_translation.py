@@ -287,6 +287,16 @@ def test_a_schema_just_within_the_depth_limit_is_translated(client):
     assert json.dumps(translate_request(body, client, to="bedrock").body).count("items") == 190
 
 
+@pytest.mark.parametrize(
+    ("text", "input"),
+    [('{"a": 1e999}', {"INVALID_JSON": '{"a": 1e999}'}), ('{"a": "Infinity"}', {"a": "Infinity"})],
+)
+def test_arguments_never_put_an_infinite_number_in_the_body(text, input):
+    call = CALL | {"function": {"name": "look", "arguments": text}}
+    request = sent("chat", "anthropic", messages=[HI, CALLING | {"tool_calls": [call]}, RESULT])
+    assert at(request.body, "messages.1.content.0.input") == input
+
+
 def test_half_a_surrogate_pair_is_replaced():
     request = sent("chat", "gemini", messages=[{"role": "user", "content": "cut \ud83d"}])
     assert at(request.body, "contents.0.parts.0.text") == "cut \ufffd"

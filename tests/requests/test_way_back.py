@@ -188,13 +188,25 @@ def test_a_chat_server_gets_a_calls_signature_where_it_put_it(client, fields):
     assert message in translate_request(body, client, to="chat").body["messages"]
 
 
-def test_a_chat_client_that_keeps_only_the_standard_fields_still_goes_on():
-    for upstream in ("gemini", "anthropic"):
-        body = turn(question("chat"), "chat", upstream, said_by(upstream, 0))
-        body["messages"][2] = {key: body["messages"][2][key] for key in ("role", "tool_calls")}
-        sent = translate_request(body, "chat", to=upstream).body
-        check_rules(upstream, sent)
-        assert ("oneA0000" in json.dumps(sent)) == (upstream == "gemini")
+@pytest.mark.parametrize("is_streamed", [True, False])
+@pytest.mark.parametrize("kept", [(), ("reasoning_content",)])
+@pytest.mark.parametrize("upstream", UPSTREAMS[1:])
+def test_a_chat_client_that_keeps_only_the_standard_fields_loses_nothing(
+    upstream, kept, is_streamed
+):
+    body, issued = question("chat"), []
+    for n in range(3):
+        issued += (said := said_by(upstream, n))
+        body = turn(body, "chat", upstream, said, is_streamed)
+        keys = ("role", "content", "tool_calls", "tool_call_id", *kept)
+        body["messages"] = [{k: v for k, v in m.items() if k in keys} for m in body["messages"]]
+        request = translate_request(body, "chat", to=upstream)
+        check_rules(upstream, request.body)
+        assert [each for each in history(request, upstream) if each in issued] == issued
+    for other in {*UPSTREAMS} - {upstream}:
+        request = translate_request(body, "chat", to=other)
+        assert not re.search("ssesig|A000", json.dumps(request.body))
+        assert "dropped-signature" in codes(request.dropped)
 
 
 @pytest.mark.parametrize("client", CLIENTS)
