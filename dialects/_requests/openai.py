@@ -1,5 +1,7 @@
 """What chat's requests share with those of Responses."""
 
+from collections.abc import Callable
+
 from dialects._json.values import Json, mapping
 from dialects._requests import media
 from dialects._requests.conversation import (
@@ -69,7 +71,20 @@ def read_format(format: Json, fields: Json) -> OutputFormat | None:
     )
 
 
-def write_function(tool: Tool, losses: Losses) -> Json:
+def write_tools(conversation: Conversation, typed: Callable[[str, Json], Json]) -> Json:
+    """`typed` spells an object of a type, whose fields chat nests and Responses does not."""
+    tools = [_function(tool, conversation.losses) for tool in conversation.tools]
+    fields: Json = {"tools": [typed("function", tool) for tool in tools]}
+    if choice := conversation.choice:
+        named = [typed("function", {"name": name}) for name in choice.names]
+        allowed = typed("allowed_tools", {"mode": choice.mode, "tools": named})
+        fields["tool_choice"] = named[0] if choice.forced else allowed if named else choice.mode
+    if conversation.parallel_calls is not None:
+        fields["parallel_tool_calls"] = conversation.parallel_calls
+    return fields
+
+
+def _function(tool: Tool, losses: Losses) -> Json:
     fields: Json = {"name": tool.name}
     if tool.description:
         fields["description"] = tool.description

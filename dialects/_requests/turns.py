@@ -163,8 +163,10 @@ def move_media_out_of_results(
             if type(result) is not ToolResult:
                 break
             count += 1
+            if Media not in map(type, result.parts):
+                continue
             shown = [part for part in result.parts if type(part) is Media]
-            if shown and not (stays and all(stays(result, part) for part in shown)):
+            if not (stays and all(stays(result, part) for part in shown)):
                 attached += Words(f"Attached to the result of {result.id}:"), *shown
                 blank = "Error" if result.is_error else "The result is attached below."
                 result.parts = [Words(joined(result.parts) or blank)]

@@ -9,7 +9,6 @@ from dialects._requests.conversation import (
     Media,
     Part,
     Thought,
-    ToolChoice,
     ToolResult,
     ToolUse,
     Words,
@@ -51,12 +50,7 @@ def write(conversation: Conversation) -> Json:
     if not messages:
         messages.append({"role": "user", "content": FILLER})
     if conversation.tools:
-        functions = [openai.write_function(tool, losses) for tool in conversation.tools]
-        body["tools"] = [{"type": "function", "function": each} for each in functions]
-        if conversation.choice:
-            body["tool_choice"] = _choice(conversation.choice)
-        if conversation.parallel_calls is not None:
-            body["parallel_tool_calls"] = conversation.parallel_calls
+        body |= openai.write_tools(conversation, lambda kind, fields: {"type": kind, kind: fields})
     if effort := effort_of(conversation):
         body["reasoning_effort"] = effort
     if conversation.max_tokens:
@@ -157,11 +151,3 @@ def _geminis_signature(thought: Thought) -> Json:
     if field == "provider_specific_fields":
         return {field: fields}
     return {"extra_content": {"vertex" if thought.origin.get("vendor") else "google": fields}}
-
-
-def _choice(choice: ToolChoice) -> str | Json:
-    tools = [{"type": "function", "function": {"name": name}} for name in choice.names]
-    if choice.forced:
-        return tools[0]
-    allowed = {"type": "allowed_tools", "allowed_tools": {"mode": choice.mode, "tools": tools}}
-    return allowed if tools else choice.mode

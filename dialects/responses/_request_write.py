@@ -12,7 +12,6 @@ from dialects._requests.conversation import (
     Media,
     Message,
     Thought,
-    ToolChoice,
     ToolResult,
     ToolUse,
     Words,
@@ -47,13 +46,10 @@ def write(conversation: Conversation) -> Json:
         body["instructions"] = joined(system)
     items = [item for message in messages for item in _items(message, losses)]
     body["input"] = items or [{"type": "message", "role": "user", "content": FILLER}]
-    if conversation.tools:  # without `strict`, the API makes every property required
-        functions = [openai.write_function(tool, losses) for tool in conversation.tools]
-        body["tools"] = [{"type": "function", "strict": False, **each} for each in functions]
-        if conversation.choice:
-            body["tool_choice"] = _choice(conversation.choice)
-        if conversation.parallel_calls is not None:
-            body["parallel_tool_calls"] = conversation.parallel_calls
+    if conversation.tools:
+        body |= openai.write_tools(conversation, lambda kind, fields: {"type": kind, **fields})
+        for tool in body["tools"]:  # without it, the API makes every property required
+            tool.setdefault("strict", False)
     if effort := effort_of(conversation):
         body["reasoning"] = {"effort": effort} | ({} if effort == "none" else {"summary": "auto"})
     # Models that do not reason refuse this, so it goes only where there is a sign of reasoning.
@@ -130,10 +126,3 @@ def _part(part: Words | Media) -> Json:
         return {"type": "input_file", "file_url": part.url}
     name = part.name or ("document.pdf" if part.mime == media.PDF else "document")
     return {"type": "input_file", "filename": name, "file_data": media.as_url(part)}
-
-
-def _choice(choice: ToolChoice) -> str | Json:
-    tools = [{"type": "function", "name": name} for name in choice.names]
-    if choice.forced:
-        return tools[0]
-    return {"type": "allowed_tools", "mode": choice.mode, "tools": tools} if tools else choice.mode

@@ -99,6 +99,14 @@ def test_geminis_results_are_paired_by_name_and_order():
     assert calling["tool_calls"][2]["function"]["arguments"] == '{"a_b":2}'
 
 
+def test_some_tools_may_be_allowed():
+    tools = [{"type": "function", "function": {"name": name}} for name in "ab"]
+    choice = {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": tools[:1]}}
+    there = sent("chat", "responses", tools=tools, tool_choice=choice).body
+    assert there["tool_choice"]["tools"] == [{"type": "function", "name": "a"}]
+    assert translate_request(there, "responses", to="chat").body["tool_choice"] == choice
+
+
 def test_geminis_tool_choice_may_be_a_number():
     config = {"function_calling_config": {"mode": 2}}
     assert sent("gemini", "chat", tool_config=config).body["tool_choice"] == "required"
