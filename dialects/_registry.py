@@ -2,7 +2,6 @@
 
 import re
 from importlib import import_module
-from urllib.parse import unquote
 
 from dialects._base.parts import Parts
 from dialects._dialect import Dialect
@@ -30,6 +29,8 @@ def get(name: str | Dialect) -> Dialect:
 
 def for_route(path: str) -> Dialect | None:
     """The dialect of a request's path or URL, or `None` if the route is another API's."""
+    from urllib.parse import unquote  # slow to load, and rarely needed
+
     if not isinstance(path, str):
         raise TypeError(f"expected a path or URL as a str, got {type(path).__name__}")
     route = unquote(path.partition("?")[0].partition("#")[0]).rstrip("/")

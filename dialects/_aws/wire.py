@@ -3,7 +3,6 @@
 from abc import ABC
 from base64 import b64encode
 from typing import Any, ClassVar, Final
-from urllib.parse import unquote
 
 from dialects._aws.event_stream import encode_headers, frame_of
 from dialects._base.wire import Wire
@@ -88,6 +87,8 @@ class BedrockWire(Wire, ABC):
 
     def streaming(self, body: Json, path: str) -> bool:
         """Only the route says so, and not the request's body."""
+        from urllib.parse import unquote  # slow to load, and rarely needed
+
         return unquote(path.partition("?")[0].partition("#")[0]).rstrip("/").endswith("-stream")
 
     def is_error_body(self, body: Json) -> bool:

@@ -1,6 +1,5 @@
 """Mends that every dialect needs: types, indexes, counts, finish reasons and a call's arguments."""
 
-import hashlib
 import math
 import os
 from typing import Any
@@ -207,5 +206,7 @@ def stand_in_id(prefix: str, stream_id: str, *place: object) -> str:
     Clients pair calls with results across a whole conversation, so it must differ between streams.
     It is derived from the stream's id, if any, so that repairing a stream twice gives the same id.
     """
+    import hashlib  # slow to load, and rarely needed
+
     seed = dump([stream_id, *place]) if stream_id else os.urandom(16)
     return prefix + hashlib.blake2b(seed, digest_size=12).hexdigest()

@@ -4,8 +4,6 @@ Each event has the shape of the unstreamed reply, with only the new parts. There
 and no terminal event: a `finishReason` closes a candidate, and usage may still follow it.
 """
 
-from urllib.parse import parse_qs, unquote
-
 from dialects._base.wire import Wire
 from dialects._failure import ErrorClass, error_class, worded
 from dialects._json.values import Json, Path, at, mapping, objects, string
@@ -128,6 +126,8 @@ class GeminiWire(Wire):
 
     def streaming(self, body: Json, path: str) -> bool:
         """A query without `alt=sse` asks for a JSON array. A bare path is taken on trust."""
+        from urllib.parse import parse_qs, unquote  # slow to load, and rarely needed
+
         route, _, query = path.partition("?")
         asks_for_events = not query or "sse" in parse_qs(query).get("alt", ())
         return unquote(route).rstrip("/").endswith(":streamGenerateContent") and asks_for_events

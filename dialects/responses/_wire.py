@@ -7,7 +7,6 @@ deltas, its text's `.done` and `content_part.done`.
 
 from dataclasses import dataclass, field
 from typing import Final
-from urllib.parse import parse_qs
 
 from dialects._base.wire import KEEPALIVE, Wire, made_up_id
 from dialects._failure import openai_error
@@ -200,6 +199,8 @@ class ResponsesWire(Wire):
 
     def streaming(self, body: Json, path: str) -> bool:
         """A stream is resumed by a GET, which has only a query."""
+        from urllib.parse import parse_qs  # slow to load, and rarely needed
+
         query = parse_qs(path.partition("?")[2])
         return super().streaming(body, path) or "true" in query.get("stream", ())
 
