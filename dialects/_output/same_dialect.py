@@ -6,6 +6,7 @@ which notes still hold.
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from dialects._base.steps import (
@@ -41,6 +42,7 @@ class SameDialect:
         self._answers: dict[int, Block] = {}
         self._unopened: dict[Block, None] = {}
         self._open: dict[Block, None] = {}
+        self._grown_calls: dict[Block, None] = {}  # since a block last opened, so maybe now whole
         self._notes: dict[Block, list[Note]] = {}  # that wait for their block's close
         self._speaker: Block | None = None  # the last to get a piece
         self._ranks: dict[Block, int] = {}  # of prose, in the order in which it opened
@@ -54,6 +56,8 @@ class SameDialect:
             block, data = step.block, b""
             if block not in self._open:
                 block, data = self._home_for(block)
+            if block.kind == "call":
+                self._grown_calls[block] = None
             if block is not self._speaker and self._is_out_of_turn(block):
                 return writer.give_up(f"two blocks of {block.kind} came interleaved")
             if step.native or block is not step.block:
@@ -150,8 +154,9 @@ class SameDialect:
     def _reveal(self, block: Block) -> bytes:
         """Open it for the client, after whatever must come before it."""
         writer, out = self.writer, []
+        grown, self._grown_calls = self._grown_calls, {}
         if writer.stops_whole_calls:
-            calls = [each for each in self._open if isinstance(each, Call)]
+            calls = [each for each in grown if isinstance(each, Call) and each in self._open]
             out += [self._close(call, None) for call in calls if call.arguments.closed()]
         if block.kind == "answer":
             self._answers[block.choice] = block
@@ -165,9 +170,8 @@ class SameDialect:
             self._made_up = block if block.kind in PROSE and writer.one_block_at_a_time else None
         else:
             out.append(self._close_made_up())
-            for earlier in list(self._unopened) if writer.one_block_at_a_time else ():
-                if earlier is block:
-                    break
+            waiting = takewhile(lambda each: each is not block, self._unopened)
+            for earlier in list(waiting) if writer.one_block_at_a_time else ():
                 if earlier is block.parent or not earlier.changed:  # so that the order is kept
                     out.append(self._open_now(earlier))
         return b"".join(out) + self._open_now(block)
