@@ -11,11 +11,13 @@ from dialects._framing.choose import frames_in
 from dialects._json.budget import MAX_RESPONSE_SIZE
 from dialects._json.values import leaves
 from dialects.edit import Editor, Redact, ReviewCalls, Stop, ThinkTags
+from dialects.responses._actions import actions_in
 from fuzz import binary, fast_path, grammar, reference
 from fuzz.cases import INCURABLE
 from fuzz.driving import Answer, answer_in, answers_in, assembled, codes_of, deltas_of, relayed
 
 STOP_TEXT = "[stopped]"
+_TOOLS = ("function", "custom")
 
 
 class Recorder(Editor):
@@ -86,7 +88,8 @@ class StopAt(Editor):
 
 
 def _renamed(call):
-    return replace(call, name="renamed", input={"b": [2]})
+    """An action's name is its type, and to change that is the editor's bug, which raises."""
+    return replace(call, name="renamed" if call.kind in _TOOLS else call.name, input={"b": [2]})
 
 
 EDITORS = {
@@ -136,9 +139,13 @@ def check_editing(dialect, chunks, name, target=None):
     assert _answers(out.sent, client) == _answers(slowly.sent, client)
     if "text-mismatch" in codes_of(out.result.faults) or out.dropped & _CHANGE_THE_ANSWER:
         return
+    offered, offered_actions = _actions_apart(first.deltas)
+    wanted, wanted_actions = _actions_apart(last.deltas)
     if not is_stopped:
-        assert _sorted(answers_in(first.deltas)) == _answers(data, dialect)
-    wanted = answers_in(_counted_from_0(last.deltas))
+        assert _sorted(offered) == _answers(data, dialect)
+        if client == dialect:
+            assert offered_actions == _actions_of(out.result)
+            assert _actions_of(got) == wanted_actions
     if is_stopped:
         assert got.finish_reason == "content_filter" and got.text.endswith(STOP_TEXT)
     elif not any(answer.refusal for answer in wanted.values()) or client == dialect:
@@ -207,6 +214,22 @@ def _has_sound_calls(deltas):
     """Invalid arguments are passed on as they are, and may then look like a provider's habit."""
     answers = answers_in(deltas).values()
     return all(reference.is_object(text) for answer in answers for _, text in answer.calls)
+
+
+def _actions_apart(deltas):
+    """The answers, and the types of the actions: editors get those as calls, and readers do not."""
+    actions, rest = {}, []
+    for delta in deltas:
+        if isinstance(delta, ToolCallStart) and delta.kind not in _TOOLS:
+            actions[delta.index] = delta.kind
+        elif not (isinstance(delta, ToolCallArguments) and delta.index in actions):
+            rest.append(delta)
+    return answers_in(_counted_from_0(rest)), sorted(actions.values())
+
+
+def _actions_of(result):
+    output = result.response["output"] if result.dialect == "responses" else []
+    return sorted(item["type"] for item in actions_in(output))
 
 
 def _counted_from_0(deltas):

@@ -3,17 +3,17 @@
 import random
 import sys
 from importlib import import_module
-from pathlib import Path
+from pkgutil import walk_packages
 
 import atheris
 
 with atheris.instrument_imports(include=["sse", "dialects"]):
     import dialects
 
-    # The code for requests loads on first use, which has to be here.
-    for module in sorted(Path(dialects.__file__).parent.glob("*/_request_*.py")):
-        import_module(f"dialects.{module.parent.name}.{module.stem}")
-    import_module("dialects._request")
+    # Most modules load on first use, and only those that load here guide the fuzzer.
+    for module in walk_packages(dialects.__path__, "dialects."):
+        if not module.name.startswith(("dialects.aio.", "dialects.cli.", "dialects.testing.")):
+            import_module(module.name)
 
 from fuzz.invariants import TARGETS
 from fuzz.mutate import mutate
