@@ -21,6 +21,7 @@ CATALOGUE: Final = {
     "unreadable-payload": "a payload is not JSON, so its content is lost",
     "wrong-type": "a field is of the wrong type, so its content is lost",
     "nameless-call": "a tool call never gets its name, so it cannot be run",
+    "mixed-calls": "`function_call` and `tool_calls` differ, and clients read only one of them",
     "second-message": "another message starts inside this one, and clients would blend them",
     "internal-error": "the stream could not be read, through a bug in sse-dialects",
     # Lifecycle

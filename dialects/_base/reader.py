@@ -27,7 +27,7 @@ class Reader(ABC, Generic[StateT]):
         """It keeps the events that end the stream for `ending`, and leaves out any failure."""
 
     def last_pieces(self) -> Iterable[Step]:
-        """Text that it still holds when the stream is over, complete or not."""
+        """What it still holds when the stream is over, complete or not."""
         return ()
 
     @abstractmethod

@@ -129,7 +129,8 @@ def weigh(kept: Iterable[Any]) -> int:
                 size += _OBJECT + _OBJECT_ENTRY * len(value) if value else _EMPTY
                 stack += value.values()
                 for key in value:
-                    if key not in keys and len(keys) < _USUAL_KEYS and len(key) <= _USUAL_KEY_SIZE:
+                    is_new = key not in keys and len(keys) < _USUAL_KEYS
+                    if is_new and type(key) is str and len(key) <= _USUAL_KEY_SIZE:
                         keys[key] = key
                     elif keys.get(key) is not key:
                         stack.append(key)

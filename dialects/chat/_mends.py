@@ -149,13 +149,18 @@ def mirrored_call(state: State, delta: Json) -> None:
 
 
 def call_mirrored_apart(state: State, choice: ChatChoice, calls: Calls) -> None:
-    """Drop a `function_call` that repeats a tool call in other fragments, once both are whole."""
+    """Drop a `function_call` that repeats a tool call in other fragments, once both are whole.
+
+    No model makes calls of both kinds, and a message could not say in which order they came.
+    """
     assert calls.legacy
     said = calls.legacy.name, calls.legacy.arguments.utf8
     if any((call.name, call.arguments.utf8) == said for call in calls.all):
         state.faults.add("repeated-field", "function_call")
         state.retraction = "a call had gone out a second time, as `function_call`"
         calls.legacy = choice.message["function_call"] = None
+    elif calls.all:
+        state.faults.lose("mixed-calls")
 
 
 def audio_id_once(state: State, choice: ChatChoice, audio: Json) -> None:

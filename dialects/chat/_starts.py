@@ -5,12 +5,13 @@ the finish reason. Good streams do both as well, so a retry takes two signs.
 """
 
 from dialects._base.state import State
-from dialects._json.values import Json, at, count, objects, string
+from dialects._json.values import Json, at, count, objects, string, without
 from dialects.chat._choice import ChatChoice, ThinkTagsSeen
 from dialects.chat._wire import PLAIN_THOUGHTS, TEXT_KEYS, thought_in
 
 _OPENING_TAG, _CLOSING_TAG = "<think>", "</think>"
 _THOUGHT_FIELDS = frozenset((*PLAIN_THOUGHTS, "reasoning_details"))
+_AFTER_THOUGHTS = ("content", "tool_calls", "function_call")
 
 
 def starts_over(state: State, choice: ChatChoice, delta: Json) -> bool:
@@ -35,6 +36,14 @@ def starts_over(state: State, choice: ChatChoice, delta: Json) -> bool:
     choice.role_is_back, choice.is_closed = "", False
     choice.is_watched = choice.think_tags is not None or (has_role and not choice.repeats_role)
     return False
+
+
+def tags_apart(message: Json) -> list[Json]:
+    """A whole message as deltas. In one, its `<think>` text would be taken for a mirror."""
+    if string(message.get("content")).lstrip().startswith(_OPENING_TAG) and _thought_of(message):
+        said = {key: message[key] for key in _AFTER_THOUGHTS if key in message}
+        return [without(message, *said), said]
+    return [message]
 
 
 def _is_retry(choice: ChatChoice, delta: Json) -> bool:
@@ -78,7 +87,7 @@ def _drop_mirror(state: State, choice: ChatChoice, tags: ThinkTagsSeen, delta: J
     elif not tags.has_gone_out:
         state.mended("mirrored-thought")
         delta["content"], tags.partial = answer, "" if closing else rest
-    else:
+    elif text:
         for key in PLAIN_THOUGHTS:
             if delta.get(key):
                 state.mended("mirrored-thought")

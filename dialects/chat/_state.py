@@ -260,7 +260,8 @@ class ChatState(State):
         appended = self._add_delta(choice, delta) if delta or not choice.has_role else False
         if self.ended:
             return appended
-        says = appended or self._last_fragment == self.faults.event
+        has_calls = bool(delta.get("tool_calls") or delta.get("function_call"))
+        says = appended or (has_calls and self._has_fragment())
         if check_finish(self, chunk, entry, earlier):
             self._finish(choice, entry["finish_reason"])
             if entry.get(NATIVE):  # which a mend may have added

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from dialects._base.steps import End, Other, Step
 from dialects._json.values import Json, objects
+from dialects.chat._starts import tags_apart
 from dialects.chat._wire import CHUNK
 
 
@@ -22,7 +23,11 @@ def unfold(response: Json) -> Iterator[Step]:
             delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
         # The SDK doubles logprobs that come on a later choice's first chunk.
         late = {"logprobs": fields.pop("logprobs")} if position and fields.get("logprobs") else {}
-        yield Other(envelope | {"choices": [fields | {"delta": delta, "finish_reason": None}]})
+        first, *rest = tags_apart(delta)
+        yield Other(envelope | {"choices": [fields | {"delta": first, "finish_reason": None}]})
+        for more in rest:
+            entry = {"index": fields["index"], "delta": more, "finish_reason": None}
+            yield Other(envelope | {"choices": [entry]})
         if reason := fields.get("finish_reason"):
             last = {"index": fields["index"], "delta": {}, "finish_reason": reason, **late}
             yield Other(envelope | {"choices": [last]})

@@ -44,6 +44,7 @@ class _Answer:
         self.root = root = Block("answer", choice, native=shell)
         self.text, self.reasoning = root.child("text"), root.child("reasoning")
         self.call_count = 0
+        self.is_finished = False
         # The state may be several events ahead, so a call in pieces is added up here too.
         self.open_call: tuple[Call, PartialCall] | None = None
         self.known: Json = dict(shell or {})  # its fields, as the client has them
@@ -52,7 +53,7 @@ class _Answer:
 class GeminiReader(Reader[State]):
     def __init__(self, state: State, keeps_natives: bool) -> None:
         super().__init__(state, keeps_natives)
-        self._has_started = False
+        self._has_started = self._is_blocked = False
         self._envelopes = Envelopes("candidates", "usageMetadata")
         self._answers: dict[int, _Answer] = {}
 
@@ -64,8 +65,7 @@ class GeminiReader(Reader[State]):
         elif not self._has_started:
             self._has_started = True
             yield Start(string(event.get("responseId")), string(event.get("modelVersion")))
-        if is_blocked(event):
-            yield Finish(0, "content_filter")
+        self._is_blocked |= is_blocked(event)
         for entry in entries:
             choice = entry.get("index", 0)
             if (answer := self._answers.get(choice)) is None:
@@ -80,6 +80,7 @@ class GeminiReader(Reader[State]):
             if self.keeps_natives:
                 yield from _other_fields(answer, entry)
             if reason := neutral_reason(entry):
+                answer.is_finished = True
                 yield Finish(choice, reason)
 
     def last_pieces(self) -> Iterator[Step]:
@@ -87,6 +88,10 @@ class GeminiReader(Reader[State]):
             if answer.open_call:
                 call, partial = answer.open_call
                 yield Piece(call, arguments_of(partial.part()["functionCall"]))
+        if self._is_blocked:  # which finishes each candidate that has no reason of its own
+            unfinished = [choice for choice, each in self._answers.items() if not each.is_finished]
+            for choice in unfinished if self._answers else [0]:
+                yield Finish(choice, "content_filter")
 
     def ending(self) -> Iterator[Step]:
         for answer in self._answers.values():

@@ -318,3 +318,14 @@ case(
     "truncated",
     ["erased-field"],
 )
+case(
+    "chat-legacy-call-before-another-call",
+    e.chat(
+        e.delta(function_call={"name": "g", "arguments": '{"b":2}'}),
+        e.delta(tool_calls=[{"index": 0, "id": "x", "type": "function", "function": _BODY}]),
+        finish="tool_calls",
+    ),
+    "error",
+    ["mixed-calls"],
+    tool_calls=calls(A, B),
+)

@@ -328,3 +328,14 @@ case(
     "error",
     ["nameless-call"],
 )
+case(
+    "gemini-block-reason-after-a-limit",
+    [e.parts({"text": "a"}, finish="MAX_TOKENS"), {"promptFeedback": {"blockReason": "SAFETY"}}],
+    finish_reason="length",
+)
+case(
+    "gemini-block-reason-in-mid-answer",
+    [e.parts({"text": "a"}), {"promptFeedback": {"blockReason": "SAFETY"}}],
+    finish_reason="content_filter",
+    text="a",
+)

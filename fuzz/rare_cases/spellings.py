@@ -162,3 +162,9 @@ for name, item, reason in [
     item |= {"id": "i"}
     events = [e.CREATED, e.added(0, item), e.done(0, item), e.lifecycle("completed", item)]
     case(f"responses-{name}", events, finish_reason=reason, tool_calls=[])
+case(
+    "chat-thought-and-then-its-copy-in-tags",
+    e.chat(e.delta(reasoning_content="Hm"), e.delta(content="<think>Hm</think>Four.")),
+    reasoning="Hm",
+    text="<think>Hm</think>Four.",
+)
