@@ -25,7 +25,7 @@ from dialects._framing.binary import is_binary
 from dialects._framing.choose import framing_for
 from dialects._framing.frame import Frame, Framing, Kind
 from dialects._framing.plain import is_comment
-from dialects._json.budget import LARGEST_SPLIT, Budget
+from dialects._json.budget import LARGE_JSON, LARGEST_SPLIT, Budget
 from dialects._json.values import Json
 from dialects._output.output import unchanged
 from dialects._registry import ALL, parts_of
@@ -245,14 +245,15 @@ class Engine:
         state, wire, budget = assembly.state, assembly.wire, assembly.budget
         if self.ending.reached or assembly.parts is None:
             return position
-        next_look = 0
+        # A longer chunk is seldom one frame, and finding that out twice would copy it twice.
+        largest, next_look = min(budget.largest_plain, LARGE_JSON), 0
         try:
             while position < end:
                 if (run := self._open_run) and (position := run.take_from(frames, position)) == end:
                     break
                 frame = frames[position]
                 size = len(frame)
-                if size > budget.largest_plain or not (event := assembly.read_plain(frame, wire)):
+                if size > largest or not (event := assembly.read_plain(frame, wire)):
                     break
                 if run:
                     self.settle()
