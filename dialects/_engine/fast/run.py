@@ -20,7 +20,7 @@ _WINDOW = 32 * 1024
 # A run keeps its text until it is applied, so this bounds what `content=False` holds.
 _MOST_TEXT = 16 * 1024
 # A batch's own cost is that of this many frames, taken one by one.
-SMALLEST_BATCH = 10
+SMALLEST_BATCH = 16
 _LARGEST_BATCH = 256
 
 _PLAIN_BUT_BRACE = PLAIN.replace(b"{", b"\0")
@@ -175,8 +175,8 @@ class Run:
 
     def _allows(self, token: bytes) -> bool:
         """For a token that is not plain ASCII."""
-        rest = token.replace(b"\\n", b"")  # the commonest escape, in a third of the time
-        if rest.translate(self._plain) == rest:
+        # The commonest escape takes a third of the time in this way.
+        if token.isascii() and (rest := token.replace(b"\\n", b"")).translate(self._plain) == rest:
             return True
         text = string_of(token)
         return text is not None and (self._plain is PLAIN or text.lstrip()[:1] != "{")
