@@ -61,7 +61,7 @@ class Envelope:
         if not so_far:
             fields[key] = so_far if value is None else value
         elif key in IDENTITY:  # the first value that is not blank is kept
-            if key == "id" and value and value != so_far and type(value) is str:
+            if key == "id" and value and value != so_far:
                 state.mended("id-changed")
                 chunk["id"] = so_far
         elif type(value) is type(so_far) is dict and key != "usage":

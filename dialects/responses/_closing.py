@@ -194,6 +194,12 @@ def revise(state: State, item: Item, fields: Json) -> None:
     retract(state, item.all_parts())
     for parts in item.parts.values():
         del parts[1:]  # they are wrong, and would slow each further revision
+    for part in item.all_parts():
+        part.restart("")
+    # Later events are compared with the parts, which are all that is kept without content.
+    for channel, text in texts_by_channel(fields).items():
+        parts = item.parts_in(channel) or [item.add_part(channel, None, channel.blank_part())]
+        parts[0].restart(text)
     item.close(fields, content=state.content)
     item.has_late_text = False
 
