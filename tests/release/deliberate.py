@@ -48,6 +48,7 @@ _MENDED = {
     "The input takes in cache counts that stand beside it.": """chat-cache-above-the-prompt
         chat-cache-in-the-total chat-usage-cache-exceeds-prompt-a""",
     "Each thought counts once.": "chat-thought-in-* chat-reasoning-mirror-stops-early",
+    NO_EVIDENCE: "chat-legacy-call-before-another-call",
     "It is complete.": "chat-audio-ends chat-id-and-role-on-every-chunk",
     "Its text counts once.": "responses-content-index-counts-through-done",
     "A patch's diff events are read.": "responses-cut-in-a-patch",
