@@ -69,6 +69,10 @@ def _redacts_more(was, now):
 
 DELIBERATE = [
     *((name, "*", "*", why) for why, names in _MENDED.items() for name in names.split()),
+    *(
+        ("gemini-block-reason-after-a-limit", "*>*", path, "A translation has the result's reason.")
+        for path in ("response.*_reason", "response.*.reason", "response.stopReason")
+    ),
     ("chat/baseten-*-01e112.sse", "*", "faults", ONCE_AND_LAST),
     ("chat/baseten-*-655f92.sse", "*", "faults", ONCE_AND_LAST),
     ("chat/openai-gpt-audio-audio-*", "reading/*", "faults", "Audio's own ending is not doubtful."),
