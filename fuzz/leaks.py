@@ -8,6 +8,7 @@ from dialects._base.signatures import payload_of
 from dialects._json.values import leaves
 from dialects._registry import parts_of
 from dialects.edit import Redact
+from dialects.gemini._wire import is_reply
 from dialects.testing import cuts, generate
 from dialects.testing.turns import ALL_DIALECTS
 from fuzz import fast_path
@@ -24,6 +25,8 @@ _EXCEPTIONS = {
     *("createTime", "format", "name", "signature", "thoughtSignature", "thought_signature"),
     *("encrypted_content", "encrypted_index", "redactedContent", "obfuscation", "p"),
 }
+# Three of those again, as some Gemini servers spell them. They go out in camelCase.
+_RESPELLED = ("response_id", "model_version", "create_time")
 _WRAPPED = re.compile(r"ssesig01[\w+/-]+")
 _SEALED = ("redacted_thinking", "reasoning.encrypted")
 _NEW_VALUES = (
@@ -53,6 +56,7 @@ def places_in(events):
         for path, value in leaves(events)
         if type(value) is str
         and path[-1] not in _EXCEPTIONS
+        and not (path[-1] in _RESPELLED and is_reply(_holder(events, path)))
         and not (path[-1] == "data" and _holder(events, path).get("type") in _SEALED)
     ]
 
