@@ -26,7 +26,7 @@ class Envelopes:
         self.last_chunks: list[Json] = []
         """Those with a finish reason, and usage by itself."""
 
-    def read(self, chunk: Json, finishes: list[Json]) -> Iterator[Step]:
+    def read(self, chunk: Json, finishes: list[Json], text_may_change: bool) -> Iterator[Step]:
         """`finishes` are the chunk's entries that have a finish reason, less their content."""
         earlier_usage, self._usage = self._usage, chunk.get(self._usage_key) or self._usage
         if not chunk.get(self._entries_key):
@@ -45,7 +45,7 @@ class Envelopes:
             envelope = self._with_usage(envelope, earlier_usage)
         if envelope != self._latest:
             self._latest = envelope
-            if others := envelope.keys() - _NAMES:
+            if text_may_change and (others := envelope.keys() - _NAMES):
                 repeats = repeats_in(envelope, others, chunk[self._entries_key])
                 envelope = without(envelope, *repeats)
             yield Start(native=envelope)

@@ -74,7 +74,8 @@ class ChatReader(Reader[ChatState]):
     def read(self, event: Json) -> Iterator[Step]:
         keeps_natives, entries = self.keeps_natives, event["choices"]
         if keeps_natives:
-            yield from self._envelopes.read(event, finishes_in(event, {"delta": {}}))
+            finishes = finishes_in(event, {"delta": {}})
+            yield from self._envelopes.read(event, finishes, self.text_may_change)
         elif entries and not self._answers:
             if not event.get("model") and all(map(_is_only_role, entries)):
                 return  # the next chunk may name the model

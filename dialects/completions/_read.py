@@ -21,7 +21,8 @@ class CompletionsReader(Reader[CompletionsState]):
 
     def read(self, event: Json) -> Iterator[Step]:
         if self.keeps_natives:
-            yield from self._envelopes.read(event, finishes_in(event, {"text": ""}))
+            finishes = finishes_in(event, {"text": ""})
+            yield from self._envelopes.read(event, finishes, self.text_may_change)
         elif event["choices"] and not self._choices:
             yield start_of(event)
         for entry in event["choices"]:

@@ -61,7 +61,7 @@ class GeminiReader(Reader[State]):
         entries = event.get("candidates") or ()
         if self.keeps_natives:
             finishes = [_finish_of(entry) for entry in entries if neutral_reason(entry)]
-            yield from self._envelopes.read(event, finishes)
+            yield from self._envelopes.read(event, finishes, self.text_may_change)
         elif not self._has_started:
             self._has_started = True
             yield Start(string(event.get("responseId")), string(event.get("modelVersion")))

@@ -178,7 +178,9 @@ def test_replay_refuses_a_response_with_no_stop_reason():
 @each_case
 def test_replay_writes_all_or_nothing(case):
     outcome = run("replay", stdin=case.data)
-    assert (outcome.status, bool(outcome.out)) == ((0, True) if case.is_complete else (1, False))
+    has_second_stream = str(case) == "responses-events-after-the-end"
+    assert bool(outcome.out) == case.is_complete
+    assert outcome.status == (0 if case.is_complete and not has_second_stream else 1)
 
 
 @each_stream
