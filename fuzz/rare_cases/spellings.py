@@ -145,7 +145,8 @@ case(
     },
 )
 
-_PATCH = {"id": "p1", "type": "apply_patch_call", "call_id": "c", "operation": {"diff": ""}}
+_PATCH = {"id": "p1", "type": "apply_patch_call", "call_id": "c", "status": "in_progress"}
+_PATCH |= {"operation": {"type": "create_file", "path": "a.txt", "diff": ""}}
 _DIFFS = [e.within("apply_patch_call_operation_diff.delta", item_id="p1", delta=d) for d in "+a"]
 case(
     "responses-cut-in-a-patch",
@@ -153,11 +154,13 @@ case(
     "truncated",
     response_has={"output.0.operation.diff": "+a"},
 )
+_SEARCH = {"type": "tool_search_call", "status": "completed", "arguments": {"query": "tides"}}
+_APPROVAL = {"type": "mcp_approval_request", "server_label": "s", "name": "f", "arguments": "{}"}
 for name, item, reason in [
-    ("client-search", {"type": "tool_search_call", "execution": "client"}, "tool_calls"),
-    ("server-search", {"type": "tool_search_call", "execution": "server"}, "stop"),
+    ("client-search", _SEARCH | {"execution": "client", "call_id": "c"}, "tool_calls"),
+    ("server-search", _SEARCH | {"execution": "server", "call_id": None}, "stop"),
     ("new-tool", {"type": "video_read_call", "call_id": "c"}, "tool_calls"),
-    ("approval", {"type": "mcp_approval_request"}, "tool_calls"),
+    ("approval", _APPROVAL, "tool_calls"),
 ]:
     item |= {"id": "i"}
     events = [e.CREATED, e.added(0, item), e.done(0, item), e.lifecycle("completed", item)]

@@ -86,7 +86,7 @@ async function gemini(reading) {
       const call = part.functionCall;
       if (call?.name) reading.calls.push([call.id, call.name, JSON.stringify(call.args ?? {})]);
     }
-    if (chunk.promptFeedback?.blockReason) reading.finish = "SAFETY";
+    if (chunk.promptFeedback?.blockReason) reading.finish ??= "SAFETY";
     reading.finish = candidate?.finishReason ?? reading.finish;
     const { candidatesTokenCount: answer, thoughtsTokenCount: thoughts } = chunk.usageMetadata ?? {};
     if (answer || thoughts) reading.output_tokens = (answer ?? 0) + (thoughts ?? 0);

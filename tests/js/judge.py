@@ -55,6 +55,8 @@ def assert_fails(read, dialect, body, message):
     """Each client reports the failure's own message, and does not just trip over the bytes."""
     errors = {}
     for client in CLIENTS[dialect]:
+        if client == "node" and _has_patch_deltas(body):
+            continue  # npm's openai raises on these events of OpenAI's own, however the stream ends
         got = read(client, dialect, body)
         spellings = (message, json.dumps(message, ensure_ascii=False)[1:-1])
         # Such an error only quotes the event that it refused.
@@ -71,6 +73,11 @@ def assert_fails(read, dialect, body, message):
         assert reported, f"{client} does not report {message!r}, but {instead}"
         errors[client] = reported[0]
     return errors
+
+
+def _has_patch_deltas(body):
+    data = body if type(body) is bytes else b"".join(body)
+    return b"event: response.apply_patch_call_operation_diff." in data
 
 
 def _shortened(message):
@@ -173,6 +180,10 @@ def _assert_same_finish(client, got, meant):
     elif (meant.dialect, got.finish) == ("bedrock", "other") and meant.finish_reason == "length":
         # A word of Bedrock's that it does not know. It is no clean stop.
         assert meant.response["stopReason"] == "model_context_window_exceeded", complaint
+    elif client == "ai-sdk" and meant.response.get("promptFeedback", {}).get("blockReason"):
+        # It ranks Gemini's block reason above the candidate's own. Neither is a clean stop.
+        assert got.finish == "content-filter", complaint
+        assert meant.finish_reason in ("length", "content_filter"), complaint
     elif meant.finish_reason == "length":
         assert got.finish in _FINISH_WORDS["length"], complaint
     elif meant.finish_reason == "content_filter":

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from hashlib import sha256
 
 from fuzz import grammar, reference
 from tests.sdk import relaying
@@ -19,6 +20,13 @@ SUMS = {
 UNCOUNTED = {"gemini": "cache_write_tokens", "bedrock": "reasoning_tokens"}
 # Their clients run a call once its block stops, with whatever they can parse of its arguments.
 STOPPED_BLOCKS = (*relaying.ANTHROPICS, "bedrock")
+# The call ids that each API takes back. Any other is rewritten: docs/requests.md#call-ids.
+ACCEPTED_IDS = {
+    "chat": r".{1,40}|.+:\d+|chatcmpl-tool-.+|tool_.+",
+    "responses": r".{1,64}",
+    "bedrock": r"[a-zA-Z0-9_.:-]{1,64}",
+    **dict.fromkeys(relaying.ANTHROPICS, r"[a-zA-Z0-9_-]+"),
+}
 
 
 def assert_repaired_rightly(data, result):
@@ -40,11 +48,9 @@ def assert_repaired_rightly(data, result):
         if got.finish_reason == "other":  # another vendor's word, which is passed on
             assert theirs["finish_reason"] == choice["finish_reason"]
             wanted.finish_reason = "other"
-        if len({choice["message"].get(key) or "" for key in sdks.THOUGHT_KEYS} - {""}) > 1:
+        if len({*sdks.thoughts_in(choice["message"])} - {""}) > 1:
             # None of these is OpenAI's, so the SDK adds up each and does not merge them.
-            assert all(
-                theirs["message"].get(k) == choice["message"].get(k) for k in sdks.THOUGHT_KEYS
-            )
+            assert sdks.thoughts_in(theirs["message"]) == sdks.thoughts_in(choice["message"])
             wanted.reasoning = got.reasoning
     relaying.assert_alike(got, wanted, result.dialect)
     return got
@@ -69,10 +75,26 @@ def assert_translated_rightly(data, case, result, target, dropped):
         # The client has what it was sent of that call, and the finish reason says not to run it.
         assert got.finish_reason == "length" and all(type(c[2]) is str for c in got.calls)
         got.calls = []
+    wanted.calls = [(id_for(target, id), *rest) for id, *rest in wanted.calls]
     relaying.assert_alike(got, wanted, target)
     assert got.live_text in (None, got.text)
     ids = [id for id, _, _ in got.calls]
     assert all(ids) and len(set(ids)) == len(ids)
+
+
+def id_for(target, id):
+    """Upstream's id, or the form that docs/compatibility.md gives for one that is refused."""
+    rule = ACCEPTED_IDS.get(target, ".+")
+    if not id or re.fullmatch(rule, id):
+        return id
+    escaped = "sseid1_" + re.sub(r"[^a-zA-Z0-9_]", lambda c: "-" + c[0].encode().hex("-"), id)
+    hashed = "sseid1-" + sha256(escaped.encode()).hexdigest()[:32]
+    return escaped if re.fullmatch(rule, escaped) else hashed
+
+
+def comes_too_late(case):
+    """Whether a block follows Converse's `messageStop`, which the client has had by then."""
+    return case.dialect == "bedrock" and b"contentBlock" in case.data.partition(b"messageStop")[2]
 
 
 def is_taken_back(case):

@@ -15,7 +15,11 @@ def repaired(case):
 @pytest.mark.sampled(70)
 @corpus.each_complete
 def test_repaired(case):
-    judge.assert_repaired_rightly(repaired(case), relaying.as_sent_live(case))
+    if judge.comes_too_late(case):
+        with pytest.raises(sdks.REPORTED, match="content came after `messageStop`"):
+            sdks.read(case.dialect, repaired(case))
+    else:
+        judge.assert_repaired_rightly(repaired(case), relaying.as_sent_live(case))
 
 
 @pytest.mark.sampled(70)

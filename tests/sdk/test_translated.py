@@ -15,7 +15,8 @@ def test_translated(case):
         relay = dialects.Relay(case.dialect, to=target)
         data = relaying.sent_by(relay, case.chunks)
         if relay.failure:
-            assert judge.would_look_whole(case, result, target), relay.failure
+            is_due = judge.comes_too_late(case) or judge.would_look_whole(case, result, target)
+            assert is_due, relay.failure
             with pytest.raises(sdks.REPORTED):
                 sdks.read(target, data)
         else:

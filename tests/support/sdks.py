@@ -172,6 +172,13 @@ def _openai_counts(usage, input, output):
     )
 
 
+def thoughts_in(message):
+    """The text of each field in which a chat message may have its reasoning."""
+    details = message.get("reasoning_details") or ()
+    detailed = "".join(entry.get(key) or "" for entry in details for key in ("summary", "text"))
+    return [*(message.get(key) or "" for key in THOUGHT_KEYS), detailed]
+
+
 def _chat():
     with _openai().chat.completions.stream(**_ASK) as stream:
         stream.until_done()
@@ -187,12 +194,10 @@ def _chat():
         body = call.get("custom") or call["function"]
         text = body.get("arguments", body.get("input")) or ""
         calls.append((call.get("id"), body["name"], _input_of(text)))
-    details = message.get("reasoning_details") or ()
     return Reading(
         response,
         text=message.get("content") or "",
-        reasoning=next(filter(None, map(message.get, THOUGHT_KEYS)), "")
-        or "".join(entry.get(key) or "" for entry in details for key in ("summary", "text")),
+        reasoning=next(filter(None, thoughts_in(message)), ""),
         refusal=message.get("refusal") or "",
         calls=calls,
         finish_reason=_CHAT_REASONS.get(choice["finish_reason"], "other"),
@@ -349,7 +354,7 @@ def _gemini():
     reading = Reading(None)
     for chunk in _gemini_stream():
         if chunk.prompt_feedback and chunk.prompt_feedback.block_reason:
-            reading.finish_reason = "content_filter"
+            reading.finish_reason = reading.finish_reason or "content_filter"
         for candidate in chunk.candidates or ():
             if not candidate.index:
                 _add_candidate(reading, candidate)
