@@ -73,7 +73,9 @@ def assert_translated_rightly(data, case, result, target, dropped):
             wanted.usage[part] = min(wanted.usage[part], wanted.usage[whole])
     if is_taken_back(case) and target != "completions":
         # The client has what it was sent of that call, and the finish reason says not to run it.
-        assert got.finish_reason == "length" and all(type(c[2]) is str for c in got.calls)
+        assert got.finish_reason == "length"
+        # Anthropic's SDK shows any cut arguments as an object.
+        assert target in relaying.ANTHROPICS or all(type(c[2]) is str for c in got.calls)
         got.calls = []
     wanted.calls = [(id_for(target, id), *rest) for id, *rest in wanted.calls]
     relaying.assert_alike(got, wanted, target)
