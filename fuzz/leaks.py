@@ -24,7 +24,6 @@ _EXCEPTIONS = {
     *("container_id", "previous_response_id", "model", "modelVersion", "system_fingerprint"),
     *("createTime", "format", "name", "signature", "thoughtSignature", "thought_signature"),
     *("encrypted_content", "encrypted_index", "redactedContent", "obfuscation", "p"),
-    *("response_id", "model_version", "create_time"),  # Gemini's, in snake case
 }
 # Three of those again, as some Gemini servers spell them. They go out in camelCase.
 _RESPELLED = ("response_id", "model_version", "create_time")
