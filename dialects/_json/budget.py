@@ -92,7 +92,7 @@ class OutputRoom:
     Each event that we write repeats the ids, so long ones could multiply a stream of small events.
     """
 
-    __slots__ = ("_room", "is_spent")
+    __slots__ = ("_advanced", "_room", "is_spent")
 
     MOST_GROWTH: Final = 12
     """The starts and stops that a frame may need make it this many times larger at most."""
@@ -100,10 +100,17 @@ class OutputRoom:
 
     def __init__(self, max_response_size: int) -> None:
         self._room = max(1024 * 1024, max_response_size // 256)
+        self._advanced = 0
         self.is_spent = False
 
     def earn(self, upstreams_size: int) -> None:
-        self._room += self.MOST_GROWTH * upstreams_size
+        self._room += self.MOST_GROWTH * (upstreams_size - self._advanced)
+        self._advanced = 0
+
+    def advance(self, frame_size: int) -> None:
+        """For a frame that is written during a run, which earns its room only when it ends."""
+        self._room += self.MOST_GROWTH * frame_size
+        self._advanced += frame_size
 
     def spend(self, size: int) -> None:
         self._room -= size

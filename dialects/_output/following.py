@@ -60,6 +60,7 @@ class EditedRun:
 
     def follow(self, frame: bytes, token: bytes) -> bytes:
         if self._chain.halt or self._chain.wait:
+            self._editing.room.advance(len(frame))
             return self._editing.send([replace(self._piece, text=text_of(token))])
         is_plain = BACKSLASH not in token
         text = token.decode() if is_plain else text_of(token)
@@ -69,7 +70,7 @@ class EditedRun:
             self._chain.halt = error
             return b""
         if not isinstance(answer, str):
-            return self._through_stage(text, answer)
+            return self._through_stage(frame, text, answer)
         if (behind := self._behind) is not None:
             if answer == text and not behind and self._ends and is_plain and token.isascii():
                 return token.join(self._ends)
@@ -80,7 +81,7 @@ class EditedRun:
                     return answer.encode().join(self._ends)
                 return self._write(answer) if answer else b""
         delta = self._kind(without_halves(answer), choice=self._piece.block.choice)
-        return self._through_stage(text, [delta] if answer else [])
+        return self._through_stage(frame, text, [delta] if answer else [])
 
     def end(self) -> None:
         if self._behind:
@@ -94,8 +95,9 @@ class EditedRun:
             return answer.text
         return edited or ""
 
-    def _through_stage(self, text: str, edited: list[Delta]) -> bytes:
+    def _through_stage(self, frame: bytes, text: str, edited: list[Delta]) -> bytes:
         piece, editing = self._piece, self._editing
+        editing.room.advance(len(frame))
         editing.stage.offer(Piece(piece.block, (self._behind or "") + text, piece.native))
         data = editing.place(edited)
         self._bypass_stage()
@@ -112,7 +114,11 @@ class EditedRun:
 
 
 def edited_arguments(piece: Piece, editing: Editing) -> Follower[bytes]:
-    return lambda frame, token: editing.send([Piece(piece.block, text_of(token), piece.native)])
+    def follow(frame: bytes, token: bytes) -> bytes:
+        editing.room.advance(len(frame))
+        return editing.send([Piece(piece.block, text_of(token), piece.native)])
+
+    return follow
 
 
 def _continuing(piece: Piece, client: Client) -> tuple[Callable[[str], bytes], _Ends | None] | None:

@@ -80,7 +80,9 @@ class ConverseWriter(DialectWriter):
 
     def end(self, end: End) -> bytes:
         if end.native is not None:
-            stop, metadata = end.native[0]["messageStop"], end.native[-1]["metadata"]
+            # A second stop is only kept if it is the graver one, such as a token limit.
+            stop = [event["messageStop"] for event in end.native if "messageStop" in event][-1]
+            metadata = end.native[-1]["metadata"]
         else:
             usage = end.usage or Usage()
             counts = (self._is_upstreams and usage.raw) or self._usage(usage)

@@ -79,6 +79,7 @@ DELIBERATE = [
     ("*", "*>*", ("dropped", _only_adds("dropped-usage")), UNKNOWN_USAGE),
     ("*", "*>*", ("*id", _is_rewritten), "An id that the target would refuse is rewritten."),
     ("bedrock-two-stops-*", "editing/*", "faults", "One stop is written, with the graver reason."),
+    ("gemini/*", "stopping/redact", "response.usageMetadata", "A stop tells the counts so far."),
     ("gemini/*", "stopping/redact", "response.responseId", "Bare text gets a blank envelope."),
     ("responses/*-e67f7b.sse", "editing/redact", "response.output.*", NUMBERS),
     ("responses-call-announced-late", "editing/redact", "response.output.*.status", NUMBERS),
