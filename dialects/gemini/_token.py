@@ -22,6 +22,8 @@ class GeminiTokens(TokenRules[GeminiState]):
         entries = objects(event.get("candidates"))
         if len(entries) != 1 or state.retries or not _RESPELLED.isdisjoint(state.faults.found):
             return None
+        if state.opener and state.opener.is_closed:  # the next token alone tells if it is a retry
+            return None
         parts = objects(at(entries[0], "content", "parts"))
         adds_to_lists = any(entries[0].get(key) for key in GROWING)
         return _TEXT if len(parts) == 1 and is_plain_text(parts[0]) and not adds_to_lists else None
