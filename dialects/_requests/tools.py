@@ -1,10 +1,10 @@
 """Give the client's tools names that upstream takes, and remember what they stand for."""
 
 import re
-from hashlib import sha256
 from typing import Final
 
 from dialects._json.values import Json, dump
+from dialects._output.call_ids import digest
 from dialects._output.restoring import CUSTOM_PROPERTY, Declared
 from dialects._requests.conversation import Conversation, Losses, Tool, ToolResult, ToolUse
 from dialects._requests.fields import Refused, name_at, optional, value_in
@@ -89,4 +89,4 @@ def rename_tools(conversation: Conversation, rule: re.Pattern[str]) -> dict[str,
 def _made_up_name(flat: str, key: tuple[str, str]) -> str:
     """Every dialect takes it. The end of a long name says most about the tool."""
     stem = _NOT_PLAIN.sub("_", flat)[-50:]
-    return f"{'' if stem[0].isalpha() else '_'}{stem}_{sha256(dump(key)).hexdigest()[:12]}"
+    return f"{'' if stem[0].isalpha() else '_'}{stem}_{digest(dump(key).decode())[:12]}"
