@@ -1,7 +1,8 @@
 """Deltas: what a stream says, as editors, `DeltaReader` and `Writer` have it."""
 
 from dataclasses import dataclass, field
-from typing import Any
+
+from dialects._result import unpickle_call
 
 # One is made per token, so they are not frozen, which would take three times as long.
 
@@ -38,10 +39,7 @@ class ToolCallStart(Delta):
     """As on `ToolCall`. An editor cannot change it, nor the namespace."""
     namespace: str | None = field(default=None, kw_only=True, compare=False, repr=False)
 
-    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        """A pickle from before these two fields lacks them."""
-        for name, value in ({"kind": "function", "namespace": None} | state[1]).items():
-            setattr(self, name, value)
+    __setstate__ = unpickle_call
 
 
 @dataclass(slots=True)

@@ -11,6 +11,12 @@ FinishReason = Literal["stop", "length", "tool_calls", "content_filter", "other"
 # The records that every stream makes are not frozen: that would slow a short stream by 5%.
 
 
+def unpickle_call(call: object, state: tuple[None, dict[str, Any]]) -> None:
+    """A pickle from before calls had a `kind` and a `namespace` lacks them."""
+    for name, value in ({"kind": "function", "namespace": None} | state[1]).items():
+        setattr(call, name, value)
+
+
 @dataclass(slots=True)
 class ToolCall:
     """A call for the client to run."""
@@ -25,10 +31,7 @@ class ToolCall:
     """Or "custom", or the type of a Responses item such as "shell_call", which is then its name."""
     namespace: str | None = field(default=None, kw_only=True, compare=False)
 
-    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        """A pickle from before these two fields lacks them."""
-        for name, value in ({"kind": "function", "namespace": None} | state[1]).items():
-            setattr(self, name, value)
+    __setstate__ = unpickle_call
 
 
 @dataclass(slots=True)
